@@ -1,0 +1,4 @@
+# Each folder uses only those before it.
+foreach(job result system config revision worker measure check judge pipeline cli)
+  add_subdirectory(${job})
+endforeach()

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Commands are described as plain data, so that only one file has to compile CLI11.
+namespace kernel_gate {
+
+enum class ExitCode { passed = 0, gate_failed = 1, usage_error = 2, tool_error = 3 };
+
+struct Option {
+  std::string name;        ///< "--base", or "FILE" for a required positional argument.
+  std::string value_name;  ///< Empty for a switch.
+  std::string help;
+  bool repeats = false;
+};
+
+/// What was typed, by option name. A switch has the value "true".
+struct Arguments {
+  std::map<std::string, std::vector<std::string>> values;
+
+  [[nodiscard]] std::vector<std::string> all(const std::string& name) const;
+  [[nodiscard]] std::optional<std::string> one(const std::string& name) const;
+};
+
+struct Subcommand {
+  std::string name;
+  std::string help;
+  std::vector<Option> options;
+  ExitCode (*action)(const Arguments&) = nullptr;
+};
+
+Subcommand run_command();
+Subcommand report_command();
+Subcommand init_command();
+Subcommand doctor_command();
+
+/// Runs the command that was asked for, or prints help. Throws UsageError for arguments that it cannot parse.
+ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char* const* argv);
+
+}  // namespace kernel_gate

@@ -1,0 +1,30 @@
+#include "gate/pipeline/doctor.hpp"
+
+#include <fmt/format.h>
+
+#include "gate/cli/console.hpp"
+#include "gate/cli/flags.hpp"
+#include "reporters/plain_text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+ExitCode doctor(const Arguments& arguments) {
+  constexpr std::size_t label_width = 23;
+  ExitCode code = ExitCode::passed;
+  for (const Diagnosis& diagnosis : diagnose(read_request(arguments))) {
+    const char* mark = std::array{"ok", "missing", "PROBLEM"}.at(static_cast<std::size_t>(diagnosis.outcome));
+    const std::string finding = wrap(printable_line(diagnosis.finding), std::string(label_width, ' '), 110);
+    print(stdout, fmt::format("{:8}{:15}{}", mark, diagnosis.subject, finding.substr(label_width)));
+    if (diagnosis.outcome == Outcome::fail) code = ExitCode::usage_error;
+  }
+  return code;
+}
+
+}  // namespace
+
+Subcommand doctor_command() {
+  return {"doctor", "Say what this machine can run, and how to get the rest", setup_options(), doctor};
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,45 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "gate/cli/command_line.hpp"
+#include "gate/cli/console.hpp"
+#include "gate/result/usage_error.hpp"
+#include "gate/system/interrupt.hpp"
+#include "reporters/plain_text.hpp"
+
+namespace {
+
+using namespace kernel_gate;
+
+int fail(ExitCode code, const std::string& message) {
+  print(stderr, "kernel-gate: " + printable(message) + "\n");
+  return static_cast<int>(code);
+}
+
+// If one were closed, a socket would take its number and receive the report.
+void fill_standard_descriptors() {
+  for (int descriptor = 0; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  fill_standard_descriptors();
+  catch_interrupts();
+  try {
+    return static_cast<int>(dispatch({run_command(), report_command(), init_command(), doctor_command()}, argc, argv));
+  } catch (const Interrupted& interrupted) {
+    // Dying of the signal, now that all is cleaned up, tells a calling shell to stop too.
+    std::signal(interrupted.signal, SIG_DFL);
+    std::raise(interrupted.signal);
+    return 128 + interrupted.signal;
+  } catch (const UsageError& error) {
+    return fail(ExitCode::usage_error, error.what());
+  } catch (const std::exception& error) {
+    return fail(ExitCode::tool_error, std::string("failed: ") + error.what());
+  }
+}

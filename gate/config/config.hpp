@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gate/config/settings.hpp"
+
+namespace kernel_gate {
+
+inline constexpr std::array config_file_names{".kernel-gate.yml", ".kernel-gate.yaml"};
+
+/// A value that can only be checked later, with the place to blame.
+struct Located {
+  std::string value;
+  std::string where;
+};
+
+struct Case {
+  std::optional<std::string> name;
+  std::string arguments = "{}";  ///< A JSON object: further keyword arguments of make_inputs.
+};
+
+/// An empty list means "not set here".
+struct Axes {
+  std::vector<Case> cases;
+  std::vector<Located> runtimes;
+  std::vector<std::string> dtypes;
+  std::vector<std::int64_t> batch_sizes;
+  std::vector<int> threads;
+  std::optional<Device> device;
+};
+
+/// Settings for the rows that match every axis named in `when`.
+struct Override {
+  Axes when;
+  SettingsLayer settings;
+};
+
+/// Whose copy of the workload file base runs.
+enum class Harness { own, head };
+
+/// What can be set for all workloads or for one.
+struct Scope {
+  Axes axes;
+  SettingsLayer settings;
+  std::vector<Override> overrides;
+  std::optional<Harness> harness;
+};
+
+struct WorkloadEntry {
+  Located path;
+  Scope scope;
+};
+
+/// The configuration file, or the command line in the same form.
+struct Config {
+  Scope scope;
+  std::vector<WorkloadEntry> workloads;
+
+  Sides<std::optional<Located>> refs;
+  std::optional<Located> python;
+  Sides<std::optional<Located>> side_python;
+  std::optional<double> budget;
+  std::optional<bool> strict;
+  std::optional<std::string> build;
+  std::optional<double> build_timeout;
+  std::vector<std::string> python_path;
+  std::vector<std::string> shared_modules;
+};
+
+}  // namespace kernel_gate

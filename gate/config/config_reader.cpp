@@ -1,0 +1,212 @@
+#include "gate/config/config_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "gate/config/scalars.hpp"
+#include "gate/config/yaml.hpp"
+
+namespace kernel_gate {
+namespace {
+
+/// The keys that a map may have, and what each does with its value.
+using Keys = std::map<std::string_view, std::function<void(const Node&)>>;
+
+// `dtype` stands for `dtypes`, and the other way round.
+Keys::const_iterator find_key(const Keys& keys, const std::string& typed) {
+  const std::string name = canonical_name(typed);
+  for (const std::string& spelling : {name, name + "s", name.ends_with('s') ? name.substr(0, name.size() - 1) : name}) {
+    if (const auto key = keys.find(spelling); key != keys.end()) return key;
+  }
+  return keys.end();
+}
+
+void read_map(const Node& map, const Keys& keys, std::string_view example) {
+  if (map.kind == Node::Kind::empty) return;
+  if (map.kind != Node::Kind::map) {
+    map.refuse(fmt::format("expected keys and values here, such as '{}', with a space after the colon.", example));
+  }
+  std::map<std::string_view, std::string> seen;
+  for (const Node& entry : map.children) {
+    if (entry.key.starts_with("x-")) continue;  // A place for anchors.
+    const auto key = find_key(keys, entry.key);
+    if (key == keys.end()) {
+      std::vector<std::string_view> known;
+      for (const auto& [name, unused] : keys) known.push_back(name);
+      entry.refuse(fmt::format("unknown key '{}'. {}", entry.key.substr(0, 80), suggest(entry.key, known)));
+    }
+    if (const auto [first, is_new] = seen.emplace(key->first, entry.where); !is_new) {
+      entry.refuse(fmt::format("'{}' is repeated; it is also at {}. Keep one.", entry.key, first->second));
+    }
+    key->second(entry);
+  }
+}
+
+template <typename Target, typename Read>
+auto into(Target& target, Read read) {
+  return [&target, read](const Node& node) { target = read(node); };
+}
+
+template <typename Target, typename Read>
+auto words_into(Target& target, std::string_view example, Read read) {
+  return [&target, example, read](const Node& node) {
+    std::vector<decltype(read(node))> values;
+    for (const Node& word : node.words(example)) values.push_back(read(word));
+    target = std::move(values);
+  };
+}
+
+template <typename T, typename Read>
+auto items_into(std::vector<T>& target, Read read) {
+  return [&target, read](const Node& node) {
+    for (const Node& item : node.items()) target.push_back(read(item));
+  };
+}
+
+auto located(std::string_view example) {
+  return [example](const Node& node) { return Located{node.scalar(example), node.where}; };
+}
+
+Keys threshold_keys(ThresholdLayer& layer) {
+  const auto percentage_into = [&layer](std::optional<double>& target) {
+    return [&layer, &target](const Node& node) {
+      target = read_percentage(node);
+      if (layer.block_above && layer.band > layer.block_above) {
+        node.refuse("'block_above' is below 'band', where changes count as equivalent. Raise it, or narrow the band.");
+      }
+    };
+  };
+  return {{"band", percentage_into(layer.band)},
+          {"block_above", percentage_into(layer.block_above)},
+          {"probability", into(layer.probability, read_probability)}};
+}
+
+Keys settings_keys(SettingsLayer& layer) {
+  const auto fail_or_warn = [](const Node& node) { return static_cast<Reaction>(read_choice(node, {"fail", "warn"})); };
+  const auto device_timer = [](const Node& node) {
+    return read_choice(node, {"cupti", "cuda_events"}) == 0 ? Clock::cupti : Clock::cuda_events;
+  };
+  const auto metric_thresholds = [](ThresholdLayer& target) {
+    return [&target](const Node& node) { read_map(node, threshold_keys(target), "band: 5%"); };
+  };
+  Keys keys{{"time", metric_thresholds(layer.time)},
+            {"device_time", metric_thresholds(layer.device_time)},
+            {"metrics", words_into(layer.metrics, "device_time", read_word<MetricName>)},
+            {"outputs", into(layer.outputs, read_word<Reaction>)},
+            {"already_broken", into(layer.already_broken, fail_or_warn)},
+            {"rtol", into(layer.rtol, read_tolerance)},
+            {"atol", into(layer.atol, read_tolerance)},
+            {"timeout", into(layer.timeout, read_duration)},
+            {"cold_l2", into(layer.cold_l2, read_switch)},
+            {"device_timer", into(layer.device_timer, device_timer)}};
+  keys.merge(threshold_keys(layer.thresholds));
+  return keys;
+}
+
+/// A map from names to arguments, a list of such maps, or a list of arguments that each have a `name`.
+std::vector<Case> read_cases(const Node& node) {
+  std::vector<Node> named;
+  for (Node& item : node.items()) {
+    if (item.kind != Node::Kind::map) item.refuse("a case needs a name and arguments, as in 'long: {length: 512}'.");
+    const auto name = std::ranges::find(item.children, "name", &Node::key);
+    if (node.kind == Node::Kind::list && name != item.children.end()) {
+      item.key = name->scalar("long");
+      item.children.erase(name);
+      named.push_back(std::move(item));
+    } else {
+      named.insert(named.end(), item.children.begin(), item.children.end());
+    }
+  }
+  std::vector<Case> cases;
+  std::set<std::string> names;
+  for (const Node& entry : named) {
+    if (!names.insert(entry.key).second) entry.refuse(fmt::format("case '{}' is repeated. Rename one.", entry.key));
+    cases.push_back({entry.key, read_arguments(entry)});
+  }
+  return cases;
+}
+
+Keys axis_keys(Axes& axes) {
+  const auto runtime = [](const Node& node) { return Located{read_runtime(node), node.where}; };
+  const auto batch_size = [](const Node& node) { return read_count(node, std::int64_t{1} << 40U); };
+  const auto threads = [](const Node& node) { return static_cast<int>(read_count(node, 1024)); };
+  return {{"cases", into(axes.cases, read_cases)},
+          {"runtimes", words_into(axes.runtimes, "pytorch_eager", runtime)},
+          {"dtypes", words_into(axes.dtypes, "float32", read_dtype)},
+          {"batch_sizes", words_into(axes.batch_sizes, "[1, 8]", batch_size)},
+          {"threads", words_into(axes.threads, "1", threads)},
+          {"device", into(axes.device, read_device)}};
+}
+
+Override read_override(const Node& node) {
+  Override result;
+  Keys selectors = axis_keys(result.when);
+  selectors["cases"] = items_into(result.when.cases, [](const Node& name) { return Case{name.scalar("long")}; });
+  bool has_condition = false;
+  Keys keys = settings_keys(result.settings);
+  keys["when"] = [&](const Node& when) {
+    read_map(when, selectors, "dtype: float16");
+    has_condition = !when.children.empty();
+  };
+  read_map(node, keys, "when: {dtype: float16}");
+  if (!has_condition) node.refuse("an override must say which rows it is for, as in 'when: {dtype: float16}'.");
+  return result;
+}
+
+Keys scope_keys(Scope& scope) {
+  const auto harness = [](const Node& node) { return static_cast<Harness>(read_choice(node, {"own", "head"})); };
+  Keys keys{{"overrides", items_into(scope.overrides, read_override)}, {"harness", into(scope.harness, harness)}};
+  keys.merge(axis_keys(scope.axes));
+  keys.merge(settings_keys(scope.settings));
+  return keys;
+}
+
+WorkloadEntry read_workload(const Node& node) {
+  WorkloadEntry entry;
+  const auto path = [](const Node& value) { return Located{read_repository_path(value), value.where}; };
+  if (node.kind == Node::Kind::scalar) return {.path = path(node)};
+  Keys keys = scope_keys(entry.scope);
+  keys["path"] = into(entry.path, path);
+  read_map(node, keys, "path: kernels/attention.py");
+  if (entry.path.value.empty()) node.refuse("this workload has no file. Add 'path: kernels/attention.py'.");
+  return entry;
+}
+
+/// One command, or a list that stops at the first failure.
+std::string read_build(const Node& node) {
+  std::string script;
+  for (const Node& step : node.items()) script += step.scalar("pip install --no-build-isolation .") + "\n";
+  if (script.empty()) node.refuse("'build' is empty. Give a command, or remove the key.");
+  return script;
+}
+
+}  // namespace
+
+Config read_config(const Node& root) {
+  Config config;
+  Keys keys{{"workloads", items_into(config.workloads, read_workload)},
+            {"base", into(config.refs.base, located("origin/main"))},
+            {"python", into(config.python, located(".venv/bin/python"))},
+            {"base_python", into(config.side_python.base, located(".venv-old/bin/python"))},
+            {"head_python", into(config.side_python.head, located(".venv/bin/python"))},
+            {"budget", into(config.budget, read_duration)},
+            {"strict", into(config.strict, read_switch)},
+            {"build", into(config.build, read_build)},
+            {"build_timeout", into(config.build_timeout, read_duration)},
+            {"python_path", items_into(config.python_path, read_repository_path)},
+            {"shared_modules", words_into(config.shared_modules, "my_package",
+                                          [](const Node& name) { return name.scalar("my_package"); })}};
+  keys.merge(scope_keys(config.scope));
+  read_map(root, keys, "band: 2%");
+  return config;
+}
+
+Config parse_config(std::string text, const std::string& file_name) {
+  return read_config(parse_yaml(std::move(text), file_name));
+}
+
+}  // namespace kernel_gate

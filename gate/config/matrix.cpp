@@ -1,0 +1,142 @@
+#include "gate/config/matrix.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "gate/result/usage_error.hpp"
+
+namespace kernel_gate {
+namespace {
+
+/// From the weakest to the strongest.
+using Scopes = std::array<const Scope*, 3>;
+
+Axes effective_axes(const Scopes& scopes) {
+  Axes axes{.cases = {Case{}},
+            .runtimes = {{default_runtime, "the default runtime"}},
+            .dtypes = {"float32"},
+            .batch_sizes = {1},
+            .threads = {1},
+            .device = Device::automatic};
+  const auto take = [](auto& axis, const auto& values) {
+    if (!values.empty()) axis = values;
+  };
+  for (const Scope* scope : scopes) {
+    take(axes.cases, scope->axes.cases);
+    take(axes.runtimes, scope->axes.runtimes);
+    take(axes.dtypes, scope->axes.dtypes);
+    take(axes.batch_sizes, scope->axes.batch_sizes);
+    take(axes.threads, scope->axes.threads);
+    if (scope->axes.device) axes.device = scope->axes.device;
+  }
+  return axes;
+}
+
+double count_cells(const Axes& axes) {
+  double cells = 1;
+  for (const std::size_t size : {axes.cases.size(), axes.runtimes.size(), axes.dtypes.size(),
+                                 axes.batch_sizes.size(), axes.threads.size()}) {
+    cells *= static_cast<double>(size);
+  }
+  return cells;
+}
+
+bool matches(const Axes& when, const Configuration& row) {
+  const auto allows = [](const auto& values, const auto& value, auto projection) {
+    return values.empty() || std::ranges::find(values, value, projection) != values.end();
+  };
+  return allows(when.cases, row.case_name, &Case::name) && allows(when.runtimes, row.runtime, &Located::value) &&
+         allows(when.dtypes, row.dtype, std::identity()) && allows(when.batch_sizes, row.batch_size, std::identity()) &&
+         allows(when.threads, row.threads, std::identity()) &&
+         (when.device.value_or(Device::automatic) == Device::automatic || when.device == row.device);
+}
+
+RowSettings settings_for(const Configuration& row, const Scopes& scopes) {
+  std::vector<const SettingsLayer*> layers;
+  for (const Scope* scope : scopes) {
+    layers.push_back(&scope->settings);
+    for (const Override& entry : scope->overrides) {
+      if (matches(entry.when, row)) layers.push_back(&entry.settings);
+    }
+  }
+  return resolve_settings(layers, row.device);
+}
+
+/// Replaces each cell by one copy for each value.
+template <typename Value, typename Set>
+void multiply(std::vector<Cell>& cells, const std::vector<Value>& values, Set set) {
+  std::vector<Cell> product;
+  for (const Cell& cell : cells) {
+    for (const Value& value : values) set(product.emplace_back(cell), value);
+  }
+  cells = std::move(product);
+}
+
+std::vector<Cell> expand_workload(const WorkloadEntry& workload, const Scopes& scopes,
+                                  const std::function<bool()>& has_gpu) {
+  const Axes axes = effective_axes(scopes);
+  Cell first{.configuration = {.workload = workload.path.value, .device = *axes.device},
+             .workload_where = workload.path.where};
+  for (const Scope* scope : scopes) first.harness = scope->harness.value_or(first.harness);
+
+  // A workload's own device is a need, not a preference: flags cannot move it to the CPU.
+  Device& device = first.configuration.device;
+  const Device declared = workload.scope.axes.device.value_or(Device::automatic);
+  first.device_refused = declared == Device::cuda && device == Device::cpu;
+  if (first.device_refused || device == Device::automatic) device = declared;
+  if (device == Device::automatic) device = has_gpu() ? Device::cuda : Device::cpu;
+
+  std::vector<Cell> cells{first};
+  multiply(cells, axes.cases, [](Cell& cell, const Case& value) {
+    cell.configuration.case_name = value.name;
+    cell.arguments = value.arguments;
+  });
+  multiply(cells, axes.runtimes, [](Cell& cell, const Located& value) {
+    cell.configuration.runtime = value.value;
+    cell.runtime_where = value.where;
+  });
+  multiply(cells, axes.dtypes, [](Cell& cell, const std::string& value) { cell.configuration.dtype = value; });
+  multiply(cells, axes.batch_sizes, [](Cell& cell, std::int64_t value) { cell.configuration.batch_size = value; });
+  multiply(cells, axes.threads, [](Cell& cell, int value) { cell.configuration.threads = value; });
+  for (Cell& cell : cells) cell.settings = settings_for(cell.configuration, scopes);
+  return cells;
+}
+
+}  // namespace
+
+std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& flags) {
+  if (flags.workloads.empty()) return file.workloads;
+  std::vector<WorkloadEntry> selected;
+  for (const WorkloadEntry& named : flags.workloads) {
+    const std::size_t before = selected.size();
+    std::ranges::copy_if(file.workloads, std::back_inserter(selected),
+                         [&](const WorkloadEntry& entry) { return entry.path.value == named.path.value; });
+    if (selected.size() == before) selected.push_back(named);
+  }
+  return selected;
+}
+
+std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, const Scope& file, const Scope& flags,
+                                const std::function<bool()>& has_gpu) {
+  double size = 0;
+  for (const WorkloadEntry& workload : workloads) {
+    size += count_cells(effective_axes({&file, &workload.scope, &flags}));
+    if (size > largest_matrix) {
+      throw UsageError(fmt::format("{}: this workload brings the matrix to {} configurations, and the limit is {}. "
+                                   "Use fewer cases, dtypes or batch sizes.",
+                                   workload.path.where, size, largest_matrix));
+    }
+  }
+  std::vector<Cell> matrix;
+  std::set<std::string> keys;
+  for (const WorkloadEntry& workload : workloads) {
+    for (Cell& cell : expand_workload(workload, {&file, &workload.scope, &flags}, has_gpu)) {
+      if (keys.insert(cell.configuration.key()).second) matrix.push_back(std::move(cell));
+    }
+  }
+  return matrix;
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "gate/config/config.hpp"
+
+namespace kernel_gate {
+
+inline constexpr std::size_t largest_matrix = 2000;
+inline constexpr const char* default_runtime = "pytorch_eager";
+
+/// One configuration, with everything needed to run and judge it.
+struct Cell {
+  Configuration configuration;
+  std::string arguments;  ///< See Case.
+  RowSettings settings;
+  Harness harness = Harness::own;
+  bool device_refused = false;  ///< The workload needs a GPU, and the flags allow only the CPU.
+  std::string workload_where;
+  std::string runtime_where;
+};
+
+/// The workloads named by flags, each with the file's settings for it; else those of the file.
+std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& flags);
+
+/// `has_gpu` is asked only if a workload's device is `auto`. Throws UsageError past `largest_matrix`.
+std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, const Scope& file, const Scope& flags,
+                                const std::function<bool()>& has_gpu);
+
+}  // namespace kernel_gate

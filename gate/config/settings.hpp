@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "gate/result/report.hpp"
+
+namespace kernel_gate {
+
+/// The thresholds that one level of the configuration sets.
+struct ThresholdLayer {
+  std::optional<double> band;
+  std::optional<double> block_above;
+  std::optional<double> probability;
+
+  /// Lays `later` over this. Where band and block_above would cross, the earlier one gives way.
+  void overlay(const ThresholdLayer& later);
+  [[nodiscard]] Thresholds resolved() const;
+};
+
+/// What one level of the configuration says about a row. Unset values come from the level below.
+struct SettingsLayer {
+  ThresholdLayer thresholds;
+  ThresholdLayer time;
+  ThresholdLayer device_time;
+  std::optional<std::vector<MetricName>> metrics;
+  std::optional<Reaction> outputs;
+  std::optional<Reaction> already_broken;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+  std::optional<double> timeout;
+  std::optional<bool> cold_l2;
+  std::optional<Clock> device_timer;
+
+  /// What this level sets for one metric. Host time on a GPU is noisy, so only `time` takes it below 10%.
+  [[nodiscard]] ThresholdLayer thresholds_for(MetricName metric, Device device) const;
+};
+
+struct RowSettings {
+  struct WantedMetric {
+    MetricName name = MetricName::time;
+    Thresholds thresholds;
+  };
+
+  std::vector<WantedMetric> metrics;
+  Reaction outputs = Reaction::fail;
+  Reaction already_broken = Reaction::fail;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+  double timeout = 120;
+  bool cold_l2 = true;
+  Clock device_timer = Clock::cupti;
+};
+
+/// `layers` go from the weakest to the strongest.
+RowSettings resolve_settings(const std::vector<const SettingsLayer*>& layers, Device device);
+
+/// A saved metric's thresholds with `flags` laid over them.
+Thresholds revise_thresholds(const Metric& metric, Device device, const SettingsLayer& flags);
+
+}  // namespace kernel_gate

@@ -1,0 +1,1 @@
+kernel_gate_library(measure SOURCES pair_sampler.cpp USES worker statistics)

@@ -1,0 +1,163 @@
+#include "gate/measure/pair_sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "statistics/quantile.hpp"
+
+namespace kernel_gate {
+namespace {
+
+// Short enough that the machine's moods hit both sides alike.
+constexpr double block_seconds = 1e-3;
+constexpr double short_pair_seconds_a_side = 30e-3;
+constexpr double longest_warm_up_seconds = 0.5;
+// An idle GPU needs time to raise its clocks.
+constexpr double shortest_gpu_warm_up_seconds = 20e-3;
+constexpr int steady_rounds = 3;
+constexpr double stall_factor = 3;
+
+/// One block on each side.
+struct Round {
+  Sides<Block> blocks;
+  std::int64_t calls = 0;
+
+  [[nodiscard]] double per_call(Side side) const { return blocks[side].seconds / static_cast<double>(calls); }
+  [[nodiscard]] double elapsed() const { return std::max(blocks.base.elapsed, blocks.head.elapsed); }
+  [[nodiscard]] double log_ratio() const { return std::log((blocks.head.seconds + 1e-12) / (blocks.base.seconds + 1e-12)); }
+};
+
+std::int64_t calls_within(double seconds, double call_cost, std::int64_t most) {
+  return static_cast<std::int64_t>(std::clamp(seconds / std::max(call_cost, 1e-9), 1.0, static_cast<double>(most)));
+}
+
+bool shows_stall(const std::vector<Round>& rounds) {
+  return std::ranges::any_of(both_sides, [&](Side side) {
+    std::vector<double> times;
+    double longest = 0;
+    for (const Round& round : rounds) {
+      times.push_back(round.per_call(side));
+      longest = std::max(longest, round.blocks[side].longest_call);
+    }
+    return longest > stall_factor * statistics::median(std::move(times));
+  });
+}
+
+/// A side can be slow at a steady level for its first calls, which warm-up takes for stability.
+/// That shows as an unbroken run of opening rounds whose ratio is far from the closing rounds'.
+std::size_t count_slow_start(const std::vector<Round>& rounds) {
+  std::vector<double> closing;
+  for (std::size_t index = rounds.size() * 3 / 4; index < rounds.size(); ++index) closing.push_back(rounds[index].log_ratio());
+  const double settled = statistics::median(std::move(closing));
+  const auto first_settled = std::ranges::find_if(rounds, [&](const Round& round) { return std::abs(round.log_ratio() - settled) < 0.1; });
+  const auto count = static_cast<std::size_t>(first_settled - rounds.begin());
+  return count >= 2 ? count : 0;
+}
+
+}  // namespace
+
+class PairSampler::Alternation {
+ public:
+  Alternation(const Sides<BlockTimer*>& timers, Clock clock, Random& random) : timers_(timers), clock_(clock), random_(random) {}
+
+  /// Of each two rounds, base leads one and head the other.
+  Round next(std::int64_t calls) {
+    leader_ = rounds_++ % 2 == 0 ? both_sides.at(random_() % 2) : other(leader_);
+    Round round{.calls = calls};
+    for (const Side side : {leader_, other(leader_)}) round.blocks[side] = timers_[side]->time_block(clock_, calls);
+    calls_made_ += calls;
+    return round;
+  }
+
+  /// At least `calls`. The number is fixed beforehand: stopping by the clock would favour pairs without a stall.
+  std::vector<Round> run(std::int64_t calls, std::int64_t calls_per_block) {
+    rounds_ = 0;
+    std::vector<Round> rounds;
+    for (std::int64_t done = 0; done < calls; done += calls_per_block) rounds.push_back(next(calls_per_block));
+    return rounds;
+  }
+
+  [[nodiscard]] std::int64_t calls_made() const { return calls_made_; }
+
+ private:
+  Sides<BlockTimer*> timers_;
+  Clock clock_;
+  Random& random_;
+  Side leader_ = Side::base;
+  std::int64_t rounds_ = 0;
+  std::int64_t calls_made_ = 0;
+};
+
+Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
+  Alternation alternation(timers, clock_, random);
+  warm_up(alternation);
+  for (const Side side : both_sides) timers[side]->warmed_up();
+
+  // Every process counts its calls from zero, so a fixed window would meet a periodic stall in one phase only.
+  const auto jitter = [&] { return has_stalls_ ? static_cast<std::int64_t>(random() % (long_pair_calls() / 2 + 1)) : 0; };
+  alternation.run(std::max<std::int64_t>(0, slow_start_calls_ - alternation.calls_made()) + jitter(), calls_per_block());
+  const std::int64_t calls = std::max(short_pair_calls(), is_first_pair_ || has_stalls_ ? long_pair_calls() + jitter() : 1);
+
+  const std::int64_t calls_before = alternation.calls_made();
+  std::vector<Round> rounds = alternation.run(calls, calls_per_block());
+  if (const std::size_t slow_rounds = is_first_pair_ ? count_slow_start(rounds) : 0) {
+    slow_start_calls_ = calls_before + static_cast<std::int64_t>(slow_rounds + 1) * calls_per_block();
+    rounds = alternation.run(calls, calls_per_block());
+  }
+  is_first_pair_ = false;
+  has_stalls_ = has_stalls_ || shows_stall(rounds);
+
+  Sample sample;
+  for (const Round& round : rounds) {
+    sample.calls += round.calls;
+    for (const Side side : both_sides) sample.mean[side] += round.blocks[side].seconds;
+  }
+  for (const Side side : both_sides) sample.mean[side] /= static_cast<double>(sample.calls);
+  return sample;
+}
+
+void PairSampler::warm_up(Alternation& alternation) {
+  alternation.next(1);  // It may compile or fault pages in, and says nothing about later calls.
+  if (call_cost_ >= longest_warm_up_seconds) return;
+
+  constexpr double unknown = std::numeric_limits<double>::infinity();
+  const double shortest = clock_ == Clock::own_time || clock_ == Clock::wall_time ? 0 : shortest_gpu_warm_up_seconds;
+  Sides<double> best{unknown, unknown};
+  double cost = unknown;
+  double spent = 0;
+  std::int64_t calls = 1;
+  for (int steady = 0; spent < longest_warm_up_seconds && (steady < steady_rounds || spent < shortest); ++steady) {
+    const Round round = alternation.next(calls);
+    for (const Side side : both_sides) {
+      if (round.per_call(side) < 0.95 * best[side]) steady = -1;
+      best[side] = std::min(best[side], round.per_call(side));
+    }
+    // A second call can compile too, so one long call does not end the first warm-up.
+    spent += is_first_pair_ ? std::min(round.elapsed(), longest_warm_up_seconds / 2) : round.elapsed();
+    cost = std::min(cost, round.elapsed() / static_cast<double>(calls));
+    calls = calls_within(block_seconds, cost, 8 * calls);
+  }
+  if (is_first_pair_) call_cost_ = cost;  // For good, so that the floors on calls do not move.
+}
+
+std::int64_t PairSampler::calls_per_block() const {
+  return calls_within(block_seconds, call_cost_, 100'000);
+}
+
+std::int64_t PairSampler::calls_wanted() const {
+  return calls_within(affordable_seconds_, call_cost_, calls_to_rule_out_stalls);
+}
+
+std::int64_t PairSampler::long_pair_calls() const {
+  return calls_within(affordable_seconds_ / 2, call_cost_, calls_in_long_pair);
+}
+
+std::int64_t PairSampler::short_pair_calls() const {
+  // Enough that the fewest pairs that give a verdict also meet the floor on calls.
+  const auto later_pairs = static_cast<std::int64_t>(statistics::pairs_for_verdict - 1);
+  const std::int64_t share = (calls_wanted() - long_pair_calls() + later_pairs - 1) / later_pairs;
+  return std::max(share, calls_within(short_pair_seconds_a_side, call_cost_, 10'000'000));
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "gate/pipeline/request.hpp"
+#include "gate/result/report.hpp"
+
+namespace kernel_gate {
+
+/// Measures head against base, and judges the result. A workload's failure is part of the report.
+/// Throws UsageError for a wrong configuration or set-up, and Interrupted after Ctrl-C; either way nothing is left behind.
+Report compare(const Request& request, Progress& progress);
+
+}  // namespace kernel_gate

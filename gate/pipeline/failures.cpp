@@ -1,0 +1,69 @@
+#include "gate/pipeline/failures.hpp"
+
+#include <algorithm>
+
+namespace kernel_gate {
+namespace {
+
+// Addresses, sizes and process ids differ between two occurrences of one fault.
+std::string without_numbers(std::string_view text) {
+  std::string words;
+  bool in_number = false;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    in_number = std::isdigit(code) != 0 || (in_number && (std::isxdigit(code) != 0 || letter == 'x'));
+    if (!in_number) words += letter;
+  }
+  return words;
+}
+
+std::optional<Failure> run_alone(Side side, const Job& job, std::int64_t calls, std::uint32_t seed, Servers& servers) {
+  const Clock clock = job.cell.configuration.device == Device::cuda ? Clock::synchronised_wall_time : Clock::wall_time;
+  try {
+    const auto worker = servers.fork_worker(side, job.cell.configuration.runtime);
+    worker->load(job.path[side], job.cell, seed, WatchFiles::no);
+    worker->make_inputs(job.cell);
+    worker->prepare_timing({job.preparation.reset, job.preparation.call_by_call || worker->has_before_call()});
+    while (worker->calls_made() <= calls) worker->time_block(clock, 1 + calls / 200);
+  } catch (const WorkerFailed& failed) {
+    return failed.failure;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void record_failures(Job& job, const Failures& failures) {
+  Status status = Status::broken_at_head;
+  if (!failures.head) {
+    status = job.base_copy == BaseCopy::heads_for_lack ? Status::added : Status::broken_at_base;
+  } else if (failures.base && job.base_copy == BaseCopy::own &&
+             without_numbers(failures.base->cause) == without_numbers(failures.head->cause)) {
+    status = Status::broken_on_both;
+  }
+  const Failure& shown = failures.head ? *failures.head : failures.base.value();
+  job.give_up(status, shown.cause, shown.log);
+  if (status == Status::broken_at_head && failures.base && job.base_copy == BaseCopy::own) {
+    job.row.notes.push_back("Base is broken too, in another way: " + failures.base->cause + ".");
+  }
+}
+
+void investigate_failures(Job& job, Failures failures, std::int64_t calls, std::uint32_t seed, Servers& servers) {
+  if (job.cell.configuration.device == Device::cuda) {
+    if (const GpuProbe gpu = servers.probe_gpu(); !gpu.name) {
+      job.give_up(Status::unreachable, "The GPU stopped answering: " + gpu.problem);
+      return;
+    }
+  }
+  for (const Side side : both_sides) {
+    const bool needs_rerun = failures[side] ? failures[side]->out_of_memory : calls > 0;
+    if (needs_rerun) failures[side] = run_alone(side, job, calls + calls / 2, seed, servers);
+  }
+  if (failures.base || failures.head) {
+    record_failures(job, failures);
+  } else {
+    job.give_up(Status::unsupported, "Each side runs alone, but the two ran out of memory together. Use a smaller batch size");
+  }
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "gate/config/matrix.hpp"
+#include "gate/result/report.hpp"
+#include "gate/worker/forked_worker.hpp"
+
+namespace kernel_gate {
+
+/// Which workload file base runs.
+enum class BaseCopy {
+  own,
+  heads_by_choice,  ///< `harness: head`, and the file was edited.
+  heads_for_lack,   ///< Base has no such file.
+};
+
+/// A row on its way to a verdict.
+struct Job {
+  Cell cell;
+  Sides<std::string> path;
+  BaseCopy base_copy = BaseCopy::own;
+  CallPreparation preparation;
+  Row row;
+
+  [[nodiscard]] bool is_runnable() const { return row.status == Status::measured; }
+
+  /// Takes the row out of the run.
+  void give_up(Status status, std::string cause, std::string log = "") {
+    row.status = status;
+    row.cause = std::move(cause);
+    row.log = std::move(log);
+    row.metrics.clear();
+  }
+};
+
+/// Jobs that one pair of processes can serve, one after another. Different workload files never share a
+/// process: one could change global state that the other depends on.
+using JobGroup = std::vector<Job*>;
+
+}  // namespace kernel_gate

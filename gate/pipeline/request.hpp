@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "gate/config/config.hpp"
+
+namespace kernel_gate {
+
+struct Request {
+  std::filesystem::path directory;  ///< Anywhere in the repository.
+  /// Overrides the configuration file. Its workloads are relative to `directory`, or else to the root.
+  Config flags;
+  std::optional<std::filesystem::path> config_file;
+  std::string filter;  ///< Keeps the rows whose key contains it.
+  std::optional<std::uint32_t> seed;
+};
+
+/// Hears what a run is doing. Calls come from one thread.
+class Progress {
+ public:
+  virtual ~Progress() = default;
+
+  /// A new stage, worth a line in a log.
+  virtual void stage(const std::string& text) = 0;
+  /// The latest news within it, soon replaced.
+  virtual void update(const std::string& text) = 0;
+};
+
+}  // namespace kernel_gate

@@ -1,0 +1,58 @@
+#include "gate/pipeline/starter_config.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kernel_gate {
+namespace {
+
+constexpr std::string_view settings = R"(# Settings for kernel-gate. Those above `workloads` hold for all, and a workload can override them.
+
+band: 2%              # changes within this, either way, count as equivalent
+probability: 0.95     # how sure a verdict must be
+# block_above: 5%     # a slowdown between the band and this only warns; default: the band
+# outputs: warn       # changed outputs fail the gate unless this is set
+
+runtimes: [pytorch_eager]
+dtypes: [float32]     # also float16, bfloat16, float64
+batch_sizes: [1, 8]
+# device: auto        # a GPU if there is one; a workload that needs one says `device: cuda`
+)";
+
+constexpr std::string_view build_advice = R"(
+# If the workloads use compiled extensions, each side must build its own:
+# build: pip install --no-build-isolation .
+)";
+
+constexpr std::string_view workload_extras = R"(    # cases:            # further keyword arguments of make_inputs
+    #   long: {sequence_length: 2048}
+    # overrides:
+    #   - when: {batch_size: 1}
+    #     band: 5%
+)";
+
+std::string yaml_text(const std::string& text) {
+  const auto is_plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '/' || c == '.'; };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const bool needs_escape = letter == '"' || letter == '\\' || static_cast<unsigned char>(letter) < ' ';
+    quoted += needs_escape ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
+  }
+  return quoted + '"';
+}
+
+}  // namespace
+
+std::string starter_config(const std::vector<std::string>& workloads, bool has_build_script) {
+  std::string text = fmt::format("{}{}\n", settings, has_build_script ? build_advice : "");
+  if (workloads.empty()) {
+    return text + "# With none listed, every file that defines make_inputs and run is gated.\n# workloads:\n#   - path: kernels/attention.py\n";
+  }
+  text += "workloads:\n";
+  for (const std::string& workload : workloads) text += fmt::format("  - path: {}\n", yaml_text(workload));
+  return text.append(workload_extras);
+}
+
+}  // namespace kernel_gate

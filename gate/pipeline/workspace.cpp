@@ -1,0 +1,140 @@
+#include "gate/pipeline/workspace.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/pipeline/on_both_sides.hpp"
+#include "gate/revision/import_roots.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+constexpr double default_build_limit_seconds = 3600;
+
+/// Folders in the repository that hold no code of its own: an interpreter's, and the gate's.
+std::vector<fs::path> environments_in(const fs::path& repository, const Sides<Interpreter>& interpreters, std::vector<fs::path> folders) {
+  for (const Side side : both_sides) {
+    folders.insert(folders.end(), interpreters[side].prefixes.begin(), interpreters[side].prefixes.end());
+    folders.insert(folders.end(), interpreters[side].site_folders.begin(), interpreters[side].site_folders.end());
+  }
+  std::erase_if(folders, [&](const fs::path& folder) { return folder == repository || !is_within(folder, repository); });
+  return folders;
+}
+
+/// Points the entries of search paths that lie in the working tree at `copy` instead.
+void move_search_paths(Environment& environment, const fs::path& repository, const std::vector<fs::path>& environments, const fs::path& copy) {
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"}) {
+    const auto variable = environment.find(name);
+    if (variable == environment.end()) continue;
+    std::vector<std::string> entries = split(variable->second, ':');
+    for (std::string& entry : entries) {
+      std::error_code error;
+      const fs::path folder = fs::weakly_canonical(fs::absolute(entry), error);
+      const bool stays = is_within_any(folder, environments);
+      if (!error) entry = is_within(folder, repository) && !stays ? copy.string() + folder.string().substr(repository.native().size()) : folder.string();
+    }
+    variable->second = fmt::format("{}", fmt::join(entries, ":"));
+  }
+}
+
+bool is_native_source(const std::string& file) {
+  static const std::set<std::string> extensions{".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".rs"};
+  return extensions.contains(fs::path(file).extension());
+}
+
+}  // namespace
+
+Workspace::Workspace(const Git& repository, const WorkspaceRequest& request, Progress& progress)
+    : compile_limit_seconds(request.config->build_timeout.value_or(default_build_limit_seconds)),
+      cache_(cache_directory().value_or(scratch_.path() / "cache")) {
+  const std::vector<fs::path> left_out = environments_in(repository.root(), request.interpreters, {scratch_.path(), cache_});
+  on_both_sides([&](Side side) {
+    const fs::path folder = snapshot_folder(scratch_.path(), side);
+    const bool is_working_tree = side == Side::head && request.head_is_working_tree;
+    snapshots[side] = is_working_tree ? snapshot_working_tree(repository, folder, left_out)
+                                      : snapshot_commit(repository, request.commits[side], folder);
+  });
+  changes = find_changes(snapshots);
+  for (const Side side : both_sides) origin_rules[side].environments = left_out;
+  if (request.config->build) build_sides(repository, request, progress);
+
+  // After the builds, which must not find stale generated files.
+  const IgnoredFiles ignored = find_ignored_files(repository, left_out);
+  on_both_sides([&](Side side) { prepare_side(side, repository, request, ignored); });
+  for (const Side side : both_sides) {
+    origin_rules[side].other_folders = origin_rules[other(side)].own_folders;
+  }
+  warn_about_gaps(*request.config, ignored);
+}
+
+// One after the other: a build may use all the cores and most of the memory.
+void Workspace::build_sides(const Git& repository, const WorkspaceRequest& request, Progress& progress) {
+  for (const Side side : both_sides) {
+    progress.stage(fmt::format("Building {}", name_of(side)));
+    BuildRequest build_request{.script = *request.config->build,
+                               .limit_seconds = compile_limit_seconds,
+                               .commit = request.commits[side],
+                               .cache = cache_,
+                               .environment = environment_for_user_code()};
+    move_search_paths(build_request.environment, repository.root(), origin_rules[side].environments, ".");
+    build_request.environment["TMPDIR"] = scratch_.path();
+    Build build = build_snapshot(repository, snapshots[side], request.interpreters[side], build_request);
+    if (build.from_cache) progress.stage(fmt::format("Found {}'s build in the cache", name_of(side)));
+    if (build.failure.empty()) {
+      builds_[side] = std::move(build);
+    } else {
+      build_failures[side] = {build.failure, build.log};
+    }
+  }
+}
+
+void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRequest& request, const IgnoredFiles& ignored) {
+  const Snapshot& snapshot = snapshots[side];
+  const Interpreter& interpreter = request.interpreters[side];
+  const std::optional<Build>& build = builds_[side];
+
+  OriginRules& rules = origin_rules[side];
+  rules.side = side;
+  rules.repository = repository.root();
+  rules.snapshot = snapshot.root;
+  rules.own_folders = {snapshot.root.parent_path()};
+  rules.installed = find_installed_copies(interpreter, repository.root(), snapshots.head);
+  rules.shared_ignored = share_ignored_data(ignored, repository.root(), snapshot.root);
+  rules.withheld_binaries = ignored.binaries;
+  rules.shared_modules = request.config->shared_modules;
+
+  Launcher& launcher = launchers[side];
+  launcher = make_launcher(side, build ? build->prefix() / "bin/python" : interpreter.executable, scratch_.path(), cache_);
+  Environment& environment = launcher.command.environment;
+  move_search_paths(environment, repository.root(), rules.environments, snapshot.root);
+  prepend_path(environment, "PATH", interpreter.executable.parent_path());
+  ImportPlan& imports = launcher.imports;
+  imports.roots = find_import_roots(snapshot, request.config->python_path, rules.installed);
+  imports.mirrors = {repository.root()};
+  imports.environments = rules.environments;
+  imports.shared_modules = rules.shared_modules;
+  if (!build) return;
+
+  rules.own_folders.push_back(build->folder);
+  activate_prefix(environment, build->prefix());
+  // What the build installed comes first: unlike the sources, it includes the compiled extensions.
+  imports.roots.insert(imports.roots.begin(), build->site_folder(interpreter));
+  imports.mirrors.insert(imports.mirrors.begin(), build->tree());
+}
+
+void Workspace::warn_about_gaps(const Config& config, const IgnoredFiles& ignored) {
+  for (const Side side : both_sides) {
+    for (const std::string& submodule : snapshots[side].absent_submodules) {
+      warnings.push_back(fmt::format("Submodule `{}` is not checked out, so it is empty. Run `git submodule update --init --recursive` if a workload needs it.", submodule));
+    }
+  }
+  const auto source = std::ranges::find_if(changes.files, is_native_source);
+  if (!config.build && source != changes.files.end() && !ignored.binaries.empty()) {
+    warnings.push_back(fmt::format("`{}` changed, but there is no `build:` command, and ignored binaries such as `{}` are given to neither side. "
+                                   "Unless the workload compiles it, that change was not measured.", *source, ignored.binaries.front()));
+  }
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gate/pipeline/request.hpp"
+#include "gate/revision/build.hpp"
+#include "gate/revision/changes.hpp"
+#include "gate/revision/ignored_files.hpp"
+#include "gate/revision/origins.hpp"
+#include "gate/system/scratch.hpp"
+#include "gate/worker/failure.hpp"
+#include "gate/worker/fork_server.hpp"
+
+namespace kernel_gate {
+
+struct WorkspaceRequest {
+  Sides<std::string> commits;
+  bool head_is_working_tree = true;
+  Sides<Interpreter> interpreters;
+  const Config* config = nullptr;
+};
+
+/// Both sides on disk, built, with the means to start them. It all goes when this does.
+class Workspace {
+ public:
+  Workspace(const Git& repository, const WorkspaceRequest& request, Progress& progress);
+
+  Sides<Snapshot> snapshots;
+  Changes changes;
+  Sides<OriginRules> origin_rules;
+  Sides<Launcher> launchers;
+  Sides<std::optional<Failure>> build_failures;
+  double compile_limit_seconds;
+  std::vector<std::string> warnings;
+
+ private:
+  void build_sides(const Git& repository, const WorkspaceRequest& request, Progress& progress);
+  void prepare_side(Side side, const Git& repository, const WorkspaceRequest& request, const IgnoredFiles& ignored);
+  void warn_about_gaps(const Config& config, const IgnoredFiles& ignored);
+
+  Scratch scratch_;
+  fs::path cache_;
+  Sides<std::optional<Build>> builds_;
+};
+
+}  // namespace kernel_gate

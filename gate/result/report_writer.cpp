@@ -1,0 +1,131 @@
+#include <nlohmann/json.hpp>
+
+#include "gate/result/report_json.hpp"
+
+namespace kernel_gate {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <typename T>
+Json list_of(const std::vector<T>& values, Json (*write)(const T&)) {
+  Json list = Json::array();
+  for (const T& value : values) list.push_back(write(value));
+  return list;
+}
+
+Json write_sample(const Sample& sample) {
+  return {{"base", sample.mean.base}, {"head", sample.mean.head}, {"calls", sample.calls}};
+}
+
+Json write_metric(const Metric& metric) {
+  Json json{{"base", nullptr}, {"head", nullptr}, {"change", nullptr}, {"probability", nullptr}};
+  if (const auto& estimate = metric.estimate) {
+    json["base"] = estimate->mean.base;
+    json["head"] = estimate->mean.head;
+    json["change"] = {{"median", estimate->median}, {"low", estimate->low}, {"high", estimate->high}};
+    json["probability"] = {{"faster", estimate->probability_faster},
+                           {"equivalent", estimate->probability_equivalent},
+                           {"slower", estimate->probability_slower}};
+  }
+  json["verdict"] = name_of(metric.verdict);
+  json["blocking"] = metric.blocking;
+  json["clock"] = name_of(metric.clock);
+  json["thresholds"] = {{"band", metric.thresholds.band},
+                        {"block_above", metric.thresholds.block_above},
+                        {"probability", metric.thresholds.probability}};
+  json["calls_wanted"] = metric.calls_wanted;
+  json["confirm_from"] = or_null(metric.confirm_from);
+  json["samples"] = list_of(metric.samples, write_sample);
+  return json;
+}
+
+Json write_gpu_state(const GpuState& state) {
+  return {{"sm_clock_mhz", state.sm_clock_mhz},
+          {"memory_clock_mhz", state.memory_clock_mhz},
+          {"throttled_by", state.throttled_by}};
+}
+
+Json write_row(const Row& row) {
+  Json metrics = Json::object();
+  for (const Metric& metric : row.metrics) metrics[std::string(name_of(metric.name))] = write_metric(metric);
+  const Configuration& configuration = row.configuration;
+  return {{"key", configuration.key()},
+          {"workload", configuration.workload},
+          {"case", or_null(configuration.case_name)},
+          {"runtime", configuration.runtime},
+          {"dtype", configuration.dtype},
+          {"batch_size", configuration.batch_size},
+          {"threads", configuration.threads},
+          {"device", name_of(configuration.device)},
+          {"verdict", name_of(row.verdict)},
+          {"blocking", row.outcome == Outcome::fail},
+          {"outcome", name_of(row.outcome)},
+          {"outputs", name_of(row.outputs)},
+          {"message", row.message},
+          {"status", name_of(row.status)},
+          {"cause", row.cause},
+          {"log", row.log},
+          {"outputs_cause", row.outputs_cause},
+          {"notes", row.notes},
+          {"settings",
+           {{"outputs", name_of(row.on_changed_outputs)}, {"already_broken", name_of(row.on_already_broken)}}},
+          {"sampling_seconds", row.sampling_seconds},
+          {"metrics", std::move(metrics)},
+          {"gpu_states", list_of(row.gpu_states, write_gpu_state)},
+          {"ops", Json::array()}};
+}
+
+Json write_revision(const Revision& revision) {
+  return {{"commit", revision.commit},
+          {"dirty", revision.dirty},
+          {"python", revision.python_version},
+          {"torch", revision.torch_version}};
+}
+
+Json write_change(const WorkloadChange& change) {
+  return {{"change", name_of(change.edit)},
+          {"workload", change.workload},
+          {"renamed_from", or_null(change.renamed_from)},
+          {"head_copy_on_both_sides", change.head_copy_on_both_sides}};
+}
+
+}  // namespace
+
+std::string write_report_json(const Report& report) {
+  const Machine& machine = report.machine;
+  const Json json{
+      {"schema_version", result_schema_version},
+      {"id", report.id},
+      {"outcome", name_of(report.outcome)},
+      {"warnings", report.warnings},
+      {"run_warnings", report.run_warnings},
+      {"tool_version", report.tool_version},
+      {"started_at", report.started_at},
+      {"duration_seconds", report.duration_seconds},
+      {"repository", or_null(report.repository)},
+      {"branch", or_null(report.branch)},
+      {"pull_request", or_null(report.pull_request)},
+      {"shard", or_null(report.shard)},
+      {"base", write_revision(report.revisions.base)},
+      {"head", write_revision(report.revisions.head)},
+      {"machine",
+       {{"cpu", machine.cpu},
+        {"cores", machine.cores},
+        {"memory_bytes", machine.memory_bytes},
+        {"system", machine.system},
+        {"gpu", or_null(machine.gpu)}}},
+      {"seed", report.seed},
+      {"settings",
+       {{"strict", report.strict}, {"budget", report.budget_seconds}, {"comparisons", report.comparisons}}},
+      {"workload_changes", list_of(report.workload_changes, write_change)},
+      {"results", list_of(report.rows, write_row)}};
+  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace kernel_gate

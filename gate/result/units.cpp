@@ -1,0 +1,34 @@
+#include "gate/result/units.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+namespace kernel_gate {
+
+std::string format_time(double seconds) {
+  double value = seconds * 1e9;
+  std::size_t unit = 0;
+  constexpr std::array units{"ns", "us", "ms", "s"};
+  for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
+  const int decimals = static_cast<int>(value < 99.95) + static_cast<int>(value < 9.995);
+  return fmt::format("{:.{}f} {}", value, decimals, units.at(unit));
+}
+
+std::string format_change(double fraction) {
+  const double percent = fraction * 100;
+  if (percent > 99999) return ">+99999%";
+  if (std::abs(percent) < 0.05) return "0.0%";
+  return fmt::format("{:+.{}f}%", percent, std::abs(percent) < 99.95 ? 1 : 0);
+}
+
+std::string format_percent(double fraction) {
+  return fmt::format("{:.6g}%", fraction * 100);
+}
+
+std::string format_count(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace kernel_gate

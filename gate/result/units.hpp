@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace kernel_gate {
+
+/// Three significant digits in a readable unit: "1.20 ms".
+std::string format_time(double seconds);
+
+/// A measured change, signed: "+5.1%".
+std::string format_change(double fraction);
+
+/// A threshold, without needless digits: "2%", "0.5%".
+std::string format_percent(double fraction);
+
+/// "1 pair", "2 pairs".
+std::string format_count(std::size_t count, std::string_view noun);
+
+}  // namespace kernel_gate

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+// The fixed words of results and configuration files. Each list of names is in its enum's order.
+namespace kernel_gate {
+
+template <typename Enum>
+struct Names;
+
+enum class Outcome { pass, warn, fail };
+template <>
+struct Names<Outcome> {
+  static constexpr std::array all{"pass", "warn", "fail"};
+};
+
+enum class Verdict { faster, equivalent, slower, inconclusive, broken, added, removed, incomparable, skipped };
+template <>
+struct Names<Verdict> {
+  static constexpr std::array all{"faster", "equivalent", "slower",       "inconclusive", "broken",
+                                  "new",    "removed",    "incomparable", "skipped"};
+};
+
+/// What happened to a row, before any policy is applied to it.
+enum class Status {
+  measured,
+  broken_at_head,
+  broken_at_base,
+  broken_on_both,
+  added,
+  removed,
+  incomparable,
+  unreachable,  ///< Its GPU is absent or not answering.
+  unsupported,  ///< It cannot be run on this machine, or with these flags.
+};
+template <>
+struct Names<Status> {
+  static constexpr std::array all{"measured", "broken_at_head", "broken_at_base", "broken_on_both", "new",
+                                  "removed",  "incomparable",   "unreachable",    "unsupported"};
+};
+
+enum class Outputs { match, differ, unchecked };
+template <>
+struct Names<Outputs> {
+  static constexpr std::array all{"match", "differ", "unchecked"};
+};
+
+enum class Reaction { fail, warn, ignore };
+template <>
+struct Names<Reaction> {
+  static constexpr std::array all{"fail", "warn", "ignore"};
+};
+
+enum class Device { cpu, cuda, automatic };
+template <>
+struct Names<Device> {
+  static constexpr std::array all{"cpu", "cuda", "auto"};
+};
+
+enum class MetricName { time, device_time };
+template <>
+struct Names<MetricName> {
+  static constexpr std::array all{"time", "device_time"};
+};
+
+/// How a metric was timed.
+enum class Clock { own_time, wall_time, synchronised_wall_time, cupti, cuda_events };
+template <>
+struct Names<Clock> {
+  static constexpr std::array all{"own_time", "wall_time", "synchronised_wall_time", "cupti", "cuda_events"};
+};
+
+enum class WorkloadEdit { added, removed, renamed, edited };
+template <>
+struct Names<WorkloadEdit> {
+  static constexpr std::array all{"added", "removed", "renamed", "edited"};
+};
+
+template <typename Enum>
+constexpr std::string_view name_of(Enum value) {
+  return Names<Enum>::all.at(static_cast<std::size_t>(value));
+}
+
+template <typename Enum>
+constexpr std::optional<Enum> from_name(std::string_view name) {
+  for (std::size_t index = 0; index < Names<Enum>::all.size(); ++index) {
+    if (name == Names<Enum>::all.at(index)) return static_cast<Enum>(index);
+  }
+  return std::nullopt;
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "gate/result/sides.hpp"
+#include "gate/revision/snapshot.hpp"
+
+namespace kernel_gate {
+
+struct Changes {
+  std::set<std::string> files;                 ///< Edited, added or removed; a rename counts under both names.
+  std::map<std::string, std::string> renames;  ///< From head's name to base's.
+};
+
+/// The snapshots must be as they were made, before builds.
+Changes find_changes(const Sides<Snapshot>& snapshots);
+
+}  // namespace kernel_gate

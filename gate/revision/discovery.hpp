@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gate/system/files.hpp"
+
+namespace kernel_gate {
+
+/// The Python files among `files` that define both `make_inputs` and `run` at their top level, sorted.
+/// Nothing is imported.
+std::vector<std::string> discover_workloads(const fs::path& root, const std::vector<std::string>& files);
+
+}  // namespace kernel_gate

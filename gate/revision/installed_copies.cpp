@@ -1,0 +1,119 @@
+#include "gate/revision/installed_copies.hpp"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "gate/config/node.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+constexpr std::size_t largest_metadata_bytes = std::size_t{16} << 20U;
+
+std::string read_metadata(const fs::path& file) {
+  return read_start(file, largest_metadata_bytes).value_or("");
+}
+
+std::string distribution_name(std::string_view name) {
+  return replace_all(canonical_name(name), ".", "_");
+}
+
+/// The first `name = "x"` of a pyproject.toml, setup.cfg or setup() call.
+std::string declared_name(std::string text) {
+  for (const char* section : {"[project]", "[tool.poetry]", "[metadata]", "setup("}) {
+    const auto start = text.find(section);
+    if (start == std::string::npos) continue;
+    text = replace_all(text.substr(start), " ", "");
+    for (auto key = text.find("name="); key != std::string::npos; key = text.find("name=", key + 1)) {
+      if (std::string_view("\n\t(,").find(text[key - 1]) == std::string_view::npos) continue;
+      const std::string value = text.substr(std::min(text.find_first_not_of("\"'", key + 5), text.size()), 200);
+      return distribution_name(value.substr(0, value.find_first_of("\"',)\r\n")));
+    }
+    break;
+  }
+  return "";
+}
+
+// Only the root's project counts by name: one further down may be a vendored copy of something installed.
+std::set<std::string> project_names(const Snapshot& snapshot) {
+  std::set<std::string> names;
+  for (const char* folder : {"", "python"}) {
+    for (const char* file : {"pyproject.toml", "setup.cfg", "setup.py"}) {
+      names.insert(declared_name(read_metadata(snapshot.root / folder / file)));
+    }
+  }
+  names.erase("");
+  return names;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    unsigned byte = static_cast<unsigned char>(text[index]);
+    if (byte == '%' && index + 2 < text.size()) {
+      std::from_chars(&text[index + 1], text.data() + index + 3, byte, 16);
+      index += 2;
+    }
+    decoded += static_cast<char>(byte);
+  }
+  return decoded;
+}
+
+bool installed_from(const fs::path& metadata_folder, const fs::path& repository) {
+  const auto origin = nlohmann::json::parse(read_metadata(metadata_folder / "direct_url.json"), nullptr, false);
+  if (!origin.is_object() || origin.contains("archive_info")) return false;
+  const std::string url = origin.value("url", "");
+  constexpr std::string_view scheme = "file://";
+  std::error_code ignored;
+  return url.starts_with(scheme) && is_within(fs::weakly_canonical(percent_decoded(url.substr(scheme.size())), ignored), repository);
+}
+
+/// The paths, relative to the folder that holds it, which a distribution's metadata says it installed.
+std::vector<std::string> recorded_files(const fs::path& metadata_folder) {
+  std::vector<std::string> files;
+  for (const std::string& line : split(read_metadata(metadata_folder / "RECORD"), '\n')) {
+    files.push_back(line.substr(0, line.find(',')));
+  }
+  for (const std::string& line : split(read_metadata(metadata_folder / "installed-files.txt"), '\n')) {
+    files.push_back((metadata_folder.filename() / line).lexically_normal());
+  }
+  return files;
+}
+
+// Editable installs leave only helpers in the environment, such as `__editable___pkg_finder.py`.
+bool is_project_code(const fs::path& file) {
+  const std::string name = file.filename();
+  const bool is_code = file.extension() == ".py" || name.find(".so") != std::string::npos;
+  return is_code && *file.begin() != ".." && file.string().find("editable") == std::string::npos;
+}
+
+}  // namespace
+
+InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::path& repository, const Snapshot& snapshot) {
+  const std::set<std::string> names = project_names(snapshot);
+  const auto has_project_name = [&](const fs::path& entry) {
+    const std::string name = entry.stem();
+    return names.contains(distribution_name(name.substr(0, name.find('-'))));
+  };
+  InstalledCopies copies;
+  const auto add = [&](const fs::path& folder, const std::vector<std::string>& files) {
+    for (const fs::path file : files) {
+      if (is_project_code(file)) copies.emplace(folder / file, file);
+    }
+  };
+  for (const fs::path& folder : interpreter.search_path) {
+    std::error_code error;
+    if (!fs::is_directory(folder, error)) continue;
+    if (folder.extension() == ".egg" && has_project_name(folder)) add(folder, list_files(folder));
+    for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+      const fs::path& path = entry->path();
+      if (path.extension() != ".dist-info" && path.extension() != ".egg-info") continue;
+      if (has_project_name(path) || installed_from(path, repository)) add(folder, recorded_files(path));
+    }
+  }
+  return copies;
+}
+
+}  // namespace kernel_gate

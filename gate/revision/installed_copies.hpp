@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "gate/revision/interpreter.hpp"
+#include "gate/revision/snapshot.hpp"
+
+namespace kernel_gate {
+
+/// The code that `pip install .` and its kin copied from the repository into an environment:
+/// from each file's path there to its path within the package folder, such as "pkg/_C.so".
+using InstalledCopies = std::map<fs::path, fs::path>;
+
+/// A distribution is the repository's if it was installed from there, or has the name of a project in it.
+InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::path& repository, const Snapshot& snapshot);
+
+}  // namespace kernel_gate

@@ -1,0 +1,153 @@
+#include "gate/revision/origins.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/result/usage_error.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+constexpr std::string_view build_fix =
+    "Add a build command to .kernel-gate.yml, such as `build: pip install --no-build-isolation .`, so that each "
+    "side builds its own";
+
+bool is_shared(const std::string& module, const OriginRules& rules) {
+  return std::ranges::any_of(rules.shared_modules,
+                             [&](const std::string& name) { return module == name || module.starts_with(name + "."); });
+}
+
+// Written by setuptools-scm and its kin; packages cannot be imported without it, and it holds no kernel.
+bool is_version_file(const fs::path& file) {
+  return file.filename() == "_version.py" || file.filename() == "version.py" || file.filename() == "__version__.py";
+}
+
+class OriginCheck {
+ public:
+  OriginCheck(const OriginRules& rules, const Sides<Snapshot>& snapshots, const Changes& changes)
+      : rules_(rules), snapshots_(snapshots), changes_(changes) {
+    for (const std::string& file : changes.files) changed_by_name_.emplace(fs::path(file).filename(), file);
+  }
+
+  void check_module(const std::string& name, const fs::path& file) const {
+    const std::string what = fmt::format("module {}", name);
+    if (is_within(file, rules_.snapshot) && !is_version_file(file) &&
+        rules_.shared_ignored.contains(file.lexically_relative(rules_.snapshot))) {
+      refuse(what, file.lexically_relative(rules_.snapshot), "which git ignores, so there is one copy for both sides",
+             "Commit it, generate it with a `build:` command, or, if no change can affect it, list it under `shared_modules:`");
+    }
+    check_code(what, file);
+    if (is_within_any(file, rules_.own_folders)) return;
+    const auto [first, last] = changed_by_name_.equal_range(file.filename());
+    for (auto changed = first; changed != last; ++changed) {
+      if (!is_copy_of(name, file, changed->second)) continue;
+      refuse(what, file, fmt::format("a copy of {}, which this change touches", changed->second),
+             "List the folder that holds the package under `python_path:`, or install it with a `build:` command");
+    }
+  }
+
+  void check_code(std::string_view what, const fs::path& file) const {
+    if (is_within_any(file, rules_.own_folders)) return;
+    if (rules_.installed.contains(file)) refuse(what, file, "a copy installed from this repository", build_fix);
+    if (is_within_any(file, rules_.other_folders)) {
+      refuse(what, file, "which is the other side's", "Find it relative to __file__, and cache no paths between runs");
+    }
+    if (is_in_working_tree(file)) {
+      refuse(what, file, "in your working tree", fmt::format("Find it relative to __file__. If it is built: {}", build_fix));
+    }
+  }
+
+  void check_opened(const fs::path& file) const {
+    if (is_within_any(file, rules_.own_folders) || !is_in_working_tree(file)) return;
+    if (!changes_.files.contains(file.lexically_relative(rules_.repository))) return;
+    refuse("a file that this change touches", file, "in your working tree", "Find it relative to __file__");
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view what, const fs::path& file, std::string_view why, std::string_view fix) const {
+    throw UsageError(fmt::format("No verdict: the {} side loaded {} from {}, {}. Both sides could be running the same code.\n{}.",
+                                 name_of(rules_.side), what, file.string(), why, fix));
+  }
+
+  [[nodiscard]] bool is_in_working_tree(const fs::path& file) const {
+    return is_within(file, rules_.repository) && !is_within_any(file, rules_.environments);
+  }
+
+  /// By its place in a top-level package, which also finds a stale copy, or by its content.
+  [[nodiscard]] bool is_copy_of(const std::string& module, const fs::path& file, const std::string& changed) const {
+    const std::string in_package = "/" + replace_all(module, ".", "/") + ".py";
+    if (module.find('.') != std::string::npos && ("/" + changed).ends_with(in_package)) {
+      const std::string folder = changed.substr(0, changed.size() + 1 - in_package.size());
+      if (!snapshots_[rules_.side].has(folder + "__init__.py")) return true;
+    }
+    // Short files, such as a licence header alone, are alike by chance.
+    constexpr std::size_t shortest_telling_bytes = 64;
+    constexpr std::size_t compared_bytes = std::size_t{4} << 20U;
+    const std::string content = read_start(file, compared_bytes).value_or("");
+    const auto at = [&](Side side) { return read_start(snapshots_[side].root / changed, compared_bytes); };
+    return content.size() >= shortest_telling_bytes && at(Side::base) && at(Side::head) &&
+           (content == at(Side::base) || content == at(Side::head));
+  }
+
+  const OriginRules& rules_;
+  const Sides<Snapshot>& snapshots_;
+  const Changes& changes_;
+  std::multimap<fs::path, std::string> changed_by_name_;
+};
+
+/// "pkg/_C.cpython-311-x86_64-linux-gnu.so" provides "pkg._C", wherever its package is.
+bool provides(const fs::path& binary, const std::string& module) {
+  const std::string name = binary.filename();
+  const std::string stem = "/" + (binary.parent_path() / name.substr(0, name.find('.'))).string();
+  return binary.extension() == ".so" && stem.ends_with("/" + replace_all(module, ".", "/"));
+}
+
+[[noreturn]] void refuse_unbuilt(const fs::path& binary) {
+  throw UsageError(fmt::format("No verdict: the workload wants {}, which was built from one revision only, so neither "
+                               "side is given it.\n{}. If it is left over, delete it.",
+                               binary.string(), build_fix));
+}
+
+}  // namespace
+
+void require_own_code(const Origins& origins, const OriginRules& rules, const Sides<Snapshot>& snapshots,
+                      const Changes& changes) {
+  const OriginCheck check(rules, snapshots, changes);
+  std::vector<fs::path> shared_places;
+  for (const auto& [name, file] : origins.modules) {
+    if (is_shared(name, rules)) {
+      shared_places.push_back(file.stem() == "__init__" ? file.parent_path() : file);
+    } else {
+      check.check_module(name, file);
+    }
+  }
+  for (const fs::path& library : origins.libraries) {
+    if (!is_within_any(library, shared_places)) check.check_code("compiled code", library);
+  }
+  for (const fs::path& file : origins.opened) {
+    if (!is_within_any(file, shared_places)) check.check_opened(file);
+  }
+}
+
+void require_built_code(const Sides<Origins>& origins, const Sides<OriginRules>& rules) {
+  for (const std::string& module : origins.head.missing_modules) {
+    if (!origins.base.missing_modules.contains(module)) continue;
+    for (const fs::path binary : rules.head.withheld_binaries) {
+      if (provides(binary, module)) refuse_unbuilt(binary);
+    }
+    for (const auto& [binary, in_package] : rules.head.installed) {
+      if (provides(in_package, module)) refuse_unbuilt(binary);
+    }
+  }
+  for (const std::string& binary : rules.head.withheld_binaries) {
+    const auto looked_in_vain = [&](Side side) {
+      const fs::path wanted = rules[side].snapshot / binary;
+      return std::ranges::find(origins[side].opened, wanted) != origins[side].opened.end() && !entry_exists(wanted);
+    };
+    if (std::ranges::all_of(both_sides, looked_in_vain)) refuse_unbuilt(binary);
+  }
+}
+
+}  // namespace kernel_gate

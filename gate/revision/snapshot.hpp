@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gate/system/files.hpp"
+#include "gate/system/git.hpp"
+
+// Snapshots only read the user's repository: its tree, index, stash and worktree list stay as they are.
+namespace kernel_gate {
+
+struct Snapshot {
+  fs::path root;
+  std::vector<std::string> files;  ///< Relative and sorted, before any build or ignored file is added.
+  std::vector<std::string> absent_submodules;
+
+  [[nodiscard]] bool has(const std::string& file) const;
+};
+
+/// Checks a commit out into `root`, with its submodules, through git's filters (LFS, line endings).
+Snapshot snapshot_commit(const Git& repository, const std::string& commit, const fs::path& root);
+
+/// Copies the tracked files, and the untracked ones that are not ignored, submodules included.
+/// `left_out` are folders that hold nothing of the repository's, such as an environment.
+Snapshot snapshot_working_tree(const Git& repository, const fs::path& root, const std::vector<fs::path>& left_out);
+
+/// Makes a copied link mean what it meant in `original_root`: a link out of the tree still reaches the same
+/// place, and a link into the tree stays in the copy.
+void relocate_link(const std::string& link, const fs::path& original_root, const fs::path& copy_root);
+
+/// The files of a working tree and of the repositories nested in it, relative to its root.
+/// `selection` holds options of `git ls-files`.
+std::vector<std::string> list_working_files(const Git& repository, const Git::Arguments& selection);
+
+}  // namespace kernel_gate

@@ -1,0 +1,73 @@
+#include "gate/system/environment.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+
+namespace fs = std::filesystem;
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+Environment inherited_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text(*entry);
+    const auto equals = text.find('=');
+    if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"}) {
+    environment.erase(name);
+  }
+  return environment;
+}
+
+Environment environment_for_user_code() {
+  Environment environment = inherited_environment();
+  for (const char* name : {"GITHUB_TOKEN", "GH_TOKEN", "KERNEL_GATE_TOKEN"}) environment.erase(name);
+  return environment;
+}
+
+void prepend_path(Environment& environment, const std::string& name, const fs::path& directory) {
+  std::string& value = environment[name];
+  value = value.empty() ? directory.string() : directory.string() + ":" + value;
+}
+
+std::optional<fs::path> find_program(const std::string& name, const Environment& environment) {
+  const auto runnable = [](const fs::path& path) {
+    std::error_code ignored;
+    return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+  };
+  if (name.find('/') != std::string::npos) {
+    return runnable(name) ? std::optional(fs::absolute(name).lexically_normal()) : std::nullopt;
+  }
+  const auto search = environment.find("PATH");
+  for (const fs::path directory : split(search == environment.end() ? "/usr/bin:/bin" : search->second, ':')) {
+    if (runnable(directory / name)) return fs::absolute(directory / name);
+  }
+  return std::nullopt;
+}
+
+std::optional<fs::path> cache_directory() {
+  fs::path directory;
+  if (const auto chosen = environment_variable("KERNEL_GATE_CACHE")) {
+    directory = *chosen;
+  } else if (const auto caches = environment_variable("XDG_CACHE_HOME")) {
+    directory = fs::path(*caches) / "kernel-gate";
+  } else if (const auto home = environment_variable("HOME")) {
+    directory = fs::path(*home) / ".cache" / "kernel-gate";
+  }
+  std::error_code ignored;
+  fs::create_directories(directory, ignored);
+  if (access(directory.c_str(), W_OK) != 0) return std::nullopt;
+  return fs::canonical(directory);
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,15 @@
+#pragma once
+
+namespace kernel_gate {
+
+/// Not a std::exception, so that no handler for errors swallows it.
+struct Interrupted {
+  int signal = 0;
+};
+
+/// From here on SIGINT, SIGTERM and SIGHUP surface as Interrupted, so that destructors clean up.
+void catch_interrupts();
+
+void throw_if_interrupted();
+
+}  // namespace kernel_gate

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gate/system/descriptor.hpp"
+#include "gate/system/environment.hpp"
+
+namespace kernel_gate {
+
+struct Command {
+  std::vector<std::string> arguments;  ///< The first is looked up on the PATH of `environment`.
+  std::filesystem::path directory;     ///< Empty: the current one.
+  Environment environment = inherited_environment();
+};
+
+struct ExitStatus {
+  int wait_status = 0;  ///< As from waitpid.
+
+  [[nodiscard]] bool succeeded() const { return wait_status == 0; }
+  [[nodiscard]] std::optional<int> signal() const;
+  /// "exited with status 3", or "was killed by SIGSEGV (Segmentation fault)".
+  [[nodiscard]] std::string describe() const;
+};
+
+/// A running program. Neither it nor anything that it starts outlives this object, or the gate.
+class Process {
+ public:
+  /// Standard input is empty; `outputs` become descriptors 1, 2, ...
+  /// Throws UsageError if the program is not installed.
+  Process(const Command& command, const std::vector<int>& outputs);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  [[nodiscard]] pid_t id() const { return id_; }
+  /// Waits up to a tenth of a second; empty if the program still runs.
+  std::optional<ExitStatus> wait_briefly();
+
+ private:
+  Descriptor lifeline_;
+  pid_t keeper_ = -1;
+  pid_t id_ = -1;
+  std::optional<ExitStatus> status_;
+};
+
+struct Completed {
+  std::optional<ExitStatus> status;  ///< Empty if it ran out of time.
+  std::string output;
+  std::string log;  ///< The end of standard error.
+
+  [[nodiscard]] bool succeeded() const { return status && status->succeeded(); }
+};
+
+enum class Capture { output, log_only };
+
+Completed run_to_end(const Command& command, double limit_seconds, Capture capture = Capture::output);
+
+}  // namespace kernel_gate

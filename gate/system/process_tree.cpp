@@ -1,0 +1,109 @@
+#include "gate/system/process_tree.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <set>
+
+#include "gate/system/files.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+fs::path folder_of(pid_t process) {
+  return "/proc/" + std::to_string(process);
+}
+
+std::string read_entry(const fs::path& path) {
+  return read_start(path, std::size_t{1} << 26U).value_or("");
+}
+
+std::vector<pid_t> numbered_entries(const fs::path& folder) {
+  std::vector<pid_t> ids;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.find_first_not_of("0123456789") == std::string::npos) ids.push_back(std::stoi(name));
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+/// The fields of `stat` after the name, which may itself hold spaces: state, parent, and so on.
+std::vector<std::string> status_fields(pid_t process) {
+  const std::string status = read_entry(folder_of(process) / "stat");
+  return split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
+}
+
+std::vector<pid_t> children_of(pid_t process) {
+  std::vector<pid_t> children;
+  for (const pid_t thread : threads_of(process)) {
+    const fs::path list = folder_of(process) / "task" / std::to_string(thread) / "children";
+    for (const std::string& child : split(trim(read_entry(list)), ' ')) children.push_back(std::stoi(child));
+  }
+  return children;
+}
+
+std::map<pid_t, std::vector<pid_t>> children_by_parent() {
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const pid_t process : numbered_entries("/proc")) {
+    const auto fields = status_fields(process);
+    if (fields.size() > 1) children[std::stoi(fields[1])].push_back(process);
+  }
+  return children;
+}
+
+}  // namespace
+
+std::vector<pid_t> threads_of(pid_t process) {
+  return numbered_entries(folder_of(process) / "task");
+}
+
+std::vector<pid_t> descendants_of(pid_t process) {
+  // Kernels built without CONFIG_PROC_CHILDREN need a scan of every process.
+  const bool listed = access("/proc/thread-self/children", R_OK) == 0;
+  auto scanned = listed ? std::map<pid_t, std::vector<pid_t>>{} : children_by_parent();
+  std::vector<pid_t> found{process};
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    const auto children = listed ? children_of(found[index]) : std::move(scanned[found[index]]);
+    found.insert(found.end(), children.begin(), children.end());
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+bool has_ended(pid_t process) {
+  const auto fields = status_fields(process);
+  return fields.empty() || fields[0] == "Z" || fields[0] == "X";
+}
+
+void kill_descendants(pid_t process) {
+  std::set<pid_t> killed;
+  for (bool found_more = true; found_more;) {
+    found_more = false;
+    for (const pid_t descendant : descendants_of(process)) {
+      if (!killed.insert(descendant).second) continue;
+      kill(descendant, SIGKILL);
+      found_more = true;
+    }
+  }
+}
+
+std::string name_of_process(pid_t process) {
+  return trim(read_entry(folder_of(process) / "comm"));
+}
+
+std::vector<std::string> libraries_of(pid_t process) {
+  std::set<std::string> libraries;
+  for (const std::string& line : split(read_entry(folder_of(process) / "maps"), '\n')) {
+    const auto path = line.find('/');
+    const bool executable = line.substr(line.find(' ') + 1, 4).find('x') != std::string::npos;
+    if (executable && path != std::string::npos) libraries.insert(line.substr(path));
+  }
+  return {libraries.begin(), libraries.end()};
+}
+
+}  // namespace kernel_gate

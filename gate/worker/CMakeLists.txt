@@ -1,0 +1,16 @@
+# Loaded into the user's interpreter, so it exports its C interface and nothing else.
+add_library(timer MODULE
+  timer/cpu_block.cpp timer/cuda_driver.cpp timer/cupti_collector.cpp timer/gpu_block.cpp timer/gpu_state.cpp
+  timer/timer.cpp)
+target_link_libraries(timer PRIVATE system with_cupti_headers ${CMAKE_DL_LIBS})
+target_link_options(timer PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--gc-sections,--no-undefined
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/timer/exports.map")
+
+kernel_gate_library(worker
+  SOURCES channel.cpp fork_server.cpp forked_worker.cpp launcher.cpp values.cpp
+  USES revision NEEDS nlohmann_json::nlohmann_json)
+
+file(GLOB_RECURSE shim_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/shim shim/*.py)
+list(TRANSFORM shim_files REPLACE "^(.+)$" "\\1=${CMAKE_CURRENT_SOURCE_DIR}/shim/\\1")
+kernel_gate_embed(worker ${shim_files} "libtimer.so=${CMAKE_CURRENT_BINARY_DIR}/libtimer.so")
+add_dependencies(worker timer)

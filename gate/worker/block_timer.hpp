@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "gate/result/vocabulary.hpp"
+
+namespace kernel_gate {
+
+/// Consecutive calls on one side. See KgBlock.
+struct Block {
+  double seconds = 0;
+  double longest_call = 0;
+  double elapsed = 0;
+};
+
+/// One side of a pair, ready to be timed.
+class BlockTimer {
+ public:
+  virtual ~BlockTimer() = default;
+
+  /// Throws WorkerFailed if the workload does.
+  virtual Block time_block(Clock clock, std::int64_t calls) = 0;
+
+  /// Called once warm-up is over, by when thread pools have started and may have moved threads.
+  virtual void warmed_up() {}
+};
+
+}  // namespace kernel_gate

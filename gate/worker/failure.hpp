@@ -1,0 +1,27 @@
+#pragma once
+
+#include <exception>
+#include <string>
+
+#include "gate/result/sides.hpp"
+
+namespace kernel_gate {
+
+/// A workload's failure, which is a result, not an error of the gate.
+struct Failure {
+  std::string cause;  ///< One line.
+  std::string log;
+  bool out_of_memory = false;
+};
+
+/// After this, the worker can still say where its code came from if it is alive, but is unfit for timing.
+struct WorkerFailed : std::exception {
+  WorkerFailed(Side failed_side, Failure what_failed) : side(failed_side), failure(std::move(what_failed)) {}
+
+  [[nodiscard]] const char* what() const noexcept override { return failure.cause.c_str(); }
+
+  Side side;
+  Failure failure;
+};
+
+}  // namespace kernel_gate

@@ -1,0 +1,82 @@
+#include "gate/worker/fork_server.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "gate/result/usage_error.hpp"
+#include "gate/system/process_tree.hpp"
+#include "gate/system/stopwatch.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+using Json = nlohmann::json;
+
+// A first import from a cold network disk can take minutes.
+constexpr double start_limit_seconds = 600;
+constexpr double reply_limit_seconds = 60;
+
+std::string plan_as_json(const ImportPlan& plan, const std::string& runtime) {
+  const auto texts = [](const std::vector<fs::path>& paths) { return std::vector<std::string>(paths.begin(), paths.end()); };
+  const Json json{{"runtime", runtime},
+                  {"snapshot", plan.snapshot.string()},
+                  {"roots", texts(plan.roots)},
+                  {"mirrors", texts(plan.mirrors)},
+                  {"environments", texts(plan.environments)},
+                  {"shared_modules", plan.shared_modules}};
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+}  // namespace
+
+ForkServer::ForkServer(Launcher launcher, const std::string& runtime) : launcher_(std::move(launcher)) {
+  Command command = launcher_.command;
+  command.arguments.push_back(plan_as_json(launcher_.imports, runtime));
+  {
+    auto [ours, theirs] = socket_pair();
+    process_ = std::make_unique<Process>(command, std::vector{log_.descriptor(), log_.descriptor(), theirs.get()});
+    channel_ = Channel(std::move(ours));
+  }
+  const auto greeting = receive(start_limit_seconds);
+  const Json reply = greeting ? Json::parse(*greeting) : Json{{"error", "it stopped while starting"}};
+  if (reply.contains("error")) {
+    const std::string log = log_.tail();
+    const bool is_noexec = log.find("failed to map segment") != std::string::npos;
+    throw UsageError(trim(fmt::format(
+        "{0} cannot run {1}: {2}.\n{3}\n{4}", command.arguments[0], runtime, reply["error"].get<std::string>(),
+        is_noexec ? "Set TMPDIR to a folder that allows programs to run."
+                  : "Install PyTorch there (`python -m pip install torch`), or name another interpreter with --python.",
+        log)));
+  }
+  torch_version_ = reply.value("torch", "");
+}
+
+pid_t ForkServer::fork_worker(int socket, int log, std::uint32_t layout_seed) {
+  channel_.send(Json{{"do", "fork"}, {"layout_seed", layout_seed}}.dump(), {socket, log});
+  const auto reply = receive(reply_limit_seconds);
+  if (!reply) throw std::runtime_error("the fork server stopped answering\n" + log_.tail());
+  return Json::parse(*reply).at("worker");
+}
+
+std::optional<ExitStatus> ForkServer::end_worker(pid_t worker) {
+  if (!is_alive()) return std::nullopt;
+  kill_descendants(process_->id());
+  channel_.send(Json{{"do", "reap"}, {"worker", worker}}.dump());
+  const auto reply = receive(reply_limit_seconds);
+  if (!reply) return std::nullopt;
+  // Catches what was being forked or orphaned during the first sweep.
+  kill_descendants(process_->id());
+  return ExitStatus{Json::parse(*reply).at("status")};
+}
+
+std::optional<std::string> ForkServer::receive(double limit_seconds) {
+  for (const Stopwatch waiting; !channel_.closed() && waiting.seconds() < limit_seconds;) {
+    if (auto message = channel_.receive_briefly()) return message;
+  }
+  channel_.close();
+  return std::nullopt;
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,253 @@
+#include "gate/worker/forked_worker.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "gate/result/units.hpp"
+#include "gate/system/interrupt.hpp"
+#include "gate/system/process_tree.hpp"
+#include "gate/system/stopwatch.hpp"
+#include "gate/system/text.hpp"
+#include "gate/worker/timer/timer.hpp"
+
+namespace kernel_gate {
+namespace {
+
+using Json = nlohmann::json;
+
+static_assert(kg_own_time == static_cast<int>(Clock::own_time) && kg_cuda_events == static_cast<int>(Clock::cuda_events));
+
+bool is_compiling(pid_t worker) {
+  static const std::set<std::string> compilers{"cc1", "cc1plus", "clang", "clang++", "nvcc", "cicc", "ptxas", "ninja", "ld"};
+  return std::ranges::any_of(descendants_of(worker), [](pid_t child) { return compilers.contains(name_of_process(child)); });
+}
+
+/// Gives a dying process time to finish, so that its own status is read, and not that of the gate's SIGKILL.
+void await_end(pid_t worker) {
+  for (const Stopwatch waiting; !has_ended(worker) && waiting.seconds() < 2;) usleep(2000);
+}
+
+bool mentions_memory(const std::string& error) {
+  const std::string text = lower_case(error);
+  return std::ranges::any_of(std::array{"memoryerror", "out of memory", "allocate memory", "bad_alloc"},
+                             [&](const char* words) { return text.find(words) != std::string::npos; });
+}
+
+std::vector<std::string> throttle_reasons(std::uint64_t mask) {
+  constexpr std::array<std::pair<std::uint64_t, const char*>, 5> reasons{
+      {{0x04, "power cap"}, {0x08, "hardware slowdown"}, {0x20, "temperature"}, {0x40, "hardware temperature"}, {0x80, "power brake"}}};
+  std::vector<std::string> names;
+  for (const auto& [bit, name] : reasons) {
+    if ((mask & bit) != 0) names.emplace_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+ForkedWorker::ForkedWorker(ForkServer& server, std::uint32_t layout_seed, double compile_limit_seconds)
+    : server_(server), compile_limit_seconds_(compile_limit_seconds) {
+  auto [ours, theirs] = socket_pair();
+  id_ = server.fork_worker(theirs.get(), log_.descriptor(), layout_seed);
+  channel_ = Channel(std::move(ours));
+}
+
+ForkedWorker::~ForkedWorker() {
+  try {
+    end();
+  } catch (...) {
+    return;  // Interrupted: the server's keeper ends whatever is left.
+  }
+}
+
+std::string ForkedWorker::find_gpu() {
+  settings_.timeout = 60;
+  return request("asking for a GPU", {{"do", "find_gpu"}}).at("name");
+}
+
+void ForkedWorker::open_cupti() {
+  request("opening CUPTI", {{"do", "open_cupti"}});
+}
+
+std::optional<GpuState> ForkedWorker::gpu_state() {
+  try {
+    const Json state = request("reading the GPU's clocks", {{"do", "gpu_state"}});
+    return GpuState{state.at("sm_clock_mhz"), state.at("memory_clock_mhz"), throttle_reasons(state.at("throttle_reasons"))};
+  } catch (const WorkerFailed&) {
+    if (!is_alive()) throw;
+    return std::nullopt;
+  }
+}
+
+void ForkedWorker::load(const std::string& path, const Cell& cell, std::uint32_t seed, WatchFiles watch) {
+  settings_ = cell.settings;
+  has_before_call_ = request("the import", {{"do", "load"},
+                                            {"path", path},
+                                            {"threads", cell.configuration.threads},
+                                            {"device", name_of(cell.configuration.device)},
+                                            {"seed", seed},
+                                            {"watch_files", watch == WatchFiles::yes}})
+                         .at("has_before_call");
+}
+
+void ForkedWorker::make_inputs(const Cell& cell) {
+  settings_ = cell.settings;
+  request("make_inputs", {{"do", "make_inputs"},
+                          {"batch_size", cell.configuration.batch_size},
+                          {"dtype", cell.configuration.dtype},
+                          {"arguments", Json::parse(cell.arguments)}});
+}
+
+void ForkedWorker::release_inputs() {
+  request("freeing the inputs", {{"do", "release"}});
+}
+
+void ForkedWorker::before_call() {
+  request("before_call", {{"do", "before_call"}});
+}
+
+void ForkedWorker::call() {
+  ++calls_made_;
+  request("a call", {{"do", "call"}});
+}
+
+Values ForkedWorker::read_inputs() {
+  return read_values("read_inputs");
+}
+
+Values ForkedWorker::read_result() {
+  return read_values("read_result");
+}
+
+Values ForkedWorker::read_values(const char* request_name) {
+  Descriptor file = memory_file();
+  const Json reply = request("copying its tensors", {{"do", request_name}}, {file.get()});
+  std::vector<Value> values;
+  for (const Json& entry : reply.at("values")) {
+    Value& value = values.emplace_back();
+    entry.at("path").get_to(value.path);
+    entry.at("dtype").get_to(value.dtype);
+    value.storage = from_name<Storage>(entry.at("storage").get<std::string>()).value();
+    entry.at("shape").get_to(value.shape);
+    entry.at("offset").get_to(value.offset);
+    entry.at("is_array").get_to(value.is_array);
+    entry.at("is_state").get_to(value.is_state);
+  }
+  return {std::move(file), std::move(values)};
+}
+
+void ForkedWorker::write_inputs(const Values& values) {
+  Json entries = Json::array();
+  for (const Value& value : values.all()) {
+    entries.push_back({{"path", value.path}, {"storage", name_of(value.storage)}, {"offset", value.offset}, {"bytes", value.bytes.size()}});
+  }
+  request("replacing its inputs", {{"do", "write_inputs"}, {"values", entries}}, {values.descriptor()});
+}
+
+Origins ForkedWorker::origins() {
+  const Json reply = request("listing its modules", {{"do", "origins"}});
+  Origins origins;
+  for (const auto& [name, file] : reply.at("modules").items()) origins.modules[name] = file.get<std::string>();
+  for (const Json& file : reply.at("opened")) origins.opened.emplace_back(file.get<std::string>());
+  reply.at("missing").get_to(origins.missing_modules);
+  std::vector<pid_t> processes = descendants_of(id_);
+  processes.push_back(id_);
+  for (const pid_t process : processes) {
+    for (std::string& library : libraries_of(process)) origins.libraries.emplace_back(std::move(library));
+  }
+  return origins;
+}
+
+void ForkedWorker::prepare_timing(const CallPreparation& preparation) {
+  request("copying its inputs", {{"do", "prepare_timing"}, {"reset", preparation.reset}, {"call_by_call", preparation.call_by_call}});
+}
+
+void ForkedWorker::pin(const Cores& cores) {
+  cores_ = cores;
+  if (!ended_) pin_process_tree(id_, cores_);
+}
+
+void ForkedWorker::warmed_up() {
+  if (cores_.empty()) return;
+  pin(cores_);
+  // A thread pool that fills the cores is steadier with each thread bound to its own.
+  const std::vector<pid_t> threads = threads_of(id_);
+  if (threads.size() != cores_.size()) return;
+  for (std::size_t index = 0; index < threads.size(); ++index) pin_thread(threads[index], {cores_[index]});
+}
+
+Block ForkedWorker::time_block(Clock clock, std::int64_t calls) {
+  calls_made_ += calls;
+  const Json block = request("a call", {{"do", "time_block"}, {"calls", calls}, {"clock", clock}, {"cold_l2", settings_.cold_l2}});
+  return {block.at("seconds"), block.at("longest_call"), block.at("elapsed")};
+}
+
+Json ForkedWorker::request(std::string_view step, const Json& message, const std::vector<int>& descriptors) {
+  if (ended_) throw std::logic_error("a worker was used after it had ended");
+  kill(-id_, SIGCONT);
+  channel_.send(message.dump(-1, ' ', false, Json::error_handler_t::replace), descriptors);
+  const std::string text = await_reply(step);
+  kill(-id_, SIGSTOP);
+  log_.drop_old_output();
+
+  Json reply = Json::parse(text, nullptr, false);
+  if (!reply.is_object()) {
+    end();
+    fail({"The workload wrote to a descriptor that it does not own", log_.tail()});
+  }
+  if (!reply.contains("error")) return reply;
+  const std::string error = reply["error"];
+  fail({error, last_lines(reply["traceback"].get<std::string>(), 60), mentions_memory(error)});
+}
+
+std::string ForkedWorker::await_reply(std::string_view step) {
+  const Stopwatch waiting;
+  double compiling_seconds = 0;
+  for (double checked_at = 0; !channel_.closed();) {
+    if (auto reply = channel_.receive_briefly()) return std::move(*reply);
+    if (has_ended(id_)) break;  // A process that it forked may hold the socket open.
+    log_.drop_old_output();
+    const double now = waiting.seconds();
+    if (is_compiling(id_)) compiling_seconds += now - checked_at;
+    checked_at = now;
+    if (compiling_seconds > compile_limit_seconds_) fail_by_timeout(step, "build_timeout", compile_limit_seconds_);
+    if (now - compiling_seconds > settings_.timeout) fail_by_timeout(step, "timeout", settings_.timeout);
+  }
+  await_end(id_);
+  const auto status = end();
+  fail({fmt::format("The process {} during {}", status ? status->describe() : "was lost with its parent", step),
+        log_.tail(), status && status->signal() == SIGKILL});
+}
+
+void ForkedWorker::fail_by_timeout(std::string_view step, std::string_view setting, double limit_seconds) {
+  kill(id_, SIGABRT);  // Python's fault handler prints where each thread is.
+  await_end(id_);
+  end();
+  fail({fmt::format("Timed out: {} took longer than `{}` ({})", step, setting, format_time(limit_seconds)),
+        replace_all(log_.tail(), "Fatal Python error: Aborted\n\n", "")});
+}
+
+std::optional<ExitStatus> ForkedWorker::end() {
+  if (std::exchange(ended_, true)) return std::nullopt;
+  return server_.end_worker(id_);
+}
+
+void ForkedWorker::fail(Failure failure) const {
+  // Paths become the user's own, and the shim's frames and the list of extension modules go.
+  const std::string snapshot = server_.launcher().imports.snapshot.string() + "/";
+  const std::string shim = fs::path(server_.launcher().command.arguments.back()).parent_path();
+  std::vector<std::string> lines = split(replace_all(failure.log.substr(0, 16384), snapshot, ""), '\n');
+  std::erase_if(lines, [&](const std::string& line) {
+    return line.find(shim) != std::string::npos || line.starts_with("Extension modules:") || line.starts_with("  File \"<frozen");
+  });
+  failure.log = fmt::format("{}", fmt::join(lines, "\n"));
+  failure.cause = replace_all(failure.cause, snapshot, "").substr(0, 400);
+  throw WorkerFailed(server_.launcher().side, std::move(failure));
+}
+
+}  // namespace kernel_gate

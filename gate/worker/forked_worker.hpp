@@ -1,0 +1,90 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gate/config/matrix.hpp"
+#include "gate/revision/origins.hpp"
+#include "gate/system/affinity.hpp"
+#include "gate/worker/block_timer.hpp"
+#include "gate/worker/failure.hpp"
+#include "gate/worker/fork_server.hpp"
+#include "gate/worker/values.hpp"
+
+namespace kernel_gate {
+
+/// What happens, untimed, before each call. It is the same on both sides, so both find the caches alike.
+struct CallPreparation {
+  std::vector<std::string> reset;  ///< Paths of the inputs and gradients that calls write to.
+  bool call_by_call = false;
+};
+
+enum class WatchFiles { no, yes };
+
+/// A fresh process that runs one workload file. It is suspended whenever it is not answering a request, or its
+/// idle threads would spin while the other side is timed. Every request throws WorkerFailed if the workload
+/// raises, dies or overruns its timeout.
+class ForkedWorker final : public BlockTimer {
+ public:
+  /// `compile_limit_seconds` replaces a step's timeout for as long as it has a compiler running.
+  ForkedWorker(ForkServer& server, std::uint32_t layout_seed, double compile_limit_seconds);
+  ForkedWorker(const ForkedWorker&) = delete;
+  ForkedWorker& operator=(const ForkedWorker&) = delete;
+  ~ForkedWorker() override;
+
+  [[nodiscard]] bool is_alive() const { return !ended_; }
+  [[nodiscard]] bool has_before_call() const { return has_before_call_; }
+  [[nodiscard]] std::int64_t calls_made() const { return calls_made_; }
+
+  /// The GPU's name.
+  std::string find_gpu();
+  void open_cupti();
+  /// Empty if the driver will not say.
+  std::optional<GpuState> gpu_state();
+
+  /// Imports `path`, for cells with the device and threads of `cell`. `seed` seeds every random generator.
+  void load(const std::string& path, const Cell& cell, std::uint32_t seed, WatchFiles watch);
+  /// Replaces the last cell's inputs.
+  void make_inputs(const Cell& cell);
+  void release_inputs();
+
+  void before_call();
+  void call();
+  /// With their gradients.
+  Values read_inputs();
+  Values read_result();
+  /// Each value must have the type of the input at its path.
+  void write_inputs(const Values& values);
+  /// Modules that were reported before are left out.
+  Origins origins();
+
+  void prepare_timing(const CallPreparation& preparation);
+  /// Confines the worker and all that it started, now and again after warm-up.
+  void pin(const Cores& cores);
+  Block time_block(Clock clock, std::int64_t calls) override;
+  void warmed_up() override;
+
+ private:
+  /// `step` names the request in a failure: "importing it", "a call".
+  nlohmann::json request(std::string_view step, const nlohmann::json& message, const std::vector<int>& descriptors = {});
+  std::string await_reply(std::string_view step);
+  Values read_values(const char* request_name);
+  std::optional<ExitStatus> end();
+  [[noreturn]] void fail_by_timeout(std::string_view step, std::string_view setting, double limit_seconds);
+  [[noreturn]] void fail(Failure failure) const;
+
+  ForkServer& server_;
+  CapturedLog log_;
+  Channel channel_;
+  pid_t id_ = -1;
+  bool ended_ = false;
+  double compile_limit_seconds_;
+  RowSettings settings_;
+  Cores cores_;
+  bool has_before_call_ = false;
+  std::int64_t calls_made_ = 0;
+};
+
+}  // namespace kernel_gate

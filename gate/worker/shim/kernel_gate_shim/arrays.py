@@ -1,0 +1,104 @@
+"""Reads and overwrites PyTorch tensors and NumPy arrays, without importing either."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import sys
+from typing import Any, Callable, NamedTuple
+
+# What the gate can read. Other floating-point types are widened to float32.
+_STORAGES = frozenset(
+    ["float16", "bfloat16", "float32", "float64", "bool"] + [f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)]
+)
+
+
+class Dense(NamedTuple):
+    dtype: str
+    storage: str
+    shape: list[int]
+    data: memoryview
+    owner: Any
+    """Keeps `data` alive."""
+
+
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def is_array(value: Any) -> bool:
+    if is_tensor(value):
+        return not value.is_meta
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, (numpy.ndarray, numpy.generic)) and value.dtype.kind in "biufc"
+
+
+def gradient_of(value: Any) -> Any:
+    return value.grad if is_tensor(value) and (value.is_leaf or value.retains_grad) else None
+
+
+def to_dense(value: Any) -> Dense:
+    """The elements in row-major order on the host. Complex numbers become a last axis of two."""
+    return _dense_tensor(value) if is_tensor(value) else _dense_numpy(value)
+
+
+def _dense_tensor(tensor: Any) -> Dense:
+    torch = sys.modules["torch"]
+    dtype = str(tensor.dtype).removeprefix("torch.")
+    tensor = tensor.detach()
+    if tensor.is_nested:
+        tensor = torch.cat([part.reshape(-1) for part in tensor.unbind()])
+    if tensor.is_quantized:
+        tensor = tensor.dequantize()
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_dense()
+    tensor = tensor.resolve_conj().resolve_neg()
+    if tensor.is_complex():
+        tensor = torch.view_as_real(tensor)
+    if str(tensor.dtype).removeprefix("torch.") not in _STORAGES:
+        tensor = tensor.float() if dtype.startswith("float8") else tensor.view(torch.uint8)
+    # Copying into a plain tensor also unwraps subclasses, which may have no memory of their own.
+    plain = tensor
+    if type(tensor) is not torch.Tensor or tensor.device.type != "cpu" or not tensor.is_contiguous():
+        plain = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor)
+    size = plain.numel() * plain.element_size()
+    data = memoryview((ctypes.c_ubyte * size).from_address(plain.data_ptr()) if size else b"")
+    return Dense(dtype, str(plain.dtype).removeprefix("torch."), list(plain.shape), data, plain)
+
+
+def _dense_numpy(array: Any) -> Dense:
+    numpy = sys.modules["numpy"]
+    dtype = array.dtype.name
+    if array.dtype.kind == "c":
+        array = numpy.stack([array.real, array.imag], axis=-1)
+    storage = array.dtype.name if array.dtype.name in _STORAGES else "float64"
+    return Dense(dtype, storage, list(array.shape), memoryview(array.astype(storage).tobytes()), None)
+
+
+def _assign(target: Any, source: Any) -> None:
+    if not is_tensor(target):
+        target[...] = source
+        return
+    # Through .data, autograd neither objects nor notices.
+    mode = sys.modules["torch"].inference_mode() if target.is_inference() else contextlib.nullcontext()
+    with mode:
+        if target.shape != source.shape:
+            target.data = source.clone()
+        else:
+            target.data.copy_(source)
+
+
+def overwrite(target: Any, storage: str, data: bytearray) -> None:
+    """The reverse of `to_dense`, for a real array of the same shape. Raises if it cannot be written."""
+    if is_tensor(target):
+        torch = sys.modules["torch"]
+        _assign(target, torch.frombuffer(data, dtype=getattr(torch, storage)).reshape(target.shape))
+    else:
+        _assign(target, sys.modules["numpy"].frombuffer(data, dtype=storage).reshape(target.shape))
+
+
+def restorer(target: Any) -> Callable[[], None]:
+    """A function that gives the array its present values back."""
+    saved = target.detach().clone() if is_tensor(target) else target.copy()
+    return lambda: _assign(target, saved)

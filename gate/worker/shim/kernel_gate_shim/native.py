@@ -1,0 +1,79 @@
+"""The binding to the timer library: see gate/worker/timer/timer.hpp."""
+
+from __future__ import annotations
+
+import ctypes
+import glob
+import os
+import sys
+from typing import Any, Callable
+
+
+class _Callable(ctypes.Structure):
+    _fields_ = (
+        ("invoke", ctypes.c_void_p),
+        ("release", ctypes.c_void_p),
+        ("target", ctypes.py_object),
+        ("arguments", ctypes.py_object),
+        ("keywords", ctypes.c_void_p),
+    )
+
+
+class _Block(ctypes.Structure):
+    _fields_ = (("seconds", ctypes.c_double), ("longest_call", ctypes.c_double), ("elapsed", ctypes.c_double))
+
+
+class _GpuState(ctypes.Structure):
+    _fields_ = (
+        ("sm_clock_mhz", ctypes.c_uint),
+        ("memory_clock_mhz", ctypes.c_uint),
+        ("throttle_reasons", ctypes.c_uint64),
+    )
+
+
+# A PyDLL keeps the GIL, and raises any exception that a timed call has left behind.
+_library = ctypes.PyDLL(os.path.join(os.path.dirname(os.path.dirname(__file__)), "libtimer.so"))
+for _function in (_library.kg_time_block, _library.kg_open_cupti, _library.kg_read_gpu_state):
+    _function.restype = ctypes.c_char_p
+
+
+def _check(error: bytes | None) -> None:
+    if error is not None:
+        raise RuntimeError(error.decode(errors="replace"))
+
+
+def _as_dict(structure: ctypes.Structure) -> dict[str, Any]:
+    return {field[0]: getattr(structure, field[0]) for field in structure._fields_}
+
+
+def bind(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """A call that the library can make without running any Python but the function's own."""
+    invoke = ctypes.cast(ctypes.pythonapi.PyObject_Call, ctypes.c_void_p)
+    release = ctypes.cast(ctypes.pythonapi.Py_DecRef, ctypes.c_void_p)
+    return ctypes.byref(_Callable(invoke, release, function, arguments, None))
+
+
+def become_server() -> None:
+    _library.kg_become_server()
+
+
+def become_worker(layout_seed: int) -> None:
+    _library.kg_become_worker(ctypes.c_uint32(layout_seed))
+
+
+def time_block(run: Any, prepare: Any, calls: int, clock: int, cold_l2: bool) -> dict[str, Any]:
+    """`run` and `prepare` come from `bind`; `prepare` may be None."""
+    block = _Block()
+    _check(_library.kg_time_block(run, prepare, ctypes.c_int64(calls), clock, cold_l2, ctypes.byref(block)))
+    return _as_dict(block)
+
+
+def open_cupti() -> None:
+    wheels = [folder for entry in sys.path for folder in glob.glob(f"{glob.escape(entry)}/nvidia/cu*/lib")]
+    _check(_library.kg_open_cupti(os.fsencode(":".join(wheels))))
+
+
+def read_gpu_state() -> dict[str, Any]:
+    state = _GpuState()
+    _check(_library.kg_read_gpu_state(ctypes.byref(state)))
+    return _as_dict(state)

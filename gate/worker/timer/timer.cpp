@@ -1,0 +1,79 @@
+#include "gate/worker/timer/timer.hpp"
+
+#include <alloca.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <random>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "gate/worker/timer/cpu_block.hpp"
+#include "gate/worker/timer/cupti_collector.hpp"
+#include "gate/worker/timer/gpu_block.hpp"
+#include "gate/worker/timer/gpu_state.hpp"
+
+namespace {
+
+using namespace kernel_gate::timer;
+
+std::size_t stack_padding_bytes = 0;
+
+template <typename Action>
+const char* error_of(Action action) {
+  static std::string error;
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception& caught) {
+    error = caught.what();
+    return error.c_str();
+  }
+}
+
+// Forked workers would all share their server's layout, and with it any luck in cache aliasing.
+void shift_memory_layout(std::uint32_t seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](std::size_t limit) { return static_cast<std::size_t>(random() % limit); };
+  static std::vector<std::string> heap_padding;
+  for (std::size_t count = below(64); count > 0; --count) heap_padding.emplace_back(16 + below(4096), ' ');
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  std::ignore = mmap(nullptr, (1 + below(1024)) * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  stack_padding_bytes = 16 * below(256);
+}
+
+}  // namespace
+
+void kg_become_server() {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void kg_become_worker(std::uint32_t layout_seed) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  setpgid(0, 0);
+  std::ofstream("/proc/self/oom_score_adj") << 1000;  // When memory runs out, the kernel takes a worker first.
+  shift_memory_layout(layout_seed);
+}
+
+const char* kg_time_block(const KgCallable* run, const KgCallable* prepare, std::int64_t calls, KgClock clock,
+                          int cold_l2, KgBlock* block) {
+  static_cast<volatile char*>(alloca(stack_padding_bytes + 1))[0] = 0;
+  const BlockRequest request{.run = run, .prepare = prepare, .calls = calls, .clock = clock, .cold_l2 = cold_l2 != 0};
+  return error_of([&] {
+    const std::int64_t start = wall_nanoseconds();
+    *block = clock == kg_own_time || clock == kg_wall_time ? time_cpu_block(request) : time_gpu_block(request);
+    block->elapsed = to_seconds(wall_nanoseconds() - start);
+  });
+}
+
+const char* kg_open_cupti(const char* folders) {
+  return error_of([&] { open_cupti(folders); });
+}
+
+const char* kg_read_gpu_state(KgGpuState* state) {
+  return error_of([&] { *state = read_gpu_state(); });
+}

@@ -1,0 +1,48 @@
+#pragma once
+
+// The C interface of the library that a worker loads. It knows nothing of Python or of any framework.
+// Functions that return text return null on success, and otherwise an error that lasts until the next call.
+
+#include <cstdint>
+
+#define KERNEL_GATE_EXPORT extern "C" __attribute__((visibility("default")))
+
+/// `invoke(target, arguments, keywords)` returns null on failure; its result goes to `release`.
+/// CPython's PyObject_Call and Py_DecRef fit as they are, so no Python code runs between timed calls.
+struct KgCallable {
+  void* (*invoke)(void*, void*, void*);
+  void (*release)(void*);
+  void* target;
+  void* arguments;
+  void* keywords;
+};
+
+/// In the order of kernel_gate::Clock.
+enum KgClock : int { kg_own_time, kg_wall_time, kg_synchronised_wall_time, kg_cupti, kg_cuda_events };
+
+struct KgBlock {
+  double seconds;       ///< For all calls, by the chosen clock.
+  double longest_call;  ///< By the same clock, as near as can be told.
+  double elapsed;       ///< Wall time, untimed work included.
+};
+
+struct KgGpuState {
+  unsigned sm_clock_mhz;
+  unsigned memory_clock_mhz;
+  std::uint64_t throttle_reasons;  ///< NVML's bit mask.
+};
+
+/// Makes the calling server adopt its workers' orphans, so that they can be found and ended.
+KERNEL_GATE_EXPORT void kg_become_server();
+
+/// Ties a forked worker's life to its server's, and shifts its heap, mappings and stack at random.
+KERNEL_GATE_EXPORT void kg_become_worker(std::uint32_t layout_seed);
+
+/// Times `calls` calls of `run`. `prepare`, unless null, runs untimed before each.
+KERNEL_GATE_EXPORT const char* kg_time_block(const KgCallable* run, const KgCallable* prepare, std::int64_t calls,
+                                             KgClock clock, int cold_l2, KgBlock* block);
+
+/// Finds CUPTI: the copy in this process, else one in the colon-separated `folders`, else the system's.
+KERNEL_GATE_EXPORT const char* kg_open_cupti(const char* folders);
+
+KERNEL_GATE_EXPORT const char* kg_read_gpu_state(KgGpuState* state);

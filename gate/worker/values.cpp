@@ -1,0 +1,72 @@
+#include "gate/worker/values.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+namespace kernel_gate {
+
+std::size_t element_bytes(Storage storage) {
+  constexpr std::array<std::size_t, Names<Storage>::all.size()> sizes{2, 2, 4, 8, 1, 1, 2, 4, 8, 1, 2, 4, 8};
+  return sizes.at(static_cast<std::size_t>(storage));
+}
+
+std::string Value::type() const {
+  return shape.empty() || dtype == "text" ? dtype : fmt::format("{}[{}]", dtype, fmt::join(shape, ", "));
+}
+
+struct Values::Mapping {
+  explicit Mapping(Descriptor shared) : file(std::move(shared)) {
+    fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
+    fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE);
+    size = file.file_size();
+    if (size > 0) start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (start == MAP_FAILED) throw_system_error("map a workload's tensors");
+  }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() {
+    if (size > 0) munmap(start, size);
+  }
+
+  Descriptor file;
+  std::size_t size = 0;
+  void* start = nullptr;
+};
+
+Values::Values(Descriptor file, std::vector<Value> values)
+    : mapping_(std::make_shared<Mapping>(std::move(file))), values_(std::move(values)) {
+  const std::string_view memory(static_cast<const char*>(mapping_->start), mapping_->size);
+  for (std::size_t index = 0; index < values_.size(); ++index) {
+    Value& value = values_[index];
+    std::size_t length = element_bytes(value.storage);
+    bool overflows = false;
+    for (const std::size_t extent : value.shape) overflows |= __builtin_mul_overflow(length, extent, &length);
+    if (overflows || value.offset > memory.size() || length > memory.size() - value.offset) {
+      throw std::runtime_error(value.path + " lies outside the shared memory");
+    }
+    value.bytes = memory.substr(value.offset, length);
+    index_by_path_.emplace(value.path, index);
+  }
+}
+
+Values Values::pack(std::vector<Value> values) {
+  Descriptor file = memory_file();
+  std::size_t offset = 0;
+  for (Value& value : values) {
+    if (!file.write_all(value.bytes)) throw_system_error("write to shared memory");
+    value.offset = std::exchange(offset, offset + value.bytes.size());
+  }
+  return {std::move(file), std::move(values)};
+}
+
+const Value* Values::find(const std::string& path) const {
+  const auto found = index_by_path_.find(path);
+  return found == index_by_path_.end() ? nullptr : &values_[found->second];
+}
+
+int Values::descriptor() const {
+  return mapping_->file.get();
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gate/result/vocabulary.hpp"
+#include "gate/system/descriptor.hpp"
+
+namespace kernel_gate {
+
+/// How elements are encoded in shared memory. The floating-point types come first, from the coarsest.
+enum class Storage { bfloat16, float16, float32, float64, boolean, int8, int16, int32, int64, uint8, uint16, uint32, uint64 };
+template <>
+struct Names<Storage> {
+  static constexpr std::array all{"bfloat16", "float16", "float32", "float64", "bool",   "int8",  "int16",
+                                  "int32",    "int64",   "uint8",   "uint16",  "uint32", "uint64"};
+};
+
+constexpr bool is_floating(Storage storage) {
+  return storage <= Storage::float64;
+}
+
+std::size_t element_bytes(Storage storage);
+
+/// One leaf of a workload's inputs or result: an array, a number, or the text of anything else.
+struct Value {
+  std::string path;   ///< As in Python: "result['logits']", "inputs[0].grad".
+  std::string dtype;  ///< The framework's name, or "text".
+  Storage storage = Storage::uint8;
+  std::vector<std::size_t> shape;
+  std::size_t offset = 0;
+  bool is_array = false;
+  bool is_state = false;   ///< Held by a module or another object, whose layout may change freely.
+  std::string_view bytes;  ///< Row-major. Set by Values, and valid while any copy of it lives.
+
+  [[nodiscard]] std::size_t count() const { return bytes.size() / element_bytes(storage); }
+  /// "float32[8, 1024]"
+  [[nodiscard]] std::string type() const;
+};
+
+/// Values in a file in memory that the gate and a worker share. Copies share it too.
+class Values {
+ public:
+  Values() = default;
+  /// Seals the file against changes. Throws std::runtime_error if a value lies outside it.
+  Values(Descriptor file, std::vector<Value> values);
+
+  /// Copies values from anywhere into a new file.
+  static Values pack(std::vector<Value> values);
+
+  [[nodiscard]] const std::vector<Value>& all() const { return values_; }
+  [[nodiscard]] const Value* find(const std::string& path) const;
+  [[nodiscard]] int descriptor() const;
+
+ private:
+  struct Mapping;
+
+  std::shared_ptr<const Mapping> mapping_;
+  std::vector<Value> values_;
+  std::map<std::string, std::size_t> index_by_path_;
+};
+
+}  // namespace kernel_gate

@@ -1,0 +1,2 @@
+kernel_gate_library(reporters SOURCES markdown.cpp markdown_text.cpp plain_text.cpp summary.cpp terminal.cpp
+                    USES result)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kernel_gate {
+
+/// Valid UTF-8 with no escape sequences and no control characters but newlines, so that it cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// The same, with spaces for newlines.
+std::string printable_line(std::string_view text);
+
+/// In characters.
+std::size_t display_width(std::string_view text);
+
+/// Breaks lines at spaces, and puts `indent` before each.
+std::string wrap(std::string_view text, std::string_view indent, std::size_t width);
+
+}  // namespace kernel_gate

@@ -1,0 +1,177 @@
+#include "reporters/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "gate/result/units.hpp"
+
+namespace kernel_gate {
+namespace {
+
+constexpr std::array verdicts_by_urgency{Verdict::slower,  Verdict::broken, Verdict::inconclusive, Verdict::incomparable, Verdict::removed,
+                                         Verdict::skipped, Verdict::added,  Verdict::faster,       Verdict::equivalent};
+
+std::vector<std::string> axes_of(const Row& row) {
+  const Configuration& axes = row.configuration;
+  return {axes.runtime, axes.dtype, format_count(static_cast<std::size_t>(axes.threads), "thread"), std::string(name_of(axes.device))};
+}
+
+bool has_changed_outputs(const Row& row) {
+  return row.outputs == Outputs::differ;
+}
+
+std::string describe_change(const WorkloadChange& change) {
+  const char* copy = change.head_copy_on_both_sides ? "both sides ran head's copy" : "each side ran its own copy";
+  switch (change.edit) {
+    case WorkloadEdit::added: return fmt::format("`{}` was added; base ran head's copy of it against its own code.", change.workload);
+    case WorkloadEdit::removed: return fmt::format("`{}` was removed from the gate.", change.workload);
+    case WorkloadEdit::renamed: return fmt::format("`{}` was renamed from `{}`; {}.", change.workload, change.renamed_from.value_or(""), copy);
+    case WorkloadEdit::edited: break;
+  }
+  return fmt::format("`{}` was edited; {}.", change.workload, copy);
+}
+
+std::string_view describe_clock(Clock clock) {
+  switch (clock) {
+    case Clock::own_time: return "own time on one pinned core";
+    case Clock::wall_time: return "wall time";
+    case Clock::synchronised_wall_time: return "host time up to a device-wide synchronise";
+    case Clock::cupti: return "device time from CUPTI";
+    case Clock::cuda_events: break;
+  }
+  return "device time from CUDA events";
+}
+
+std::string per_side(const Report& report, std::string Revision::*version) {
+  const std::string& base = report.revisions.base.*version;
+  const std::string& head = report.revisions.head.*version;
+  return base == head ? head : fmt::format("{} at base and {} at head", base, head);
+}
+
+}  // namespace
+
+std::string_view headline_word(const Report& report) {
+  const bool measured = std::ranges::any_of(report.rows, &Row::was_measured);
+  if (report.outcome == Outcome::fail) return measured ? "Failed" : "Failed, and nothing was measured";
+  if (!measured) return "Nothing was measured";
+  return report.outcome == Outcome::pass ? "Passed" : "Passed with warnings";
+}
+
+std::string headline_counts(const Report& report) {
+  std::vector<std::string> counts;
+  if (const auto changed = std::ranges::count_if(report.rows, has_changed_outputs)) counts.push_back(fmt::format("{} with changed outputs", changed));
+  for (const Verdict verdict : verdicts_by_urgency) {
+    const auto count = std::ranges::count_if(report.rows, [&](const Row& row) { return row.verdict == verdict && !has_changed_outputs(row); });
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  }
+  return counts.empty() ? "no configurations" : fmt::format("{}", fmt::join(counts, ", "));
+}
+
+std::vector<const Row*> rows_by_urgency(const Report& report) {
+  std::vector<const Row*> rows;
+  for (const Row& row : report.rows) rows.push_back(&row);
+  std::ranges::stable_sort(rows, {}, [](const Row* row) {
+    const double slowdown = row->verdict == Verdict::slower ? row->leading_metric()->estimate->median : 0;
+    return std::tuple(-static_cast<int>(row->outcome), std::ranges::find(verdicts_by_urgency, row->verdict), -slowdown);
+  });
+  return rows;
+}
+
+RowLabels::RowLabels(const Report& report) {
+  if (report.rows.empty()) return;
+  const std::vector<std::string> first = axes_of(report.rows.front());
+  varies_.resize(first.size());
+  for (const Row& row : report.rows) {
+    const std::vector<std::string> axes = axes_of(row);
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) varies_[axis] = varies_[axis] || axes[axis] != first[axis];
+  }
+  std::vector<std::string> shared;
+  for (std::size_t axis = 0; axis < first.size(); ++axis) {
+    if (!varies_[axis]) shared.push_back(first[axis]);
+  }
+  common_ = fmt::format("{}", fmt::join(shared, ", "));
+}
+
+std::string RowLabels::variant(const Row& row) const {
+  std::vector<std::string> parts{fmt::format("batch {}", row.configuration.batch_size)};
+  if (row.configuration.case_name) parts.insert(parts.begin(), *row.configuration.case_name);
+  const std::vector<std::string> axes = axes_of(row);
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (varies_[axis]) parts.push_back(axes[axis]);
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::vector<TableLine> table_lines(const std::vector<const Row*>& rows) {
+  std::vector<TableLine> lines;
+  for (const Row* row : rows) {
+    const auto verdict_text = [&](Verdict verdict) {
+      return fmt::format("{}{}", name_of(verdict), has_changed_outputs(*row) ? ", outputs differ" : "");
+    };
+    if (row->metrics.empty()) lines.push_back({.row = row, .verdict = verdict_text(row->verdict)});
+    for (const Metric& metric : row->metrics) {
+      TableLine& line = lines.emplace_back(TableLine{row, &metric, &metric == &row->metrics.front(), verdict_text(metric.verdict)});
+      if (row->configuration.device == Device::cuda) line.metric_name = metric.name == MetricName::time ? "host" : "device";
+      if (!metric.estimate) continue;
+      line.base = format_time(metric.estimate->mean.base);
+      line.head = format_time(metric.estimate->mean.head);
+      line.change = format_change(metric.estimate->median);
+      line.interval = fmt::format("{} to {}", format_change(metric.estimate->low), format_change(metric.estimate->high));
+    }
+  }
+  return lines;
+}
+
+std::vector<Advice> collect_advice(const Report& report) {
+  std::vector<Advice> advice;
+  std::map<std::tuple<std::string, std::string, Outcome>, std::size_t> index_by_text;
+  for (const Row* row : rows_by_urgency(report)) {
+    if (row->outcome == Outcome::pass) continue;
+    const auto [entry, is_new] = index_by_text.emplace(std::tuple(row->configuration.workload, row->message, row->outcome), advice.size());
+    if (is_new) advice.emplace_back();
+    advice[entry->second].rows.push_back(row);
+  }
+  return advice;
+}
+
+std::vector<std::string> collect_notes(const Report& report) {
+  std::vector<std::string> notes;
+  for (const WorkloadChange& change : report.workload_changes) notes.push_back(describe_change(change));
+  std::set<std::string> said;
+  for (const Row& row : report.rows) {
+    if (row.outcome != Outcome::pass) continue;
+    for (const std::string& text : row.status == Status::measured ? row.notes : std::vector{row.message}) {
+      std::string note = fmt::format("`{}`: {}", row.configuration.workload, text);
+      if (said.insert(note).second) notes.push_back(std::move(note));
+    }
+  }
+  return notes;
+}
+
+std::vector<std::string> describe_run(const Report& report) {
+  const Sides<Revision>& sides = report.revisions;
+  const Machine& machine = report.machine;
+  std::vector<std::string> lines{
+      fmt::format("Head `{}`{} against base `{}`, in {}{}.", sides.head.commit.substr(0, 7), sides.head.dirty ? " with uncommitted changes" : "",
+                  sides.base.commit.substr(0, 7), format_time(report.duration_seconds), report.strict ? "; strict" : ""),
+      fmt::format("{}{}; Python {}; PyTorch {}.", machine.gpu ? *machine.gpu + "; " : "", machine.cpu,
+                  per_side(report, &Revision::python_version), per_side(report, &Revision::torch_version))};
+
+  std::map<Clock, std::set<double>> bands;
+  for (const Row& row : report.rows) {
+    for (const Metric& metric : row.metrics) bands[metric.clock].insert(metric.thresholds.band);
+  }
+  std::vector<std::string> methods;
+  for (const auto& [clock, widths] : bands) {
+    const std::string widest = widths.size() > 1 ? " to ±" + format_percent(*widths.rbegin()) : "";
+    methods.push_back(fmt::format("{}, band ±{}{}", describe_clock(clock), format_percent(*widths.begin()), widest));
+  }
+  if (const std::string common = RowLabels(report).common(); !common.empty()) methods.insert(methods.begin(), common);
+  if (!methods.empty()) lines.push_back(fmt::format("Rows: {}.", fmt::join(methods, "; ")));
+  return lines;
+}
+
+}  // namespace kernel_gate

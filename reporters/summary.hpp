@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gate/result/report.hpp"
+
+// What every format says, before it is dressed. In sentences, names are between backticks.
+namespace kernel_gate {
+
+/// "Failed", "Passed", "Passed with warnings" or, with no row measured, "Nothing was measured".
+std::string_view headline_word(const Report& report);
+
+/// The counts: "2 slower, 4 equivalent".
+std::string headline_counts(const Report& report);
+
+/// Failures first, then warnings; within each, regressions first and the largest first.
+std::vector<const Row*> rows_by_urgency(const Report& report);
+
+/// Names rows by the axes that vary in this report.
+class RowLabels {
+ public:
+  explicit RowLabels(const Report& report);
+
+  /// "batch 8, float16". The batch size is always there.
+  [[nodiscard]] std::string variant(const Row& row) const;
+  /// The axes that all rows share: "pytorch_eager, float32, 1 thread, cpu".
+  [[nodiscard]] const std::string& common() const { return common_; }
+
+ private:
+  std::vector<bool> varies_;
+  std::string common_;
+};
+
+/// One line of a table: a metric of a row, or a row that has none.
+struct TableLine {
+  const Row* row = nullptr;
+  const Metric* metric = nullptr;
+  bool is_first = true;  ///< Of its row.
+  std::string verdict;
+  std::string metric_name;  ///< Empty on the CPU, where there is only one.
+  std::string base;
+  std::string head;
+  std::string change;
+  std::string interval;
+};
+
+std::vector<TableLine> table_lines(const std::vector<const Row*>& rows);
+
+/// Rows that have the same thing to say, so that it is said once.
+struct Advice {
+  std::vector<const Row*> rows;
+
+  [[nodiscard]] const Row& first() const { return *rows.front(); }
+};
+
+/// For the rows that fail or warn, in the order of `rows_by_urgency`.
+std::vector<Advice> collect_advice(const Report& report);
+
+/// Changed workload files, and what passing rows have to say.
+std::vector<std::string> collect_notes(const Report& report);
+
+/// The revisions, the machine and the method.
+std::vector<std::string> describe_run(const Report& report);
+
+}  // namespace kernel_gate

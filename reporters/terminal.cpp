@@ -1,0 +1,136 @@
+#include "reporters/terminal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "reporters/plain_text.hpp"
+#include "reporters/summary.hpp"
+
+namespace kernel_gate {
+namespace {
+
+enum Column : std::size_t { verdict, workload, variant, metric, base, head, change, interval, drawing, column_count };
+using Cells = std::array<std::string, column_count>;
+
+constexpr std::string_view dim = "2";
+
+std::string_view colour_of(Outcome outcome) {
+  return std::array{"1;32", "1;33", "1;31"}.at(static_cast<std::size_t>(outcome));
+}
+
+std::string_view mark_of(Outcome outcome) {
+  return std::array{"ok", "WARN", "FAIL"}.at(static_cast<std::size_t>(outcome));
+}
+
+class TerminalReport {
+ public:
+  TerminalReport(const Report& report, const TerminalStyle& style) : report_(report), style_(style), labels_(report) {}
+
+  std::string render() {
+    add_table();
+    for (const Advice& advice : collect_advice(report_)) add_advice(advice);
+    for (const std::string& warning : report_.run_warnings) text_ += fmt::format("\n{}\n{}", paint("WARN", colour_of(Outcome::warn)), sentences(warning, "  "));
+    text_ += '\n';
+    for (const std::string& note : collect_notes(report_)) text_ += sentences("Note: " + note, "");
+    for (std::string line : describe_run(report_)) {
+      std::erase(line, '`');
+      text_ += paint(printable_line(line), dim) + '\n';
+    }
+    return fmt::format("{}{}: {}\n", text_, paint(headline_word(report_), colour_of(report_.outcome)), headline_counts(report_));
+  }
+
+ private:
+  [[nodiscard]] std::string paint(std::string_view text, std::string_view code) const {
+    return style_.colour && !code.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
+  }
+
+  [[nodiscard]] std::string sentences(std::string_view text, std::string_view indent) const {
+    return wrap(printable_line(text), indent, std::min<std::size_t>(style_.width, 110));
+  }
+
+  [[nodiscard]] Cells cells_of(const TableLine& line) const {
+    const bool has_estimate = line.metric != nullptr && line.metric->estimate;
+    return {line.verdict,
+            line.is_first ? printable_line(line.row->configuration.workload) : "",
+            line.is_first ? printable_line(labels_.variant(*line.row)) : "",
+            line.metric_name, line.base, line.head, line.change, line.interval,
+            has_estimate ? draw_interval(*line.metric->estimate, line.metric->thresholds.band) : ""};
+  }
+
+  void add_table() {
+    const std::vector<TableLine> lines = table_lines(rows_by_urgency(report_));
+    std::vector<Cells> rows;
+    std::array<std::size_t, column_count> widths{};
+    const Cells titles{"verdict", "workload", "", "", "base", "head", "change", "interval", "    |band |"};
+    for (const TableLine& line : lines) {
+      const Cells& cells = rows.emplace_back(cells_of(line));
+      for (std::size_t column = 0; column < column_count; ++column) {
+        if (!cells.at(column).empty()) widths.at(column) = std::max({widths.at(column), display_width(cells.at(column)), titles.at(column).size()});
+      }
+    }
+    const auto add_gap = [](std::size_t total, std::size_t width) { return width == 0 ? total : total + width + 2; };
+    if (std::accumulate(widths.begin(), widths.end(), std::size_t{0}, add_gap) > style_.width + 2) widths[interval] = 0;
+
+    text_ += paint(format_line(titles, widths, ""), dim) + '\n';
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+      const Row& row = *lines[index].row;
+      const bool is_plain = row.outcome == Outcome::pass && row.verdict != Verdict::faster;
+      text_ += format_line(rows[index], widths, is_plain ? "" : colour_of(row.outcome)) + '\n';
+    }
+  }
+
+  [[nodiscard]] std::string format_line(const Cells& cells, const std::array<std::size_t, column_count>& widths, std::string_view colour) const {
+    std::string line;
+    for (std::size_t column = 0; column < column_count; ++column) {
+      if (widths.at(column) == 0) continue;
+      const std::string padding(widths.at(column) - display_width(cells.at(column)), ' ');
+      const std::string cell = paint(cells.at(column), column == verdict ? colour : "");
+      line += (column >= base && column <= interval ? padding + cell : cell + padding) + "  ";
+    }
+    return line.substr(0, line.find_last_not_of(' ') + 1);
+  }
+
+  void add_advice(const Advice& advice) {
+    const Row& row = advice.first();
+    const std::string others = advice.rows.size() > 1 ? fmt::format(", and {} more", advice.rows.size() - 1) : "";
+    text_ += fmt::format("\n{} {} ({}{})\n{}", paint(mark_of(row.outcome), colour_of(row.outcome)), printable_line(row.configuration.workload),
+                         printable_line(labels_.variant(row)), others, sentences(row.message, "  "));
+    if (row.log.empty()) return;
+    // The bar keeps a workload's output from passing for the gate's.
+    text_ += "  | ";
+    for (const char letter : printable(row.log)) text_ += letter == '\n' ? "\n  | " : std::string(1, letter);
+    text_ += '\n';
+  }
+
+  const Report& report_;
+  const TerminalStyle& style_;
+  RowLabels labels_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string render_terminal(const Report& report, const TerminalStyle& style) {
+  return TerminalReport(report, style).render();
+}
+
+std::string draw_interval(const Estimate& estimate, double band) {
+  constexpr long centre = 7;
+  constexpr long cells_per_band = 3;
+  constexpr long last = 19;  // More room on the slow side, where the news is.
+  const auto cell_of = [&](double change) {
+    return static_cast<std::size_t>(centre + std::lround(std::clamp<double>(change / band * cells_per_band, -centre, last - centre)));
+  };
+  std::string drawn(last + 1, ' ');
+  for (std::size_t cell = cell_of(estimate.low); cell <= cell_of(estimate.high); ++cell) drawn[cell] = '-';
+  drawn[centre - cells_per_band] = drawn[centre + cells_per_band] = '|';
+  drawn[cell_of(estimate.median)] = 'o';
+  if (drawn.front() != ' ') drawn.front() = '<';
+  if (drawn.back() != ' ') drawn.back() = '>';
+  return drawn;
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+namespace kernel_gate::statistics {
+
+/// Belief about log(head / base): a Student-t distribution. Changes are fractions: 0.05 is 5% slower.
+struct Posterior {
+  double centre = 0;
+  double scale = 0;
+  double degrees_of_freedom = 0;
+
+  [[nodiscard]] double probability_above(double change) const;
+  [[nodiscard]] double probability_below(double change) const;
+  /// The change that the truth lies below with this probability.
+  [[nodiscard]] double quantile(double probability) const;
+};
+
+/// The posterior of the mean of normal log ratios under the reference prior p(mean, sd) ~ 1 / sd.
+/// Empty for fewer than two ratios. No ratio is discarded: an outlier may hold the stall.
+std::optional<Posterior> fit_posterior(std::span<const double> log_ratios);
+
+}  // namespace kernel_gate::statistics
