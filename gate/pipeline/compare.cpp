@@ -79,7 +79,7 @@ void describe_sides(Report& report, const Git& repository, const WorkspaceReques
   on_both_sides([&](Side side) {
     report.revisions[side] = {.commit = sides.commits[side],
                               .python_version = sides.interpreters[side].version,
-                              .torch_version = servers.server(side, default_runtime).torch_version()};
+                              .torch_version = servers.server(side, default_runtime)->torch_version()};
   });
   if (sides.head_is_working_tree) {
     report.revisions.head.dirty = is_dirty(repository);

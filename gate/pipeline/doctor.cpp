@@ -92,11 +92,12 @@ class Examination {
 
   void examine_runtimes(const Interpreter& interpreter) {
     const Scratch scratch;
+    unpack_shim(scratch.path());
     Sides<Launcher> launchers;
     for (const Side side : both_sides) launchers[side] = make_launcher(side, interpreter.executable, scratch.path(), scratch.path());
     Servers servers(launchers, 60, 0);
     for (const std::string& runtime : available_runtimes()) {
-      if (!attempt(runtime, Outcome::fail, [&] { return "PyTorch " + servers.server(Side::head, runtime).torch_version(); })) return;
+      if (!attempt(runtime, Outcome::fail, [&] { return "PyTorch " + servers.server(Side::head, runtime)->torch_version(); })) return;
     }
     const bool has_gpu = attempt("GPU", Outcome::warn, [&] {
       const GpuProbe gpu = servers.probe_gpu();

@@ -144,7 +144,7 @@ class Sampling {
 
   void start_workers(Workers& workers, const Job& job, std::uint32_t seed) {
     on_both_sides([&](Side side) {
-      workers[side] = servers_.fork_worker(side, job.cell.configuration.runtime);
+      workers[side] = servers_.fork_worker(side, job.cell.configuration.runtime, seed);
       workers[side]->load(job.path[side], job.cell, seed, WatchFiles::no);
     });
   }

@@ -5,27 +5,26 @@
 namespace kernel_gate {
 
 Servers::Servers(Sides<Launcher> launchers, double compile_limit_seconds, std::uint32_t seed)
-    : launchers_(std::move(launchers)), compile_limit_seconds_(compile_limit_seconds), layout_random_{Random(seed + 1), Random(seed + 2)} {
+    : launchers_(std::move(launchers)), compile_limit_seconds_(compile_limit_seconds), random_(~seed) {
   draw_hash_seed();
 }
 
-ForkServer& Servers::server(Side side, const std::string& runtime) {
-  std::unique_ptr<ForkServer>& server = servers_[side][runtime];
-  if (!server || !server->is_alive()) server = std::make_unique<ForkServer>(launchers_[side], runtime);
-  return *server;
+std::shared_ptr<ForkServer> Servers::server(Side side, const std::string& runtime) {
+  Running& running = running_[launchers_.base.server == launchers_.head.server ? Side::head : side];
+  const std::scoped_lock lock(running.mutex);
+  std::shared_ptr<ForkServer>& server = running.by_runtime[runtime];
+  if (!server || !server->is_alive()) server = std::make_shared<ForkServer>(launchers_[side].server, runtime);
+  return server;
 }
 
-std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const std::string& runtime) {
-  return std::make_unique<ForkedWorker>(server(side, runtime), layout_random_[side](), compile_limit_seconds_);
+std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const std::string& runtime, std::uint32_t layout_seed) {
+  return std::make_unique<ForkedWorker>(server(side, runtime), launchers_[side], layout_seed, compile_limit_seconds_);
 }
 
 void Servers::restart() {
   draw_hash_seed();
   on_both_sides([&](Side side) {
-    for (auto& [runtime, running] : servers_[side]) {
-      running.reset();
-      server(side, runtime);
-    }
+    for (const auto& [runtime, stopped] : std::exchange(running_[side].by_runtime, {})) server(side, runtime);
   });
 }
 
@@ -45,8 +44,8 @@ GpuProbe Servers::probe_gpu() {
 
 // The same on both sides, so that sets iterate alike.
 void Servers::draw_hash_seed() {
-  const std::string seed = std::to_string(layout_random_.base());
-  for (const Side side : both_sides) launchers_[side].command.environment["PYTHONHASHSEED"] = seed;
+  const std::string seed = std::to_string(random_());
+  for (const Side side : both_sides) launchers_[side].server.environment["PYTHONHASHSEED"] = seed;
 }
 
 }  // namespace kernel_gate

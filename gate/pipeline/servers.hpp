@@ -14,15 +14,18 @@ struct GpuProbe {
   std::string problem;  ///< Why there is none.
 };
 
-/// Each side's fork servers, started when first needed. The two sides may be used from two threads.
+/// The fork servers, started when first needed. The two sides may be used from two threads.
+///
+/// Where the launchers allow it, one server forks both sides. Two would each have an address layout of their own,
+/// which makes all of one side's workers a percent or two slower, however many pairs are measured.
 class Servers {
  public:
   Servers(Sides<Launcher> launchers, double compile_limit_seconds, std::uint32_t seed);
 
-  ForkServer& server(Side side, const std::string& runtime);
+  std::shared_ptr<ForkServer> server(Side side, const std::string& runtime);
 
-  /// A side has one worker at a time: end the last one first.
-  std::unique_ptr<ForkedWorker> fork_worker(Side side, const std::string& runtime);
+  /// `layout_seed` shifts the worker's memory. Both workers of a pair get the same.
+  std::unique_ptr<ForkedWorker> fork_worker(Side side, const std::string& runtime, std::uint32_t layout_seed = 0);
 
   /// Replaces the running servers, whose workers all inherit their address layout and hash seed.
   /// No worker may be alive.
@@ -34,10 +37,15 @@ class Servers {
  private:
   void draw_hash_seed();
 
+  struct Running {
+    std::mutex mutex;
+    std::map<std::string, std::shared_ptr<ForkServer>> by_runtime;
+  };
+
   Sides<Launcher> launchers_;
   double compile_limit_seconds_;
-  Sides<Random> layout_random_;
-  Sides<std::map<std::string, std::unique_ptr<ForkServer>>> servers_;
+  Random random_;
+  Sides<Running> running_;
 };
 
 }  // namespace kernel_gate

@@ -23,8 +23,9 @@ std::vector<fs::path> environments_in(const fs::path& repository, const Sides<In
   return folders;
 }
 
-/// Points the entries of search paths that lie in the working tree at `copy` instead.
-void move_search_paths(Environment& environment, const fs::path& repository, const std::vector<fs::path>& environments, const fs::path& copy) {
+/// The search paths of `environment`, with the entries that lie in the working tree pointed at `copy` instead.
+Environment moved_search_paths(const Environment& environment, const fs::path& repository, const std::vector<fs::path>& environments, const fs::path& copy) {
+  Environment moved;
   for (const char* name : {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"}) {
     const auto variable = environment.find(name);
     if (variable == environment.end()) continue;
@@ -35,8 +36,9 @@ void move_search_paths(Environment& environment, const fs::path& repository, con
       const bool stays = is_within_any(folder, environments);
       if (!error) entry = is_within(folder, repository) && !stays ? copy.string() + folder.string().substr(repository.native().size()) : folder.string();
     }
-    variable->second = fmt::format("{}", fmt::join(entries, ":"));
+    moved[name] = fmt::format("{}", fmt::join(entries, ":"));
   }
+  return moved;
 }
 
 bool is_native_source(const std::string& file) {
@@ -60,6 +62,7 @@ Workspace::Workspace(const Git& repository, const WorkspaceRequest& request, Pro
   for (const Side side : both_sides) origin_rules[side].environments = left_out;
   if (request.config->build) build_sides(repository, request, progress);
 
+  unpack_shim(scratch_.path());
   // After the builds, which must not find stale generated files.
   const IgnoredFiles ignored = find_ignored_files(repository, left_out);
   on_both_sides([&](Side side) { prepare_side(side, repository, request, ignored); });
@@ -77,8 +80,8 @@ void Workspace::build_sides(const Git& repository, const WorkspaceRequest& reque
                                .limit_seconds = compile_limit_seconds,
                                .commit = request.commits[side],
                                .cache = cache_,
-                               .environment = environment_for_user_code()};
-    move_search_paths(build_request.environment, repository.root(), origin_rules[side].environments, ".");
+                               .environment = moved_search_paths(inherited_environment(), repository.root(), origin_rules[side].environments, ".")};
+    build_request.environment.merge(environment_for_user_code());
     build_request.environment["TMPDIR"] = scratch_.path();
     Build build = build_snapshot(repository, snapshots[side], request.interpreters[side], build_request);
     if (build.from_cache) progress.stage(fmt::format("Found {}'s build in the cache", name_of(side)));
@@ -107,9 +110,17 @@ void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRe
 
   Launcher& launcher = launchers[side];
   launcher = make_launcher(side, build ? build->prefix() / "bin/python" : interpreter.executable, scratch_.path(), cache_);
-  Environment& environment = launcher.command.environment;
-  move_search_paths(environment, repository.root(), rules.environments, snapshot.root);
-  prepend_path(environment, "PATH", interpreter.executable.parent_path());
+  Environment& server_environment = launcher.server.environment;
+  prepend_path(server_environment, "PATH", interpreter.executable.parent_path());
+  if (build) activate_prefix(server_environment, build->prefix());
+  launcher.environment.merge(moved_search_paths(server_environment, repository.root(), rules.environments, snapshot.root));
+  // The loader reads its path at start-up only. The shim moves Python's itself, and needs it to be absolute.
+  if (launcher.environment.contains("LD_LIBRARY_PATH")) server_environment["LD_LIBRARY_PATH"] = launcher.environment["LD_LIBRARY_PATH"];
+  if (launcher.environment.contains("PYTHONPATH")) {
+    server_environment["PYTHONPATH"] = moved_search_paths(server_environment, repository.root(), {}, repository.root()).at("PYTHONPATH");
+  }
+  // Where the sides cannot share a server, the same interpreter can at least be laid out alike.
+  launcher.server.fixed_addresses = build && request.interpreters.base.executable == request.interpreters.head.executable;
   ImportPlan& imports = launcher.imports;
   imports.roots = find_import_roots(snapshot, request.config->python_path, rules.installed);
   imports.mirrors = {repository.root()};
@@ -118,7 +129,6 @@ void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRe
   if (!build) return;
 
   rules.own_folders.push_back(build->folder);
-  activate_prefix(environment, build->prefix());
   // What the build installed comes first: unlike the sources, it includes the compiled extensions.
   imports.roots.insert(imports.roots.begin(), build->site_folder(interpreter));
   imports.mirrors.insert(imports.mirrors.begin(), build->tree());

@@ -12,6 +12,7 @@ struct KeeperOrders {
   std::vector<char*> arguments;    ///< Ends with null.
   std::vector<char*> environment;  ///< Ends with null.
   const char* directory = nullptr;
+  bool fixed_addresses = false;
   std::vector<int> descriptors;  ///< Become 0, 1, 2, ... in the program.
   /// The keeper writes two ints here, the program's id and then its wait status. End of input means "stop".
   int lifeline = -1;

@@ -60,7 +60,8 @@ Process::Process(const Command& command, const std::vector<int>& outputs) {
                       .arguments = null_terminated(arguments),
                       .environment = null_terminated(variables),
                       .directory = command.directory.empty() ? nullptr : command.directory.c_str(),
-                      .descriptors = outputs,
+                      .fixed_addresses = command.fixed_addresses,
+.descriptors = outputs,
                       .lifeline = theirs.get()};
   orders.descriptors.insert(orders.descriptors.begin(), no_input.get());
 

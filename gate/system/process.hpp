@@ -16,6 +16,9 @@ struct Command {
   std::vector<std::string> arguments;  ///< The first is looked up on the PATH of `environment`.
   std::filesystem::path directory;     ///< Empty: the current one.
   Environment environment = inherited_environment();
+  bool fixed_addresses = false;  ///< Turns address randomisation off, where that is allowed.
+
+  bool operator==(const Command&) const = default;
 };
 
 struct ExitStatus {

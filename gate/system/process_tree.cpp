@@ -62,14 +62,14 @@ std::vector<pid_t> threads_of(pid_t process) {
   return numbered_entries(folder_of(process) / "task");
 }
 
-std::vector<pid_t> descendants_of(pid_t process) {
+std::vector<pid_t> descendants_of(pid_t process, const std::set<pid_t>& left_out) {
   // Kernels built without CONFIG_PROC_CHILDREN need a scan of every process.
   const bool listed = access("/proc/thread-self/children", R_OK) == 0;
   auto scanned = listed ? std::map<pid_t, std::vector<pid_t>>{} : children_by_parent();
   std::vector<pid_t> found{process};
   for (std::size_t index = 0; index < found.size(); ++index) {
     const auto children = listed ? children_of(found[index]) : std::move(scanned[found[index]]);
-    found.insert(found.end(), children.begin(), children.end());
+    std::ranges::copy_if(children, std::back_inserter(found), [&](pid_t child) { return !left_out.contains(child); });
   }
   found.erase(found.begin());
   return found;
@@ -80,11 +80,11 @@ bool has_ended(pid_t process) {
   return fields.empty() || fields[0] == "Z" || fields[0] == "X";
 }
 
-void kill_descendants(pid_t process) {
+void kill_descendants(pid_t process, const std::set<pid_t>& spared) {
   std::set<pid_t> killed;
   for (bool found_more = true; found_more;) {
     found_more = false;
-    for (const pid_t descendant : descendants_of(process)) {
+    for (const pid_t descendant : descendants_of(process, spared)) {
       if (!killed.insert(descendant).second) continue;
       kill(descendant, SIGKILL);
       found_more = true;

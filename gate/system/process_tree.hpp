@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,14 +12,15 @@ namespace kernel_gate {
 /// In order of creation, unless ids have wrapped around.
 std::vector<pid_t> threads_of(pid_t process);
 
-/// Parents come before their children.
-std::vector<pid_t> descendants_of(pid_t process);
+/// Parents come before their children. The `left_out` ones take their own descendants with them.
+std::vector<pid_t> descendants_of(pid_t process, const std::set<pid_t>& left_out = {});
 
 /// Whether it has exited, reaped or not.
 bool has_ended(pid_t process);
 
 /// Sends SIGKILL to every descendant, and to any that appear meanwhile. Reaping is up to their parents.
-void kill_descendants(pid_t process);
+/// The `spared` ones live on, with all that they started.
+void kill_descendants(pid_t process, const std::set<pid_t>& spared = {});
 
 /// The program's name, cut to 15 characters.
 std::string name_of_process(pid_t process);

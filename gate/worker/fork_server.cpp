@@ -18,22 +18,19 @@ using Json = nlohmann::json;
 constexpr double start_limit_seconds = 600;
 constexpr double reply_limit_seconds = 60;
 
-std::string plan_as_json(const ImportPlan& plan, const std::string& runtime) {
+Json plan_as_json(const ImportPlan& plan) {
   const auto texts = [](const std::vector<fs::path>& paths) { return std::vector<std::string>(paths.begin(), paths.end()); };
-  const Json json{{"runtime", runtime},
-                  {"snapshot", plan.snapshot.string()},
+  return {{"snapshot", plan.snapshot.string()},
                   {"roots", texts(plan.roots)},
                   {"mirrors", texts(plan.mirrors)},
                   {"environments", texts(plan.environments)},
                   {"shared_modules", plan.shared_modules}};
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 }  // namespace
 
-ForkServer::ForkServer(Launcher launcher, const std::string& runtime) : launcher_(std::move(launcher)) {
-  Command command = launcher_.command;
-  command.arguments.push_back(plan_as_json(launcher_.imports, runtime));
+ForkServer::ForkServer(Command command, const std::string& runtime) {
+  command.arguments.push_back(runtime);
   {
     auto [ours, theirs] = socket_pair();
     process_ = std::make_unique<Process>(command, std::vector{log_.descriptor(), log_.descriptor(), theirs.get()});
@@ -53,21 +50,30 @@ ForkServer::ForkServer(Launcher launcher, const std::string& runtime) : launcher
   torch_version_ = reply.value("torch", "");
 }
 
-pid_t ForkServer::fork_worker(int socket, int log, std::uint32_t layout_seed) {
-  channel_.send(Json{{"do", "fork"}, {"layout_seed", layout_seed}}.dump(), {socket, log});
+bool ForkServer::is_alive() const {
+  const std::scoped_lock lock(mutex_);
+  return !channel_.closed() && !has_ended(process_->id());
+}
+
+pid_t ForkServer::fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed) {
+  const Json request{{"do", "fork"}, {"layout_seed", layout_seed}, {"environment", launcher.environment}, {"imports", plan_as_json(launcher.imports)}};
+  const std::scoped_lock lock(mutex_);
+  channel_.send(request.dump(-1, ' ', false, Json::error_handler_t::replace), {socket, log});
   const auto reply = receive(reply_limit_seconds);
   if (!reply) throw std::runtime_error("the fork server stopped answering\n" + log_.tail());
-  return Json::parse(*reply).at("worker");
+  return *workers_.insert(Json::parse(*reply).at("worker").get<pid_t>()).first;
 }
 
 std::optional<ExitStatus> ForkServer::end_worker(pid_t worker) {
-  if (!is_alive()) return std::nullopt;
-  kill_descendants(process_->id());
+  const std::scoped_lock lock(mutex_);
+  workers_.erase(worker);
+  if (channel_.closed()) return std::nullopt;
+  kill_descendants(process_->id(), workers_);
   channel_.send(Json{{"do", "reap"}, {"worker", worker}}.dump());
   const auto reply = receive(reply_limit_seconds);
   if (!reply) return std::nullopt;
   // Catches what was being forked or orphaned during the first sweep.
-  kill_descendants(process_->id());
+  kill_descendants(process_->id(), workers_);
   return ExitStatus{Json::parse(*reply).at("status")};
 }
 

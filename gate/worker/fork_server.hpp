@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "gate/system/captured_log.hpp"
@@ -11,18 +13,17 @@
 
 namespace kernel_gate {
 
-/// A process that has imported a runtime and nothing of the user's, and forks one worker at a time.
+/// A process that has imported a runtime and nothing of the user's, and forks workers. Any thread may use it.
 class ForkServer {
  public:
   /// Waits until it is ready. Throws UsageError if the interpreter cannot import the runtime.
-  ForkServer(Launcher launcher, const std::string& runtime);
+  ForkServer(Command command, const std::string& runtime);
 
-  [[nodiscard]] const Launcher& launcher() const { return launcher_; }
   [[nodiscard]] const std::string& torch_version() const { return torch_version_; }
-  [[nodiscard]] bool is_alive() const { return !channel_.closed(); }
+  [[nodiscard]] bool is_alive() const;
 
   /// `socket` and `log` become the worker's.
-  pid_t fork_worker(int socket, int log, std::uint32_t layout_seed);
+  pid_t fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed);
 
   /// Kills the worker, if it still runs, and all that it started. Empty if the server has died too.
   std::optional<ExitStatus> end_worker(pid_t worker);
@@ -30,10 +31,11 @@ class ForkServer {
  private:
   std::optional<std::string> receive(double limit_seconds);
 
-  Launcher launcher_;
+  mutable std::mutex mutex_;
   CapturedLog log_;
   Channel channel_;
   std::unique_ptr<Process> process_;
+  std::set<pid_t> workers_;
   std::string torch_version_;
 };
 

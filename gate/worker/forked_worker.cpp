@@ -50,10 +50,10 @@ std::vector<std::string> throttle_reasons(std::uint64_t mask) {
 
 }  // namespace
 
-ForkedWorker::ForkedWorker(ForkServer& server, std::uint32_t layout_seed, double compile_limit_seconds)
-    : server_(server), compile_limit_seconds_(compile_limit_seconds) {
+ForkedWorker::ForkedWorker(std::shared_ptr<ForkServer> server, const Launcher& launcher, std::uint32_t layout_seed, double compile_limit_seconds)
+    : server_(std::move(server)), launcher_(launcher), compile_limit_seconds_(compile_limit_seconds) {
   auto [ours, theirs] = socket_pair();
-  id_ = server.fork_worker(theirs.get(), log_.descriptor(), layout_seed);
+  id_ = server_->fork_worker(launcher, theirs.get(), log_.descriptor(), layout_seed);
   channel_ = Channel(std::move(ours));
 }
 
@@ -234,20 +234,20 @@ void ForkedWorker::fail_by_timeout(std::string_view step, std::string_view setti
 
 std::optional<ExitStatus> ForkedWorker::end() {
   if (std::exchange(ended_, true)) return std::nullopt;
-  return server_.end_worker(id_);
+  return server_->end_worker(id_);
 }
 
 void ForkedWorker::fail(Failure failure) const {
   // Paths become the user's own, and the shim's frames and the list of extension modules go.
-  const std::string snapshot = server_.launcher().imports.snapshot.string() + "/";
-  const std::string shim = fs::path(server_.launcher().command.arguments.back()).parent_path();
+  const std::string snapshot = launcher_.imports.snapshot.string() + "/";
+  const std::string shim = fs::path(launcher_.server.arguments.back()).parent_path();
   std::vector<std::string> lines = split(replace_all(failure.log.substr(0, 16384), snapshot, ""), '\n');
   std::erase_if(lines, [&](const std::string& line) {
     return line.find(shim) != std::string::npos || line.starts_with("Extension modules:") || line.starts_with("  File \"<frozen");
   });
   failure.log = fmt::format("{}", fmt::join(lines, "\n"));
   failure.cause = replace_all(failure.cause, snapshot, "").substr(0, 400);
-  throw WorkerFailed(server_.launcher().side, std::move(failure));
+  throw WorkerFailed(launcher_.side, std::move(failure));
 }
 
 }  // namespace kernel_gate

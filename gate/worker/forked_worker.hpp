@@ -29,7 +29,7 @@ enum class WatchFiles { no, yes };
 class ForkedWorker final : public BlockTimer {
  public:
   /// `compile_limit_seconds` replaces a step's timeout for as long as it has a compiler running.
-  ForkedWorker(ForkServer& server, std::uint32_t layout_seed, double compile_limit_seconds);
+  ForkedWorker(std::shared_ptr<ForkServer> server, const Launcher& launcher, std::uint32_t layout_seed, double compile_limit_seconds);
   ForkedWorker(const ForkedWorker&) = delete;
   ForkedWorker& operator=(const ForkedWorker&) = delete;
   ~ForkedWorker() override;
@@ -75,7 +75,8 @@ class ForkedWorker final : public BlockTimer {
   [[noreturn]] void fail_by_timeout(std::string_view step, std::string_view setting, double limit_seconds);
   [[noreturn]] void fail(Failure failure) const;
 
-  ForkServer& server_;
+  std::shared_ptr<ForkServer> server_;
+  const Launcher& launcher_;
   CapturedLog log_;
   Channel channel_;
   pid_t id_ = -1;

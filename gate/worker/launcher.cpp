@@ -3,6 +3,16 @@
 #include "gate/worker/embedded_files.hpp"
 
 namespace kernel_gate {
+namespace {
+
+// glibc raises both thresholds to these values by itself, once it has freed a large block, so they would depend on
+// a process's history. Its caches of small blocks keep the slivers around aligned tensors, whose space then cannot
+// be reused: by luck, a call cycles through more memory than it needs.
+constexpr const char* steady_malloc =
+    "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=67108864:"
+    "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0";
+
+}  // namespace
 
 fs::path snapshot_folder(const fs::path& scratch, Side side) {
   return scratch / name_of(side) / "tree";
@@ -11,24 +21,28 @@ fs::path snapshot_folder(const fs::path& scratch, Side side) {
 Launcher make_launcher(Side side, const fs::path& python, const fs::path& scratch, const fs::path& cache) {
   const fs::path home = scratch / name_of(side);
   const fs::path snapshot = snapshot_folder(scratch, side);
-  for (const EmbeddedFile& file : embedded_files()) write_file(home / "shim" / file.name, file.content);
   fs::create_directories(home / "tmp");
   fs::create_directories(snapshot);
 
   Environment environment = environment_for_user_code();
-  environment["PWD"] = snapshot;
-  environment["TMPDIR"] = home / "tmp";
+  environment["TMPDIR"] = scratch;
   environment["PYTHONUTF8"] = "1";
   environment["PYTHONUNBUFFERED"] = "1";  // A crash must not take the last words with it.
   // A server must have no thread pool when it forks. Workers set their own number.
   for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) environment[name] = "1";
-  // Caches keyed by name are each side's own; those keyed by content are shared.
-  environment["TORCH_EXTENSIONS_DIR"] = home / "extensions";
+  // Caches keyed by content are shared.
   environment.insert({{"TORCHINDUCTOR_CACHE_DIR", cache / "inductor"}, {"TRITON_CACHE_AUTOTUNING", "1"}});
+  environment.emplace("GLIBC_TUNABLES", steady_malloc);
   environment.erase("PYTHONSAFEPATH");  // It would hide the shim from its own start script.
   return {.side = side,
-          .command = {.arguments = {python, home / "shim/start.py"}, .directory = snapshot, .environment = std::move(environment)},
+          .server = {.arguments = {python, scratch / "shim/start.py"}, .directory = scratch, .environment = std::move(environment)},
+          // Extensions are cached by name, so each side needs its own folder.
+          .environment = {{"PWD", snapshot}, {"TMPDIR", home / "tmp"}, {"TORCH_EXTENSIONS_DIR", home / "extensions"}},
           .imports = {.snapshot = snapshot}};
+}
+
+void unpack_shim(const fs::path& scratch) {
+  for (const EmbeddedFile& file : embedded_files()) write_file(scratch / "shim" / file.name, file.content);
 }
 
 std::vector<std::string> available_runtimes() {

@@ -21,14 +21,18 @@ struct ImportPlan {
 /// How to start one side. Each has its own, which a sandbox can wrap.
 struct Launcher {
   Side side = Side::base;
-  Command command;  ///< Its last argument is the shim's start script.
+  Command server;           ///< Its last argument is the shim's start script. Sides with equal ones share a server.
+  Environment environment;  ///< What a worker adds to the server's. It also moves into the snapshot.
   ImportPlan imports;
 };
 
 /// Where a side's snapshot belongs. Both sides' paths are equally long, and so are their environments.
 fs::path snapshot_folder(const fs::path& scratch, Side side);
 
-/// Unpacks the shim into the scratch folder, and sets up a launcher that imports from the environment only.
+/// Writes out the shim and the timer library, which travel inside the binary.
+void unpack_shim(const fs::path& scratch);
+
+/// A launcher that imports from the environment only.
 Launcher make_launcher(Side side, const fs::path& python, const fs::path& scratch, const fs::path& cache);
 
 /// One for each file in the shim's `runtimes` folder.

@@ -1,4 +1,4 @@
-"""Starts a fork server. The gate passes the import plan as JSON, and its socket as descriptor 3."""
+"""Starts a fork server. The gate passes the runtime's name, and its socket as descriptor 3."""
 
 if __name__ == "__main__":
     from kernel_gate_shim.server import serve

@@ -1,27 +1,22 @@
 #include "gate/worker/timer/timer.hpp"
 
 #include <alloca.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <fstream>
-#include <random>
 #include <string>
-#include <tuple>
-#include <vector>
 
 #include "gate/worker/timer/cpu_block.hpp"
 #include "gate/worker/timer/cupti_collector.hpp"
 #include "gate/worker/timer/gpu_block.hpp"
 #include "gate/worker/timer/gpu_state.hpp"
+#include "gate/worker/timer/memory_layout.hpp"
 
 namespace {
 
 using namespace kernel_gate::timer;
-
-std::size_t stack_padding_bytes = 0;
 
 template <typename Action>
 const char* error_of(Action action) {
@@ -35,17 +30,6 @@ const char* error_of(Action action) {
   }
 }
 
-// Forked workers would all share their server's layout, and with it any luck in cache aliasing.
-void shift_memory_layout(std::uint32_t seed) {
-  std::mt19937 random(seed);
-  const auto below = [&](std::size_t limit) { return static_cast<std::size_t>(random() % limit); };
-  static std::vector<std::string> heap_padding;
-  for (std::size_t count = below(64); count > 0; --count) heap_padding.emplace_back(16 + below(4096), ' ');
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  std::ignore = mmap(nullptr, (1 + below(1024)) * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  stack_padding_bytes = 16 * below(256);
-}
-
 }  // namespace
 
 void kg_become_server() {
@@ -54,14 +38,23 @@ void kg_become_server() {
 
 void kg_become_worker(std::uint32_t layout_seed) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // So that its daemons are pinned, timed and ended with it.
   setpgid(0, 0);
   std::ofstream("/proc/self/oom_score_adj") << 1000;  // When memory runs out, the kernel takes a worker first.
-  shift_memory_layout(layout_seed);
+  choose_memory_layout(layout_seed);
+}
+
+void kg_level_heap() {
+  level_heap();
+}
+
+void kg_release_heap_padding() {
+  release_heap_padding();
 }
 
 const char* kg_time_block(const KgCallable* run, const KgCallable* prepare, std::int64_t calls, KgClock clock,
                           int cold_l2, KgBlock* block) {
-  static_cast<volatile char*>(alloca(stack_padding_bytes + 1))[0] = 0;
+  static_cast<volatile char*>(alloca(stack_padding_bytes() + 1))[0] = 0;
   const BlockRequest request{.run = run, .prepare = prepare, .calls = calls, .clock = clock, .cold_l2 = cold_l2 != 0};
   return error_of([&] {
     const std::int64_t start = wall_nanoseconds();

@@ -35,8 +35,12 @@ struct KgGpuState {
 /// Makes the calling server adopt its workers' orphans, so that they can be found and ended.
 KERNEL_GATE_EXPORT void kg_become_server();
 
-/// Ties a forked worker's life to its server's, and shifts its heap, mappings and stack at random.
+/// Ties a forked worker's life to its server's, and seeds its memory layout.
 KERNEL_GATE_EXPORT void kg_become_worker(std::uint32_t layout_seed);
+
+/// See memory_layout.hpp.
+KERNEL_GATE_EXPORT void kg_level_heap();
+KERNEL_GATE_EXPORT void kg_release_heap_padding();
 
 /// Times `calls` calls of `run`. `prepare`, unless null, runs untimed before each.
 KERNEL_GATE_EXPORT const char* kg_time_block(const KgCallable* run, const KgCallable* prepare, std::int64_t calls,

@@ -61,6 +61,14 @@ def become_worker(layout_seed: int) -> None:
     _library.kg_become_worker(ctypes.c_uint32(layout_seed))
 
 
+def level_heap() -> None:
+    _library.kg_level_heap()
+
+
+def release_heap_padding() -> None:
+    _library.kg_release_heap_padding()
+
+
 def time_block(run: Any, prepare: Any, calls: int, clock: int, cold_l2: bool) -> dict[str, Any]:
     """`run` and `prepare` come from `bind`; `prepare` may be None."""
     block = _Block()

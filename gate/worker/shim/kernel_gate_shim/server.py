@@ -6,9 +6,10 @@ import contextlib
 import faulthandler
 import gc
 import importlib
-import json
 import os
 import sys
+import tempfile
+import traceback
 from typing import Any, NoReturn, cast
 
 from . import errors, native
@@ -20,56 +21,61 @@ from .worker import Session, work
 _GATE_DESCRIPTOR = 3
 
 
-def _become_worker(descriptors: list[int], layout_seed: int, session: Session) -> NoReturn:
+def _become_worker(request: dict[str, Any], descriptors: list[int], runtime: Runtime) -> NoReturn:
     try:
         socket, log = descriptors
-        native.become_worker(layout_seed)
         os.dup2(log, 1)
         os.dup2(log, 2)
         os.close(log)
+        native.become_worker(request["layout_seed"])
+        _padding = [bytes(size % 480) for size in range(request["layout_seed"] % 4096)]  # For Python's allocator.
         faulthandler.enable()
-        _padding = [bytes(size % 480) for size in range(layout_seed % 4096)]  # Shifts Python's own allocator.
-        work(Channel(socket), session)
-    finally:
-        os._exit(0)
+        os.environ.update(request["environment"])
+        tempfile.tempdir = None
+        os.chdir(request["imports"]["snapshot"])
+        finder = OwnCodeFinder(request["imports"])
+        finder.install()
+        work(Channel(socket), Session(runtime, finder))
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
 
 
-def _reap(worker: int) -> dict[str, Any]:
-    """The gate has killed the worker and all that it started."""
-    _, status = os.waitpid(worker, 0)
-    with contextlib.suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
-    return {"status": status}
+def _reap(worker: int, ended: dict[int, int]) -> dict[str, Any]:
+    """The gate has killed the worker. Waiting for any child also clears away the orphans."""
+    while worker not in ended:
+        child, status = os.wait()
+        ended[child] = status
+    return {"status": ended.pop(worker)}
 
 
 def serve() -> None:
     channel = Channel(_GATE_DESCRIPTOR)
-    plan = json.loads(sys.argv[1])
     try:
-        runtime = cast(Runtime, importlib.import_module(f".runtimes.{plan['runtime']}", __package__))
+        runtime = cast(Runtime, importlib.import_module(f".runtimes.{sys.argv[1]}", __package__))
         with contextlib.suppress(ImportError):
             importlib.import_module("numpy.random")  # So that it can be seeded before a workload is imported.
     except Exception as error:
         channel.send(errors.describe(error))
         return
-    finder = OwnCodeFinder(plan)
-    finder.install()
     native.become_server()
     gc.collect()
     gc.freeze()  # Or a worker's first full collection would walk, and so copy, the whole framework.
     channel.send(runtime.versions())
 
+    ended: dict[int, int] = {}
     with contextlib.suppress(EOFError):
         while True:
             request, descriptors = channel.receive()
             if request["do"] == "reap":
-                channel.send(_reap(request["worker"]))
+                channel.send(_reap(request["worker"], ended))
                 continue
             worker = os.fork()
             if worker == 0:
                 channel.close()
-                _become_worker(descriptors, request["layout_seed"], Session(runtime, finder))
+                _become_worker(request, descriptors, runtime)
+            ended.pop(worker, None)  # An orphan may have had its id.
             for descriptor in descriptors:
                 os.close(descriptor)
             channel.send({"worker": worker})

@@ -56,7 +56,9 @@ class Session:
         self.release()
         self._start_step(1)
         make = self._workload.make_inputs
-        made = make(batch_size, **self._axis_arguments(make, dtype), **arguments)
+        axes = self._axis_arguments(make, dtype)
+        native.level_heap()
+        made = make(batch_size, **axes, **arguments)
         self._inputs = () if made is None else tuple(made) if isinstance(made, (tuple, list)) else (made,)
         self._run = self._runtime.adapt(self._workload, self._inputs)
         self._start_step(2)
@@ -65,6 +67,7 @@ class Session:
     def release(self) -> Reply:
         self._inputs, self._result, self._bound_run, self._bound_prepare = (), None, None, None
         gc.collect()
+        native.release_heap_padding()
         return {}
 
     def before_call(self) -> Reply:
@@ -111,6 +114,8 @@ class Session:
 
         self._bound_run = native.bind(self._run, self._inputs)
         self._bound_prepare = native.bind(prepare, ()) if call_by_call else None
+        gc.collect()
+        native.level_heap()
         return {}
 
     def time_block(self, calls: int, clock: int, cold_l2: bool) -> Reply:

@@ -1,0 +1,36 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from support.repository import PROJECT, Repository
+
+
+def processes_started_in(home):
+    """Everything that a test starts inherits its HOME."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            if f"HOME={home}".encode() in (folder / "environ").read_bytes().split(b"\0"):
+                found[int(folder.name)] = (folder / "cmdline").read_bytes()
+        except OSError:
+            continue
+    return found
+
+
+@pytest.fixture
+def leftovers(tmp_path):
+    return lambda: [*processes_started_in(tmp_path).values(), *(tmp_path / "tmp").iterdir()]
+
+
+@pytest.fixture
+def repo(tmp_path, leftovers):
+    """Every test also checks that nothing outlives a run, and that its last result fits the schema."""
+    repository = Repository(tmp_path, "my répo")
+    repository.environment["CUDA_VISIBLE_DEVICES"] = ""
+    yield repository
+    assert leftovers() == []
+    if (tmp_path / "result.json").exists():
+        jsonschema = pytest.importorskip("jsonschema")
+        schema = json.loads((PROJECT / "docs/result.schema.json").read_text())
+        jsonschema.validate(json.loads((tmp_path / "result.json").read_text()), schema)
