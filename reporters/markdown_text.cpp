@@ -28,7 +28,9 @@ std::string escaped(std::string_view text) {
     if (std::string_view("\\`*_[]<>|~&$#").find(letter) != std::string_view::npos) result += '\\';
     result += letter;
     const std::string_view so_far = text.substr(0, index + 1);
-    if (joins_next && (letter == '@' || letter == '#' || letter == ':' || so_far.ends_with("www") || so_far.ends_with("GH-"))) result += word_joiner;
+    if (joins_next && (letter == '@' || letter == '#' || letter == ':' || so_far.ends_with("www") ||
+                       so_far.ends_with("GH-")))
+      result += word_joiner;
   }
   return result;
 }

@@ -15,15 +15,19 @@ std::size_t character_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return 1;
   const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length || !std::ranges::all_of(text.substr(1, length - 1), is_continuation)) return 0;
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < length ||
+      !std::ranges::all_of(text.substr(1, length - 1), is_continuation))
+    return 0;
   const auto second = static_cast<unsigned char>(text[1]);
-  const bool out_of_range = (lead == 0xE0 && second < 0xA0) || (lead == 0xED && second > 0x9F) || (lead == 0xF0 && second < 0x90) || (lead == 0xF4 && second > 0x8F);
+  const bool out_of_range = (lead == 0xE0 && second < 0xA0) || (lead == 0xED && second > 0x9F) ||
+                            (lead == 0xF0 && second < 0x90) || (lead == 0xF4 && second > 0x8F);
   return out_of_range ? 0 : length;
 }
 
 bool is_control(std::string_view character) {
   const auto lead = static_cast<unsigned char>(character[0]);
-  return (lead < ' ' && lead != '\n') || lead == 0x7F || (lead == 0xC2 && static_cast<unsigned char>(character[1]) < 0xA0);
+  return (lead < ' ' && lead != '\n') || lead == 0x7F ||
+         (lead == 0xC2 && static_cast<unsigned char>(character[1]) < 0xA0);
 }
 
 }  // namespace

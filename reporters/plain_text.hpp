@@ -5,7 +5,8 @@
 
 namespace kernel_gate {
 
-/// Valid UTF-8 with no escape sequences and no control characters but newlines, so that it cannot steer a terminal.
+/// Valid UTF-8 with no escape sequences and no control characters but newlines, so that it cannot steer a
+/// terminal.
 std::string printable(std::string_view text);
 
 /// The same, with spaces for newlines.

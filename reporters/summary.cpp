@@ -11,36 +11,63 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::array verdicts_by_urgency{Verdict::slower,  Verdict::broken, Verdict::inconclusive, Verdict::incomparable, Verdict::removed,
-                                         Verdict::skipped, Verdict::added,  Verdict::faster,       Verdict::equivalent};
+constexpr std::array verdicts_by_urgency{Verdict::slower,       Verdict::broken,  Verdict::inconclusive,
+                                         Verdict::incomparable, Verdict::removed, Verdict::skipped,
+                                         Verdict::added,        Verdict::faster,  Verdict::equivalent};
 
 std::vector<std::string> axes_of(const Row& row) {
   const Configuration& axes = row.configuration;
-  return {axes.runtime, axes.dtype, format_count(static_cast<std::size_t>(axes.threads), "thread"), std::string(name_of(axes.device))};
+  return {axes.runtime, axes.dtype, format_count(static_cast<std::size_t>(axes.threads), "thread"),
+          std::string(name_of(axes.device))};
 }
 
 bool has_changed_outputs(const Row& row) {
   return row.outputs == Outputs::differ;
 }
 
-std::string describe_change(const WorkloadChange& change) {
-  const char* copy = change.head_copy_on_both_sides ? "both sides ran head's copy" : "each side ran its own copy";
+std::string describe_change(const WorkloadChange& change, bool is_plural) {
+  const char* was = is_plural ? "were" : "was";
+  const char* copy =
+      change.head_copy_on_both_sides ? "both sides ran head's copy" : "each side ran its own copy";
   switch (change.edit) {
-    case WorkloadEdit::added: return fmt::format("`{}` was added; base ran head's copy of it against its own code.", change.workload);
-    case WorkloadEdit::removed: return fmt::format("`{}` was removed from the gate.", change.workload);
-    case WorkloadEdit::renamed: return fmt::format("`{}` was renamed from `{}`; {}.", change.workload, change.renamed_from.value_or(""), copy);
-    case WorkloadEdit::edited: break;
+    case WorkloadEdit::added:
+      return fmt::format("{} added; base ran head's copy against its own code.", was);
+    case WorkloadEdit::removed:
+      return fmt::format("{} removed from the gate.", was);
+    case WorkloadEdit::renamed:
+      return fmt::format("was renamed from `{}`; {}.", change.renamed_from.value_or(""), copy);
+    case WorkloadEdit::edited:
+      break;
   }
-  return fmt::format("`{}` was edited; {}.", change.workload, copy);
+  return fmt::format("{} edited; {}.", was, copy);
+}
+
+/// One sentence for all the files that changed in the same way.
+std::vector<std::string> describe_changes(const std::vector<WorkloadChange>& changes) {
+  std::map<std::string, std::vector<const WorkloadChange*>> alike;
+  for (const WorkloadChange& change : changes) alike[describe_change(change, false)].push_back(&change);
+  std::vector<std::string> sentences;
+  for (const auto& [unused, group] : alike) {
+    std::vector<std::string> names;
+    for (const WorkloadChange* change : group) names.push_back(change->workload);
+    sentences.push_back(
+        fmt::format("`{}` {}", fmt::join(names, "`, `"), describe_change(*group.front(), group.size() > 1)));
+  }
+  return sentences;
 }
 
 std::string_view describe_clock(Clock clock) {
   switch (clock) {
-    case Clock::own_time: return "own time on one pinned core";
-    case Clock::wall_time: return "wall time";
-    case Clock::synchronised_wall_time: return "host time up to a device-wide synchronise";
-    case Clock::cupti: return "device time from CUPTI";
-    case Clock::cuda_events: break;
+    case Clock::own_time:
+      return "own time on one pinned core";
+    case Clock::wall_time:
+      return "wall time";
+    case Clock::synchronised_wall_time:
+      return "host time up to a device-wide synchronise";
+    case Clock::cupti:
+      return "device time from CUPTI";
+    case Clock::cuda_events:
+      break;
   }
   return "device time from CUDA events";
 }
@@ -62,9 +89,11 @@ std::string_view headline_word(const Report& report) {
 
 std::string headline_counts(const Report& report) {
   std::vector<std::string> counts;
-  if (const auto changed = std::ranges::count_if(report.rows, has_changed_outputs)) counts.push_back(fmt::format("{} with changed outputs", changed));
+  if (const auto changed = std::ranges::count_if(report.rows, has_changed_outputs))
+    counts.push_back(fmt::format("{} with changed outputs", changed));
   for (const Verdict verdict : verdicts_by_urgency) {
-    const auto count = std::ranges::count_if(report.rows, [&](const Row& row) { return row.verdict == verdict && !has_changed_outputs(row); });
+    const auto count = std::ranges::count_if(
+        report.rows, [&](const Row& row) { return row.verdict == verdict && !has_changed_outputs(row); });
     if (count > 0) counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
   return counts.empty() ? "no configurations" : fmt::format("{}", fmt::join(counts, ", "));
@@ -75,7 +104,8 @@ std::vector<const Row*> rows_by_urgency(const Report& report) {
   for (const Row& row : report.rows) rows.push_back(&row);
   std::ranges::stable_sort(rows, {}, [](const Row* row) {
     const double slowdown = row->verdict == Verdict::slower ? row->leading_metric()->estimate->median : 0;
-    return std::tuple(-static_cast<int>(row->outcome), std::ranges::find(verdicts_by_urgency, row->verdict), -slowdown);
+    return std::tuple(-static_cast<int>(row->outcome), std::ranges::find(verdicts_by_urgency, row->verdict),
+                      -slowdown);
   });
   return rows;
 }
@@ -86,7 +116,8 @@ RowLabels::RowLabels(const Report& report) {
   varies_.resize(first.size());
   for (const Row& row : report.rows) {
     const std::vector<std::string> axes = axes_of(row);
-    for (std::size_t axis = 0; axis < axes.size(); ++axis) varies_[axis] = varies_[axis] || axes[axis] != first[axis];
+    for (std::size_t axis = 0; axis < axes.size(); ++axis)
+      varies_[axis] = varies_[axis] || axes[axis] != first[axis];
   }
   std::vector<std::string> shared;
   for (std::size_t axis = 0; axis < first.size(); ++axis) {
@@ -113,13 +144,16 @@ std::vector<TableLine> table_lines(const std::vector<const Row*>& rows) {
     };
     if (row->metrics.empty()) lines.push_back({.row = row, .verdict = verdict_text(row->verdict)});
     for (const Metric& metric : row->metrics) {
-      TableLine& line = lines.emplace_back(TableLine{row, &metric, &metric == &row->metrics.front(), verdict_text(metric.verdict)});
-      if (row->configuration.device == Device::cuda) line.metric_name = metric.name == MetricName::time ? "host" : "device";
+      TableLine& line = lines.emplace_back(
+          TableLine{row, &metric, &metric == &row->metrics.front(), verdict_text(metric.verdict)});
+      if (row->configuration.device == Device::cuda)
+        line.metric_name = metric.name == MetricName::time ? "host" : "device";
       if (!metric.estimate) continue;
       line.base = format_time(metric.estimate->mean.base);
       line.head = format_time(metric.estimate->mean.head);
       line.change = format_change(metric.estimate->median);
-      line.interval = fmt::format("{} to {}", format_change(metric.estimate->low), format_change(metric.estimate->high));
+      line.interval =
+          fmt::format("{} to {}", format_change(metric.estimate->low), format_change(metric.estimate->high));
     }
   }
   return lines;
@@ -130,7 +164,8 @@ std::vector<Advice> collect_advice(const Report& report) {
   std::map<std::tuple<std::string, std::string, Outcome>, std::size_t> index_by_text;
   for (const Row* row : rows_by_urgency(report)) {
     if (row->outcome == Outcome::pass) continue;
-    const auto [entry, is_new] = index_by_text.emplace(std::tuple(row->configuration.workload, row->message, row->outcome), advice.size());
+    const auto [entry, is_new] = index_by_text.emplace(
+        std::tuple(row->configuration.workload, row->message, row->outcome), advice.size());
     if (is_new) advice.emplace_back();
     advice[entry->second].rows.push_back(row);
   }
@@ -138,8 +173,7 @@ std::vector<Advice> collect_advice(const Report& report) {
 }
 
 std::vector<std::string> collect_notes(const Report& report) {
-  std::vector<std::string> notes;
-  for (const WorkloadChange& change : report.workload_changes) notes.push_back(describe_change(change));
+  std::vector<std::string> notes = describe_changes(report.workload_changes);
   std::set<std::string> said;
   for (const Row& row : report.rows) {
     if (row.outcome != Outcome::pass) continue;
@@ -155,8 +189,9 @@ std::vector<std::string> describe_run(const Report& report) {
   const Sides<Revision>& sides = report.revisions;
   const Machine& machine = report.machine;
   std::vector<std::string> lines{
-      fmt::format("Head `{}`{} against base `{}`, in {}{}.", sides.head.commit.substr(0, 7), sides.head.dirty ? " with uncommitted changes" : "",
-                  sides.base.commit.substr(0, 7), format_time(report.duration_seconds), report.strict ? "; strict" : ""),
+      fmt::format("Head `{}`{} against base `{}`, in {}{}.", sides.head.commit.substr(0, 7),
+                  sides.head.dirty ? " with uncommitted changes" : "", sides.base.commit.substr(0, 7),
+                  format_time(report.duration_seconds), report.strict ? "; strict" : ""),
       fmt::format("{}{}; Python {}; PyTorch {}.", machine.gpu ? *machine.gpu + "; " : "", machine.cpu,
                   per_side(report, &Revision::python_version), per_side(report, &Revision::torch_version))};
 
@@ -167,9 +202,11 @@ std::vector<std::string> describe_run(const Report& report) {
   std::vector<std::string> methods;
   for (const auto& [clock, widths] : bands) {
     const std::string widest = widths.size() > 1 ? " to ±" + format_percent(*widths.rbegin()) : "";
-    methods.push_back(fmt::format("{}, band ±{}{}", describe_clock(clock), format_percent(*widths.begin()), widest));
+    methods.push_back(
+        fmt::format("{}, band ±{}{}", describe_clock(clock), format_percent(*widths.begin()), widest));
   }
-  if (const std::string common = RowLabels(report).common(); !common.empty()) methods.insert(methods.begin(), common);
+  if (const std::string common = RowLabels(report).common(); !common.empty())
+    methods.insert(methods.begin(), common);
   if (!methods.empty()) lines.push_back(fmt::format("Rows: {}.", fmt::join(methods, "; ")));
   return lines;
 }

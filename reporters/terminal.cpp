@@ -12,7 +12,18 @@
 namespace kernel_gate {
 namespace {
 
-enum Column : std::size_t { verdict, workload, variant, metric, base, head, change, interval, drawing, column_count };
+enum Column : std::size_t {
+  verdict,
+  workload,
+  variant,
+  metric,
+  base,
+  head,
+  change,
+  interval,
+  drawing,
+  column_count
+};
 using Cells = std::array<std::string, column_count>;
 
 constexpr std::string_view dim = "2";
@@ -27,19 +38,22 @@ std::string_view mark_of(Outcome outcome) {
 
 class TerminalReport {
  public:
-  TerminalReport(const Report& report, const TerminalStyle& style) : report_(report), style_(style), labels_(report) {}
+  TerminalReport(const Report& report, const TerminalStyle& style)
+      : report_(report), style_(style), labels_(report) {}
 
   std::string render() {
     add_table();
     for (const Advice& advice : collect_advice(report_)) add_advice(advice);
-    for (const std::string& warning : report_.run_warnings) text_ += fmt::format("\n{}\n{}", paint("WARN", colour_of(Outcome::warn)), sentences(warning, "  "));
+    for (const std::string& warning : report_.run_warnings)
+      text_ += fmt::format("\n{}\n{}", paint("WARN", colour_of(Outcome::warn)), sentences(warning, "  "));
     text_ += '\n';
     for (const std::string& note : collect_notes(report_)) text_ += sentences("Note: " + note, "");
     for (std::string line : describe_run(report_)) {
       std::erase(line, '`');
       text_ += paint(printable_line(line), dim) + '\n';
     }
-    return fmt::format("{}{}: {}\n", text_, paint(headline_word(report_), colour_of(report_.outcome)), headline_counts(report_));
+    return fmt::format("{}{}: {}\n", text_, paint(headline_word(report_), colour_of(report_.outcome)),
+                       headline_counts(report_));
   }
 
  private:
@@ -56,7 +70,11 @@ class TerminalReport {
     return {line.verdict,
             line.is_first ? printable_line(line.row->configuration.workload) : "",
             line.is_first ? printable_line(labels_.variant(*line.row)) : "",
-            line.metric_name, line.base, line.head, line.change, line.interval,
+            line.metric_name,
+            line.base,
+            line.head,
+            line.change,
+            line.interval,
             has_estimate ? draw_interval(*line.metric->estimate, line.metric->thresholds.band) : ""};
   }
 
@@ -68,11 +86,16 @@ class TerminalReport {
     for (const TableLine& line : lines) {
       const Cells& cells = rows.emplace_back(cells_of(line));
       for (std::size_t column = 0; column < column_count; ++column) {
-        if (!cells.at(column).empty()) widths.at(column) = std::max({widths.at(column), display_width(cells.at(column)), titles.at(column).size()});
+        if (!cells.at(column).empty())
+          widths.at(column) =
+              std::max({widths.at(column), display_width(cells.at(column)), titles.at(column).size()});
       }
     }
-    const auto add_gap = [](std::size_t total, std::size_t width) { return width == 0 ? total : total + width + 2; };
-    if (std::accumulate(widths.begin(), widths.end(), std::size_t{0}, add_gap) > style_.width + 2) widths[interval] = 0;
+    const auto add_gap = [](std::size_t total, std::size_t width) {
+      return width == 0 ? total : total + width + 2;
+    };
+    if (std::accumulate(widths.begin(), widths.end(), std::size_t{0}, add_gap) > style_.width + 2)
+      widths[interval] = 0;
 
     text_ += paint(format_line(titles, widths, ""), dim) + '\n';
     for (std::size_t index = 0; index < lines.size(); ++index) {
@@ -82,7 +105,9 @@ class TerminalReport {
     }
   }
 
-  [[nodiscard]] std::string format_line(const Cells& cells, const std::array<std::size_t, column_count>& widths, std::string_view colour) const {
+  [[nodiscard]] std::string format_line(const Cells& cells,
+                                        const std::array<std::size_t, column_count>& widths,
+                                        std::string_view colour) const {
     std::string line;
     for (std::size_t column = 0; column < column_count; ++column) {
       if (widths.at(column) == 0) continue;
@@ -95,9 +120,11 @@ class TerminalReport {
 
   void add_advice(const Advice& advice) {
     const Row& row = advice.first();
-    const std::string others = advice.rows.size() > 1 ? fmt::format(", and {} more", advice.rows.size() - 1) : "";
-    text_ += fmt::format("\n{} {} ({}{})\n{}", paint(mark_of(row.outcome), colour_of(row.outcome)), printable_line(row.configuration.workload),
-                         printable_line(labels_.variant(row)), others, sentences(row.message, "  "));
+    const std::string others =
+        advice.rows.size() > 1 ? fmt::format(", and {} more", advice.rows.size() - 1) : "";
+    text_ += fmt::format("\n{} {} ({}{})\n{}", paint(mark_of(row.outcome), colour_of(row.outcome)),
+                         printable_line(row.configuration.workload), printable_line(labels_.variant(row)),
+                         others, sentences(row.message, "  "));
     if (row.log.empty()) return;
     // The bar keeps a workload's output from passing for the gate's.
     text_ += "  | ";
@@ -122,7 +149,8 @@ std::string draw_interval(const Estimate& estimate, double band) {
   constexpr long cells_per_band = 3;
   constexpr long last = 19;  // More room on the slow side, where the news is.
   const auto cell_of = [&](double change) {
-    return static_cast<std::size_t>(centre + std::lround(std::clamp<double>(change / band * cells_per_band, -centre, last - centre)));
+    return static_cast<std::size_t>(
+        centre + std::lround(std::clamp<double>(change / band * cells_per_band, -centre, last - centre)));
   };
   std::string drawn(last + 1, ' ');
   for (std::size_t cell = cell_of(estimate.low); cell <= cell_of(estimate.high); ++cell) drawn[cell] = '-';

@@ -34,11 +34,13 @@ Assessment assess(const Evidence& evidence, const Thresholds& thresholds) {
   const Posterior posterior = *fit_posterior(evidence.log_ratios);
   const auto credible = [&](double probability) { return probability >= thresholds.probability; };
 
-  if (credible(posterior.probability_above(thresholds.block_above))) return assess_suspect(evidence, thresholds);
+  if (credible(posterior.probability_above(thresholds.block_above)))
+    return assess_suspect(evidence, thresholds);
 
   const double slower = posterior.probability_above(thresholds.band);
   if (credible(slower)) {
-    const bool harmless = evidence.enough_calls && credible(posterior.probability_below(thresholds.block_above));
+    const bool harmless =
+        evidence.enough_calls && credible(posterior.probability_below(thresholds.block_above));
     return {.finding = Finding::slower, .next = harmless ? NextStep::stop : NextStep::sample};
   }
 

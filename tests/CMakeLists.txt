@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_executable(unit_tests
+  gate/check/value_comparison_test.cpp
+  gate/config/config_test.cpp
+  gate/config/typing_test.cpp
+  gate/judge/judge_test.cpp
+  gate/measure/pair_sampler_test.cpp
+  gate/result/report_json_test.cpp
+  gate/system/process_test.cpp
+  gate/worker/interval_union_test.cpp
+  reporters/reporters_test.cpp
+  statistics/posterior_test.cpp
+  statistics/stopping_test.cpp)
+target_compile_options(unit_tests PRIVATE -O0)  # The time goes into compiling them, not into running them.
+target_link_libraries(unit_tests PRIVATE pipeline reporters GTest::gtest_main)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)

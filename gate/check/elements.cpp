@@ -28,19 +28,31 @@ double from_float16(std::uint16_t bits) {
 
 double decode(Storage storage, const char* bytes) {
   switch (storage) {
-    case Storage::bfloat16: return std::bit_cast<float>(static_cast<std::uint32_t>(load<std::uint16_t>(bytes)) << 16U);
-    case Storage::float16: return from_float16(load<std::uint16_t>(bytes));
-    case Storage::float32: return load<float>(bytes);
-    case Storage::float64: return load<double>(bytes);
-    case Storage::int8: return load<std::int8_t>(bytes);
-    case Storage::int16: return load<std::int16_t>(bytes);
-    case Storage::int32: return load<std::int32_t>(bytes);
-    case Storage::int64: return static_cast<double>(load<std::int64_t>(bytes));
-    case Storage::uint16: return load<std::uint16_t>(bytes);
-    case Storage::uint32: return load<std::uint32_t>(bytes);
-    case Storage::uint64: return static_cast<double>(load<std::uint64_t>(bytes));
+    case Storage::bfloat16:
+      return std::bit_cast<float>(static_cast<std::uint32_t>(load<std::uint16_t>(bytes)) << 16U);
+    case Storage::float16:
+      return from_float16(load<std::uint16_t>(bytes));
+    case Storage::float32:
+      return load<float>(bytes);
+    case Storage::float64:
+      return load<double>(bytes);
+    case Storage::int8:
+      return load<std::int8_t>(bytes);
+    case Storage::int16:
+      return load<std::int16_t>(bytes);
+    case Storage::int32:
+      return load<std::int32_t>(bytes);
+    case Storage::int64:
+      return static_cast<double>(load<std::int64_t>(bytes));
+    case Storage::uint16:
+      return load<std::uint16_t>(bytes);
+    case Storage::uint32:
+      return load<std::uint32_t>(bytes);
+    case Storage::uint64:
+      return static_cast<double>(load<std::uint64_t>(bytes));
     case Storage::boolean:
-    case Storage::uint8: break;
+    case Storage::uint8:
+      break;
   }
   return load<std::uint8_t>(bytes);
 }
@@ -61,7 +73,8 @@ std::string nudged_bytes(const Value& value, std::mt19937& random) {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &bytes[offset], size);
     bits = random() % 2 == 0 ? bits + 1 : bits - 1;
-    if (std::isfinite(decode(value.storage, reinterpret_cast<const char*>(&bits)))) std::memcpy(&bytes[offset], &bits, size);
+    if (std::isfinite(decode(value.storage, reinterpret_cast<const char*>(&bits))))
+      std::memcpy(&bytes[offset], &bits, size);
   }
   return bytes;
 }

@@ -18,7 +18,8 @@ void replace_inputs(ForkedWorker& worker, const Values& replacements) {
   std::vector<Value> changed;
   for (const Value& value : replacements.all()) {
     const Value* input = present.find(value.path);
-    const bool fits = input != nullptr && input->is_array && input->type() == value.type() && !is_gradient(value);
+    const bool fits =
+        input != nullptr && input->is_array && input->type() == value.type() && !is_gradient(value);
     if (fits && !is_same(value, input)) changed.push_back(value);
   }
   if (!changed.empty()) worker.write_inputs(Values::pack(std::move(changed)));
@@ -59,8 +60,10 @@ std::optional<std::string> find_input_change(const Values& base, const Values& h
   };
   for (const Values* values : {&base, &head}) {
     for (const Value& value : values->all()) {
-      if (value.is_state || is_gradient(value) || type_at(base, value.path) == type_at(head, value.path)) continue;
-      return fmt::format("`{}` is {} at base and {} at head", value.path, type_at(base, value.path), type_at(head, value.path));
+      if (value.is_state || is_gradient(value) || type_at(base, value.path) == type_at(head, value.path))
+        continue;
+      return fmt::format("`{}` is {} at base and {} at head", value.path, type_at(base, value.path),
+                         type_at(head, value.path));
     }
   }
   return std::nullopt;

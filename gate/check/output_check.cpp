@@ -29,7 +29,8 @@ std::set<std::string> output_paths(const Observation& base, const Observation& h
   return paths;
 }
 
-/// A module may rename, fuse or add state; but a parameter that both sides have must get its gradient on both.
+/// A module may rename, fuse or add state; but a parameter that both sides have must get its gradient on
+/// both.
 bool is_private_state(const Value& value, const Observation& base, const Observation& head) {
   std::string_view owner = value.path;
   if (owner.ends_with(".grad")) owner.remove_suffix(std::string_view(".grad").size());
@@ -38,7 +39,8 @@ bool is_private_state(const Value& value, const Observation& base, const Observa
   return value.is_state && (at_base == nullptr || at_head == nullptr || at_base->type() != at_head->type());
 }
 
-Differences compare(const Observation& base, const Observation& head, const Tolerance& tolerance, const LeastAtol& least_atol = {}) {
+Differences compare(const Observation& base, const Observation& head, const Tolerance& tolerance,
+                    const LeastAtol& least_atol = {}) {
   Differences differences;
   for (const std::string& path : output_paths(base, head)) {
     const Value* expected = base.find_output(path);
@@ -49,7 +51,8 @@ Differences compare(const Observation& base, const Observation& head, const Tole
       continue;
     }
     const auto floor = least_atol.find(path);
-    if (auto difference = find_difference(*expected, *found, tolerance, floor == least_atol.end() ? 0 : floor->second)) {
+    if (auto difference =
+            find_difference(*expected, *found, tolerance, floor == least_atol.end() ? 0 : floor->second)) {
       differences[path] = std::move(*difference);
     }
   }
@@ -68,7 +71,8 @@ Values nudged(const Values& inputs, std::mt19937& random) {
   std::list<std::string> buffers;
   std::vector<Value> values = inputs.all();
   for (Value& value : values) {
-    if (is_floating(value.storage) && !holds_only_whole_numbers(value)) value.bytes = buffers.emplace_back(nudged_bytes(value, random));
+    if (is_floating(value.storage) && !holds_only_whole_numbers(value))
+      value.bytes = buffers.emplace_back(nudged_bytes(value, random));
   }
   return Values::pack(std::move(values));
 }
@@ -89,7 +93,8 @@ LeastAtol measure_rounding(const Observation& base, const ObserveAgain& observe_
     for (const std::string& path : output_paths(base, moved)) {
       const Value* from = base.find_output(path);
       const Value* to = moved.find_output(path);
-      if (from != nullptr && to != nullptr) least_atol[path] = std::max(least_atol[path], rounding_allowance * typical_distance(*from, *to));
+      if (from != nullptr && to != nullptr)
+        least_atol[path] = std::max(least_atol[path], rounding_allowance * typical_distance(*from, *to));
     }
   }
   return least_atol;
@@ -118,27 +123,37 @@ class Inquiry {
   }
 
   OutputCheck conclude() {
-    if (remaining().empty()) return {.notes = {"The sides drew different inputs; head's outputs match when it is given base's."}};
+    if (remaining().empty())
+      return {.notes = {"The sides drew different inputs; head's outputs match when it is given base's."}};
     for (int repeat = 0; repeat < base_repeats && !remaining().empty(); ++repeat) {
-      unstable_.merge(compare(same_inputs_.base, observe_again_(Side::base, &first_.base.inputs_before), tolerance_));
+      unstable_.merge(
+          compare(same_inputs_.base, observe_again_(Side::base, &first_.base.inputs_before), tolerance_));
     }
     const Differences before_rounding = remaining();
-    if (!before_rounding.empty() && !tolerance_.rtol && !tolerance_.atol) least_atol_ = measure_rounding(same_inputs_.base, observe_again_);
+    if (!before_rounding.empty() && !tolerance_.rtol && !tolerance_.atol)
+      least_atol_ = measure_rounding(same_inputs_.base, observe_again_);
 
     if (const Differences differences = remaining(); !differences.empty()) {
-      if (has_all_state_of(first_.base.inputs_before, first_.head.inputs_before)) return {Outputs::differ, summarise(differences)};
-      return {Outputs::unchecked, "the sides' modules hold different parameters, so they cannot be given the same weights"};
+      if (has_all_state_of(first_.base.inputs_before, first_.head.inputs_before))
+        return {Outputs::differ, summarise(differences)};
+      return {Outputs::unchecked,
+              "the sides' modules hold different parameters, so they cannot be given the same weights"};
     }
     if (!unstable_.empty()) {
-      return {Outputs::unchecked, fmt::format("`{}` changes between runs of base itself, on the same inputs and seed", unstable_.begin()->first)};
+      return {Outputs::unchecked,
+              fmt::format("`{}` changes between runs of base itself, on the same inputs and seed",
+                          unstable_.begin()->first)};
     }
     for (const auto& [path, unused] : before_rounding) {
       const Value* value = same_inputs_.base.find_output(path);
       if (value != nullptr && least_atol_[path] >= typical_size(*value)) {
-        return {Outputs::unchecked, fmt::format("`{}` differs, but is itself no larger than its rounding error", path)};
+        return {Outputs::unchecked,
+                fmt::format("`{}` differs, but is itself no larger than its rounding error", path)};
       }
     }
-    return {.notes = {"Outputs are sensitive to rounding, and match within what rounding the inputs does to base."}};
+    return {
+        .notes = {
+            "Outputs are sensitive to rounding, and match within what rounding the inputs does to base."}};
   }
 
  private:
@@ -163,9 +178,11 @@ class Inquiry {
 
 }  // namespace
 
-OutputCheck check_outputs(const Sides<Observation>& first, const Tolerance& tolerance, const ObserveAgain& observe_again) {
+OutputCheck check_outputs(const Sides<Observation>& first, const Tolerance& tolerance,
+                          const ObserveAgain& observe_again) {
   if (output_paths(first.base, first.head).empty()) {
-    return {.outputs = Outputs::unchecked, .notes = {"`run` returns nothing and writes to no input, so there are no outputs to check."}};
+    return {.outputs = Outputs::unchecked,
+            .notes = {"`run` returns nothing and writes to no input, so there are no outputs to check."}};
   }
   if (compare(first.base, first.head, tolerance).empty()) return {};
   return Inquiry(first, tolerance, observe_again).conclude();

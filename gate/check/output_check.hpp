@@ -20,6 +20,7 @@ using ObserveAgain = std::function<Observation(Side, const Values*)>;
 
 /// Before a difference counts, it must outlast three innocent explanations: that base does not repeat itself,
 /// that the sides drew different inputs, and that the output is very sensitive to rounding.
-OutputCheck check_outputs(const Sides<Observation>& first, const Tolerance& tolerance, const ObserveAgain& observe_again);
+OutputCheck check_outputs(const Sides<Observation>& first, const Tolerance& tolerance,
+                          const ObserveAgain& observe_again);
 
 }  // namespace kernel_gate

@@ -14,11 +14,15 @@ namespace {
 double default_rtol(const Value& value, const Tolerance& tolerance) {
   if (value.dtype.starts_with("float8")) return 0.26;  // One step of the coarsest.
   switch (std::min(value.storage, tolerance.row_dtype)) {
-    case Storage::bfloat16: return 5e-2;
-    case Storage::float16: return 1e-2;
+    case Storage::bfloat16:
+      return 5e-2;
+    case Storage::float16:
+      return 1e-2;
     // GPUs compute float32 convolutions, and Triton's products, in TF32.
-    case Storage::float32: return tolerance.device == Device::cuda ? 3e-3 : 1e-4;
-    default: return 1e-9;
+    case Storage::float32:
+      return tolerance.device == Device::cuda ? 3e-3 : 1e-4;
+    default:
+      return 1e-9;
   }
 }
 
@@ -36,8 +40,8 @@ double root_mean_square(std::size_t count, Term term) {
   return terms == 0 ? 0 : static_cast<double>(std::sqrt(squares / terms));
 }
 
-/// The size of base's elements where the sides disagree, so that a mask of -1e9 that both share hides nothing.
-/// If those are near zero, as after cancellation, the other elements give the scale.
+/// The size of base's elements where the sides disagree, so that a mask of -1e9 that both share hides
+/// nothing. If those are near zero, as after cancellation, the other elements give the scale.
 double scale_of(const Value& base, const Value& head) {
   const double where_different = root_mean_square(base.count(), [&](std::size_t index) {
     const double element = element_at(base, index);
@@ -54,7 +58,8 @@ double scale_of(const Value& base, const Value& head) {
 
 std::string position_of(std::size_t index, const std::vector<std::size_t>& shape) {
   std::vector<std::size_t> position(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) position[axis] = index % shape[axis];
+  for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis])
+    position[axis] = index % shape[axis];
   return fmt::format("[{}]", fmt::join(position, ", "));
 }
 
@@ -72,23 +77,27 @@ std::optional<std::string> describe_wrong_elements(const Value& base, const Valu
   }
   if (wrong == 0) return std::nullopt;
   const int digits = is_floating(base.storage) && base.storage != Storage::float64 ? 6 : 16;
-  const std::string change = fmt::format("{1:.{0}g} at base and {2:.{0}g} at head", digits, element_at(base, worst), element_at(head, worst));
+  const std::string change = fmt::format("{1:.{0}g} at base and {2:.{0}g} at head", digits,
+                                         element_at(base, worst), element_at(head, worst));
   if (base.count() == 1) return fmt::format("`{}` is {}", base.path, change);
-  return fmt::format("`{}` differs in {} of {} elements; the worst, at {}, is {}", base.path, wrong, base.count(),
-                     position_of(worst, base.shape), change);
+  return fmt::format("`{}` differs in {} of {} elements; the worst, at {}, is {}", base.path, wrong,
+                     base.count(), position_of(worst, base.shape), change);
 }
 
 }  // namespace
 
-std::optional<std::string> find_difference(const Value& base, const Value& head, const Tolerance& tolerance, double least_atol) {
+std::optional<std::string> find_difference(const Value& base, const Value& head, const Tolerance& tolerance,
+                                           double least_atol) {
   // Python's 0 and 0.0 are the same answer.
-  const bool both_numbers = !base.is_array && !head.is_array && base.dtype != "text" && head.dtype != "text" && base.shape == head.shape;
+  const bool both_numbers = !base.is_array && !head.is_array && base.dtype != "text" &&
+                            head.dtype != "text" && base.shape == head.shape;
   if (base.type() != head.type() && !both_numbers) {
     return fmt::format("`{}` is {} at base and {} at head", base.path, base.type(), head.type());
   }
   if (base.storage == head.storage && base.bytes == head.bytes) return std::nullopt;
   if (base.dtype == "text") {
-    return fmt::format("`{}` is {} at base and {} at head", base.path, base.bytes.substr(0, 60), head.bytes.substr(0, 60));
+    return fmt::format("`{}` is {} at base and {} at head", base.path, base.bytes.substr(0, 60),
+                       head.bytes.substr(0, 60));
   }
   if (!is_floating(base.storage) && !is_floating(head.storage)) {
     const std::size_t size = element_bytes(base.storage);
@@ -115,7 +124,8 @@ double typical_size(const Value& value) {
 
 double typical_distance(const Value& from, const Value& to) {
   if (from.type() != to.type() || !is_floating(from.storage)) return 0;
-  return root_mean_square(from.count(), [&](std::size_t index) { return element_at(to, index) - element_at(from, index); });
+  return root_mean_square(from.count(),
+                          [&](std::size_t index) { return element_at(to, index) - element_at(from, index); });
 }
 
 }  // namespace kernel_gate

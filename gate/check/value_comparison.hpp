@@ -16,7 +16,8 @@ struct Tolerance {
 };
 
 /// How head's value differs from base's, beyond the tolerance or `least_atol`; empty if it does not.
-std::optional<std::string> find_difference(const Value& base, const Value& head, const Tolerance& tolerance, double least_atol = 0);
+std::optional<std::string> find_difference(const Value& base, const Value& head, const Tolerance& tolerance,
+                                           double least_atol = 0);
 
 /// The root mean square of the finite elements.
 double typical_size(const Value& value);

@@ -20,14 +20,16 @@ void add_option(CLI::App& parser, const Option& option) {
   if (!option.name.starts_with('-')) added->required()->type_name("");
 }
 
-[[noreturn]] void refuse_unknown(const std::string& word, const std::vector<Subcommand>& commands, const Subcommand* chosen) {
+[[noreturn]] void refuse_unknown(const std::string& word, const std::vector<Subcommand>& commands,
+                                 const Subcommand* chosen) {
   std::vector<std::string_view> known;
   if (chosen == nullptr) {
     for (const Subcommand& command : commands) known.push_back(command.name);
     throw UsageError(fmt::format("Unknown command '{}'. {}", word, suggest(word, known)));
   }
   for (const Option& option : chosen->options) known.push_back(option.name);
-  throw UsageError(fmt::format("`{}` does not take '{}'. {}", chosen->name, word, suggest(word.substr(0, word.find('=')), known)));
+  throw UsageError(fmt::format("`{}` does not take '{}'. {}", chosen->name, word,
+                               suggest(word.substr(0, word.find('=')), known)));
 }
 
 }  // namespace
@@ -60,8 +62,10 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char*
     throw UsageError(fmt::format("{}. Add --help to see the options.", error.what()));
   }
 
-  const auto chosen = std::ranges::find_if(commands, [&](const Subcommand& command) { return app.got_subcommand(command.name); });
-  if (const auto extras = app.remaining(true); !extras.empty()) refuse_unknown(extras.front(), commands, chosen == commands.end() ? nullptr : &*chosen);
+  const auto chosen = std::ranges::find_if(
+      commands, [&](const Subcommand& command) { return app.got_subcommand(command.name); });
+  if (const auto extras = app.remaining(true); !extras.empty())
+    refuse_unknown(extras.front(), commands, chosen == commands.end() ? nullptr : &*chosen);
   if (chosen == commands.end()) {
     fmt::print(stderr, "{}", app.help());
     return ExitCode::usage_error;

@@ -30,7 +30,8 @@ void print(std::FILE* stream, std::string_view text) {
 }
 
 void print_report(const Report& report, std::FILE* stream) {
-  print(stream, render_terminal(report, {.colour = is_terminal(stream) && !environment_variable("NO_COLOR"), .width = width_of(stream)}));
+  print(stream, render_terminal(report, {.colour = is_terminal(stream) && !environment_variable("NO_COLOR"),
+                                         .width = width_of(stream)}));
 }
 
 ConsoleProgress::ConsoleProgress() : is_live_(is_terminal(stderr)) {}
@@ -50,7 +51,8 @@ void ConsoleProgress::update(const std::string& text) {
 
 void ConsoleProgress::show(const std::string& text) {
   // A line that wraps could not be rewritten.
-  print(stderr, is_live_ ? std::string(clear_line) + printable_line(text.substr(0, width_of(stderr) - 1)) : printable_line(text) + "\n");
+  print(stderr, is_live_ ? std::string(clear_line) + printable_line(text.substr(0, width_of(stderr) - 1))
+                         : printable_line(text) + "\n");
   since_line_ = {};
 }
 

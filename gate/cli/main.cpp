@@ -31,7 +31,8 @@ int main(int argc, char** argv) {
   fill_standard_descriptors();
   catch_interrupts();
   try {
-    return static_cast<int>(dispatch({run_command(), report_command(), init_command(), doctor_command()}, argc, argv));
+    return static_cast<int>(
+        dispatch({run_command(), report_command(), init_command(), doctor_command()}, argc, argv));
   } catch (const Interrupted& interrupted) {
     // Dying of the signal, now that all is cleaned up, tells a calling shell to stop too.
     std::signal(interrupted.signal, SIG_DFL);

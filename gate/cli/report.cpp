@@ -15,7 +15,8 @@ ExitCode report_again(const Arguments& arguments) {
   Report report = read_report_json(read_input_file(file, largest_result_bytes), file);
   report.strict = flags.strict.value_or(report.strict);
   for (Row& row : report.rows) {
-    for (Metric& metric : row.metrics) metric.thresholds = revise_thresholds(metric, row.configuration.device, flags.scope.settings);
+    for (Metric& metric : row.metrics)
+      metric.thresholds = revise_thresholds(metric, row.configuration.device, flags.scope.settings);
   }
   judge(report);
   return deliver(report, arguments);
@@ -25,7 +26,8 @@ ExitCode report_again(const Arguments& arguments) {
 
 Subcommand report_command() {
   return {"report", "Judge and show a saved result again, also under other thresholds",
-          concatenate({{{"FILE", "FILE", "A result from `run --json`"}}, policy_options(), output_options()}), report_again};
+          concatenate({{{"FILE", "FILE", "A result from `run --json`"}}, policy_options(), output_options()}),
+          report_again};
 }
 
 }  // namespace kernel_gate

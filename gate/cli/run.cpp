@@ -22,7 +22,8 @@ Subcommand run_command() {
   const std::vector<Option> what{
       {"--base", "REF", "Compare with this (default: the merge base with the default branch)"},
       {"--head", "REF", "Judge this (default: the working tree, untracked files included)"},
-      {"--workload", "FILE", "A workload; repeat for more (default: those configured, else those found)", true},
+      {"--workload", "FILE", "A workload; repeat for more (default: those configured, else those found)",
+       true},
       {"--runtimes", "A,B", "Default: pytorch_eager", true},
       {"--dtypes", "A,B", "float32 (default), float16, bfloat16, float64", true},
       {"--batch-sizes", "1,8", "Default: 1", true},
@@ -36,7 +37,8 @@ Subcommand run_command() {
       {"--budget", "60s", "Limit on sampling for the whole run (default: grows with the matrix)"},
       {"--timeout", "120s", "Limit on one step of a workload: import, inputs, a call"},
       {"--seed", "N", "Seed for inputs and order (default: random; it is in the result)"}};
-  return {"run", "Measure head against base, and fail on a credible regression", concatenate({what, setup_options(), how, policy_options(), output_options()}), run};
+  return {"run", "Measure head against base, and fail on a credible regression",
+          concatenate({what, setup_options(), how, policy_options(), output_options()}), run};
 }
 
 }  // namespace kernel_gate

@@ -19,7 +19,8 @@ using Keys = std::map<std::string_view, std::function<void(const Node&)>>;
 // `dtype` stands for `dtypes`, and the other way round.
 Keys::const_iterator find_key(const Keys& keys, const std::string& typed) {
   const std::string name = canonical_name(typed);
-  for (const std::string& spelling : {name, name + "s", name.ends_with('s') ? name.substr(0, name.size() - 1) : name}) {
+  for (const std::string& spelling :
+       {name, name + "s", name.ends_with('s') ? name.substr(0, name.size() - 1) : name}) {
     if (const auto key = keys.find(spelling); key != keys.end()) return key;
   }
   return keys.end();
@@ -28,7 +29,8 @@ Keys::const_iterator find_key(const Keys& keys, const std::string& typed) {
 void read_map(const Node& map, const Keys& keys, std::string_view example) {
   if (map.kind == Node::Kind::empty) return;
   if (map.kind != Node::Kind::map) {
-    map.refuse(fmt::format("expected keys and values here, such as '{}', with a space after the colon.", example));
+    map.refuse(
+        fmt::format("expected keys and values here, such as '{}', with a space after the colon.", example));
   }
   std::map<std::string_view, std::string> seen;
   for (const Node& entry : map.children) {
@@ -76,7 +78,9 @@ Keys threshold_keys(ThresholdLayer& layer) {
     return [&layer, &target](const Node& node) {
       target = read_percentage(node);
       if (layer.block_above && layer.band > layer.block_above) {
-        node.refuse("'block_above' is below 'band', where changes count as equivalent. Raise it, or narrow the band.");
+        node.refuse(
+            "'block_above' is below 'band', where changes count as equivalent. Raise it, or narrow the "
+            "band.");
       }
     };
   };
@@ -86,7 +90,9 @@ Keys threshold_keys(ThresholdLayer& layer) {
 }
 
 Keys settings_keys(SettingsLayer& layer) {
-  const auto fail_or_warn = [](const Node& node) { return static_cast<Reaction>(read_choice(node, {"fail", "warn"})); };
+  const auto fail_or_warn = [](const Node& node) {
+    return static_cast<Reaction>(read_choice(node, {"fail", "warn"}));
+  };
   const auto device_timer = [](const Node& node) {
     return read_choice(node, {"cupti", "cuda_events"}) == 0 ? Clock::cupti : Clock::cuda_events;
   };
@@ -111,7 +117,8 @@ Keys settings_keys(SettingsLayer& layer) {
 std::vector<Case> read_cases(const Node& node) {
   std::vector<Node> named;
   for (Node& item : node.items()) {
-    if (item.kind != Node::Kind::map) item.refuse("a case needs a name and arguments, as in 'long: {length: 512}'.");
+    if (item.kind != Node::Kind::map)
+      item.refuse("a case needs a name and arguments, as in 'long: {length: 512}'.");
     const auto name = std::ranges::find(item.children, "name", &Node::key);
     if (node.kind == Node::Kind::list && name != item.children.end()) {
       item.key = name->scalar("long");
@@ -124,7 +131,8 @@ std::vector<Case> read_cases(const Node& node) {
   std::vector<Case> cases;
   std::set<std::string> names;
   for (const Node& entry : named) {
-    if (!names.insert(entry.key).second) entry.refuse(fmt::format("case '{}' is repeated. Rename one.", entry.key));
+    if (!names.insert(entry.key).second)
+      entry.refuse(fmt::format("case '{}' is repeated. Rename one.", entry.key));
     cases.push_back({entry.key, read_arguments(entry)});
   }
   return cases;
@@ -145,7 +153,8 @@ Keys axis_keys(Axes& axes) {
 Override read_override(const Node& node) {
   Override result;
   Keys selectors = axis_keys(result.when);
-  selectors["cases"] = items_into(result.when.cases, [](const Node& name) { return Case{name.scalar("long")}; });
+  selectors["cases"] =
+      items_into(result.when.cases, [](const Node& name) { return Case{name.scalar("long")}; });
   bool has_condition = false;
   Keys keys = settings_keys(result.settings);
   keys["when"] = [&](const Node& when) {
@@ -153,13 +162,17 @@ Override read_override(const Node& node) {
     has_condition = !when.children.empty();
   };
   read_map(node, keys, "when: {dtype: float16}");
-  if (!has_condition) node.refuse("an override must say which rows it is for, as in 'when: {dtype: float16}'.");
+  if (!has_condition)
+    node.refuse("an override must say which rows it is for, as in 'when: {dtype: float16}'.");
   return result;
 }
 
 Keys scope_keys(Scope& scope) {
-  const auto harness = [](const Node& node) { return static_cast<Harness>(read_choice(node, {"own", "head"})); };
-  Keys keys{{"overrides", items_into(scope.overrides, read_override)}, {"harness", into(scope.harness, harness)}};
+  const auto harness = [](const Node& node) {
+    return static_cast<Harness>(read_choice(node, {"own", "head"}));
+  };
+  Keys keys{{"overrides", items_into(scope.overrides, read_override)},
+            {"harness", into(scope.harness, harness)}};
   keys.merge(axis_keys(scope.axes));
   keys.merge(settings_keys(scope.settings));
   return keys;

@@ -47,8 +47,10 @@ bool matches(const Axes& when, const Configuration& row) {
   const auto allows = [](const auto& values, const auto& value, auto projection) {
     return values.empty() || std::ranges::find(values, value, projection) != values.end();
   };
-  return allows(when.cases, row.case_name, &Case::name) && allows(when.runtimes, row.runtime, &Located::value) &&
-         allows(when.dtypes, row.dtype, std::identity()) && allows(when.batch_sizes, row.batch_size, std::identity()) &&
+  return allows(when.cases, row.case_name, &Case::name) &&
+         allows(when.runtimes, row.runtime, &Located::value) &&
+         allows(when.dtypes, row.dtype, std::identity()) &&
+         allows(when.batch_sizes, row.batch_size, std::identity()) &&
          allows(when.threads, row.threads, std::identity()) &&
          (when.device.value_or(Device::automatic) == Device::automatic || when.device == row.device);
 }
@@ -97,8 +99,10 @@ std::vector<Cell> expand_workload(const WorkloadEntry& workload, const Scopes& s
     cell.configuration.runtime = value.value;
     cell.runtime_where = value.where;
   });
-  multiply(cells, axes.dtypes, [](Cell& cell, const std::string& value) { cell.configuration.dtype = value; });
-  multiply(cells, axes.batch_sizes, [](Cell& cell, std::int64_t value) { cell.configuration.batch_size = value; });
+  multiply(cells, axes.dtypes,
+           [](Cell& cell, const std::string& value) { cell.configuration.dtype = value; });
+  multiply(cells, axes.batch_sizes,
+           [](Cell& cell, std::int64_t value) { cell.configuration.batch_size = value; });
   multiply(cells, axes.threads, [](Cell& cell, int value) { cell.configuration.threads = value; });
   for (Cell& cell : cells) cell.settings = settings_for(cell.configuration, scopes);
   return cells;
@@ -118,15 +122,16 @@ std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& fl
   return selected;
 }
 
-std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, const Scope& file, const Scope& flags,
-                                const std::function<bool()>& has_gpu) {
+std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, const Scope& file,
+                                const Scope& flags, const std::function<bool()>& has_gpu) {
   double size = 0;
   for (const WorkloadEntry& workload : workloads) {
     size += count_cells(effective_axes({&file, &workload.scope, &flags}));
     if (size > largest_matrix) {
-      throw UsageError(fmt::format("{}: this workload brings the matrix to {} configurations, and the limit is {}. "
-                                   "Use fewer cases, dtypes or batch sizes.",
-                                   workload.path.where, size, largest_matrix));
+      throw UsageError(
+          fmt::format("{}: this workload brings the matrix to {} configurations, and the limit is {}. "
+                      "Use fewer cases, dtypes or batch sizes.",
+                      workload.path.where, size, largest_matrix));
     }
   }
   std::vector<Cell> matrix;

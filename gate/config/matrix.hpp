@@ -26,7 +26,7 @@ struct Cell {
 std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& flags);
 
 /// `has_gpu` is asked only if a workload's device is `auto`. Throws UsageError past `largest_matrix`.
-std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, const Scope& file, const Scope& flags,
-                                const std::function<bool()>& has_gpu);
+std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, const Scope& file,
+                                const Scope& flags, const std::function<bool()>& has_gpu);
 
 }  // namespace kernel_gate

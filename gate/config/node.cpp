@@ -38,7 +38,8 @@ std::string Node::scalar(std::string_view example) const {
     if (!quoted && value.ends_with(quote)) value.resize(value.size() - std::string_view(quote).size());
   }
   value = trim(value);
-  if (kind != Kind::scalar || value.empty()) refuse(fmt::format("'{}' needs one value, such as {}.", key, example));
+  if (kind != Kind::scalar || value.empty())
+    refuse(fmt::format("'{}' needs one value, such as {}.", key, example));
   return value;
 }
 
@@ -53,7 +54,8 @@ std::vector<Node> Node::words(std::string_view example) const {
   std::vector<Node> found;
   for (const Node& item : items()) {
     std::string joined = item.scalar(example);
-    std::ranges::replace_if(joined, [](char c) { return std::string_view(",;[]\t\n").find(c) != std::string::npos; }, ' ');
+    std::ranges::replace_if(
+        joined, [](char c) { return std::string_view(",;[]\t\n").find(c) != std::string::npos; }, ' ');
     for (std::string& word : split(joined, ' ')) {
       found.push_back({.kind = Kind::scalar, .where = item.where, .key = key, .text = std::move(word)});
     }
@@ -68,7 +70,9 @@ std::string canonical_name(std::string_view name) {
 
 std::string suggest(std::string_view name, std::span<const std::string_view> known) {
   const std::string typed = canonical_name(name.substr(0, 64));
-  const auto distance = [&](std::string_view candidate) { return edit_distance(typed, canonical_name(candidate)); };
+  const auto distance = [&](std::string_view candidate) {
+    return edit_distance(typed, canonical_name(candidate));
+  };
   const auto closest = std::ranges::min_element(known, {}, distance);
   if (distance(*closest) <= std::max<std::size_t>(1, closest->size() / 3)) {
     return fmt::format("Did you mean '{}'?", *closest);

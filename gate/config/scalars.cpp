@@ -29,7 +29,8 @@ struct Quantity {
 };
 
 [[noreturn]] void refuse_value(const Node& node, std::string_view example) {
-  node.refuse(fmt::format("'{}' cannot be '{}'. Write a value such as {}.", node.key, node.text.substr(0, 80), example));
+  node.refuse(fmt::format("'{}' cannot be '{}'. Write a value such as {}.", node.key, node.text.substr(0, 80),
+                          example));
 }
 
 Quantity read_quantity(const Node& node, std::string_view example) {
@@ -39,7 +40,8 @@ Quantity read_quantity(const Node& node, std::string_view example) {
   std::string digits = trim(text.substr(0, digits_end));
   // A decimal comma, unless it may be separating thousands.
   const auto comma = digits.find(',');
-  if (comma != std::string::npos && (digits.size() - comma != 4 || digits.starts_with("0,"))) digits[comma] = '.';
+  if (comma != std::string::npos && (digits.size() - comma != 4 || digits.starts_with("0,")))
+    digits[comma] = '.';
   const auto number = parse_whole_text<double>(digits);
   if (!number || *number < 0) refuse_value(node, example);
   return {*number, trim(text.substr(digits_end))};
@@ -63,14 +65,16 @@ nlohmann::json to_json(const Node& node) {
   if (node.kind == Node::Kind::empty) return nullptr;
   if (node.kind != Node::Kind::scalar) {
     auto json = node.kind == Node::Kind::map ? nlohmann::json::object() : nlohmann::json::array();
-    for (const Node& child : node.children) (json.is_object() ? json[child.key] : json[json.size()]) = to_json(child);
+    for (const Node& child : node.children)
+      (json.is_object() ? json[child.key] : json[json.size()]) = to_json(child);
     return json;
   }
   if (node.quoted) return node.text;
   const std::string word = lower_case(node.text);
   if (word == "true" || word == "yes") return true;
   if (word == "false" || word == "no") return false;
-  if (const auto whole = parse_whole_text<std::int64_t>(replace_all(word, "_", "")); whole && word[0] != '_') {
+  if (const auto whole = parse_whole_text<std::int64_t>(replace_all(word, "_", ""));
+      whole && word[0] != '_') {
     return *whole;
   }
   if (const auto real = parse_whole_text<double>(word)) return *real;
@@ -82,10 +86,12 @@ nlohmann::json to_json(const Node& node) {
 double read_percentage(const Node& node) {
   const double fraction = read_fraction(node, "2%");
   if (fraction > 0.2 && node.text.find('%') == std::string::npos) {
-    node.refuse(fmt::format("'{0}: {1}' is ambiguous. Write '{1}%' for {1} percent, or '{2:.6g}%' if it is a fraction.",
-                            node.key, fraction, fraction * 100));
+    node.refuse(fmt::format(
+        "'{0}: {1}' is ambiguous. Write '{1}%' for {1} percent, or '{2:.6g}%' if it is a fraction.", node.key,
+        fraction, fraction * 100));
   }
-  if (fraction <= 0 || fraction > 100) node.refuse(fmt::format("'{}' must be above 0% and at most 10000%.", node.key));
+  if (fraction <= 0 || fraction > 100)
+    node.refuse(fmt::format("'{}' must be above 0% and at most 10000%.", node.key));
   return fraction;
 }
 
@@ -99,15 +105,16 @@ double read_probability(const Node& node) {
 
 double read_duration(const Node& node) {
   static const std::map<std::string, double> seconds_in{
-      {"", 1},         {"ms", 1e-3},   {"s", 1},        {"sec", 1},   {"secs", 1},
-      {"second", 1},   {"seconds", 1}, {"m", 60},       {"min", 60},  {"mins", 60},
-      {"minute", 60},  {"minutes", 60}, {"h", 3600},    {"hour", 3600}, {"hours", 3600}};
+      {"", 1},        {"ms", 1e-3},    {"s", 1},    {"sec", 1},     {"secs", 1},
+      {"second", 1},  {"seconds", 1},  {"m", 60},   {"min", 60},    {"mins", 60},
+      {"minute", 60}, {"minutes", 60}, {"h", 3600}, {"hour", 3600}, {"hours", 3600}};
   constexpr std::string_view example = "90s or 5m";
   const auto [number, unit] = read_quantity(node, example);
   const auto factor = seconds_in.find(unit);
   if (factor == seconds_in.end()) refuse_value(node, example);
   const double seconds = number * factor->second;
-  if (seconds <= 0 || seconds > 48 * 3600) node.refuse(fmt::format("'{}' must be above 0s and at most 48h.", node.key));
+  if (seconds <= 0 || seconds > 48 * 3600)
+    node.refuse(fmt::format("'{}' must be above 0s and at most 48h.", node.key));
   return seconds;
 }
 
@@ -120,44 +127,51 @@ std::int64_t read_count(const Node& node, std::int64_t most) {
   const auto number = parse_whole_text<double>(replace_all(text, "_", ""));
   // "1,024" arrives as "1" and "024", and "1.000" may mean a thousand.
   if (number && ((text.size() > 1 && text[0] == '0') || text.ends_with(".000"))) {
-    node.refuse(fmt::format("'{}' in '{}' is ambiguous. Write whole numbers without separators, as in 1024.", text, node.key));
+    node.refuse(fmt::format("'{}' in '{}' is ambiguous. Write whole numbers without separators, as in 1024.",
+                            text, node.key));
   }
   if (!number || *number != std::floor(*number) || *number < 1 || *number > static_cast<double>(most)) {
-    node.refuse(fmt::format("'{}' takes whole numbers from 1 to {}, not '{}'.", node.key, most, text.substr(0, 80)));
+    node.refuse(
+        fmt::format("'{}' takes whole numbers from 1 to {}, not '{}'.", node.key, most, text.substr(0, 80)));
   }
   return static_cast<std::int64_t>(*number);
 }
 
 bool read_switch(const Node& node) {
-  return read_aliased(node, {"true", "false"}, {{"yes", "true"}, {"on", "true"}, {"no", "false"}, {"off", "false"}}) == 0;
+  return read_aliased(node, {"true", "false"},
+                      {{"yes", "true"}, {"on", "true"}, {"no", "false"}, {"off", "false"}}) == 0;
 }
 
 std::string read_dtype(const Node& node) {
   const std::vector<std::string_view> names{"float32", "float16", "bfloat16", "float64"};
   Node bare = node;
   bare.text = replace_all(lower_case(node.text), "torch.", "");
-  const Aliases aliases{{"fp32", "float32"},  {"f32", "float32"},  {"float", "float32"}, {"fp16", "float16"},
-                        {"f16", "float16"},   {"half", "float16"}, {"bf16", "bfloat16"}, {"fp64", "float64"},
-                        {"f64", "float64"},   {"double", "float64"}};
+  const Aliases aliases{{"fp32", "float32"}, {"f32", "float32"},   {"float", "float32"}, {"fp16", "float16"},
+                        {"f16", "float16"},  {"half", "float16"},  {"bf16", "bfloat16"}, {"fp64", "float64"},
+                        {"f64", "float64"},  {"double", "float64"}};
   return std::string(names[read_aliased(bare, names, aliases)]);
 }
 
 std::string read_runtime(const Node& node) {
-  const std::vector<std::string_view> names{"pytorch_eager", "torch_compile", "cuda_graphs", "onnxruntime", "tensorrt",
-                                            "libtorch",      "triton",        "cuda",        "python",      "command"};
-  const Aliases aliases{{"eager", "pytorch_eager"}, {"pytorch", "pytorch_eager"}, {"torch.compile", "torch_compile"}};
+  const std::vector<std::string_view> names{"pytorch_eager", "torch_compile", "cuda_graphs", "onnxruntime",
+                                            "tensorrt",      "libtorch",      "triton",      "cuda",
+                                            "python",        "command"};
+  const Aliases aliases{
+      {"eager", "pytorch_eager"}, {"pytorch", "pytorch_eager"}, {"torch.compile", "torch_compile"}};
   return std::string(names[read_aliased(node, names, aliases)]);
 }
 
 Device read_device(const Node& node) {
-  return static_cast<Device>(read_aliased(node, {Names<Device>::all.begin(), Names<Device>::all.end()}, {{"gpu", "cuda"}}));
+  return static_cast<Device>(
+      read_aliased(node, {Names<Device>::all.begin(), Names<Device>::all.end()}, {{"gpu", "cuda"}}));
 }
 
 std::string read_repository_path(const Node& node) {
   const std::filesystem::path typed = replace_all(node.scalar("kernels/attention.py"), "\\", "/");
   const std::filesystem::path path = typed.lexically_normal();
   if (path.is_absolute() || *path.begin() == "..") {
-    node.refuse(fmt::format("'{}' must be inside the repository. Write it relative to the root.", typed.string()));
+    node.refuse(
+        fmt::format("'{}' must be inside the repository. Write it relative to the root.", typed.string()));
   }
   return path.has_filename() ? path.string() : path.parent_path().string();
 }
@@ -174,7 +188,8 @@ std::size_t read_choice(const Node& node, const std::vector<std::string_view>& n
 std::string read_arguments(const Node& node) {
   if (node.kind == Node::Kind::empty) return "{}";
   if (node.kind != Node::Kind::map) {
-    node.refuse(fmt::format("case '{0}' needs arguments by name, as in '{0}: {{sequence_length: 512}}'.", node.key));
+    node.refuse(
+        fmt::format("case '{0}' needs arguments by name, as in '{0}: {{sequence_length: 512}}'.", node.key));
   }
   return to_json(node).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

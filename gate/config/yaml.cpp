@@ -42,7 +42,8 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const Node use = start(Node::Kind::empty, mark);
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) use.refuse("this alias is inside the value that it names. Write the value out.");
+    if (found == anchors_.end())
+      use.refuse("this alias is inside the value that it names. Write the value out.");
     count_copy(found->second, use, open_.size());
     finish(found->second, YAML::NullAnchor);
   }
@@ -186,9 +187,10 @@ Node parse_yaml(std::string text, const std::string& file_name) {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) continue;
   } catch (const YAML::Exception& error) {
-    throw UsageError(fmt::format("{}:{}: not valid YAML ({}). Check the indentation, brackets and quotes here "
-                                 "and just above.",
-                                 file_name, error.mark.line + 1, error.msg));
+    throw UsageError(
+        fmt::format("{}:{}: not valid YAML ({}). Check the indentation, brackets and quotes here "
+                    "and just above.",
+                    file_name, error.mark.line + 1, error.msg));
   }
   return builder.take_root();
 }

@@ -22,8 +22,9 @@ std::string_view subject_of(const Metric& metric) {
 
 std::string describe_change(const Metric& metric) {
   const Estimate& estimate = *metric.estimate;
-  return fmt::format("{} per call went from {} to {} ({})", subject_of(metric), format_time(estimate.mean.base),
-                     format_time(estimate.mean.head), format_change(estimate.median));
+  return fmt::format("{} per call went from {} to {} ({})", subject_of(metric),
+                     format_time(estimate.mean.base), format_time(estimate.mean.head),
+                     format_change(estimate.median));
 }
 
 /// The budget that would give this row `pairs`, with the rest of the run as it was.
@@ -36,7 +37,9 @@ std::string suggest_budget(double pairs, const Metric& metric, const Row& row, c
   });
   double spent = 0;
   for (const Row& other : report.rows) spent += other.sampling_seconds;
-  const double budget = std::max(spent + 1.25 * more * static_cast<double>(std::max<std::ptrdiff_t>(waiting, 1)), 1.5 * report.budget_seconds);
+  const double budget =
+      std::max(spent + 1.25 * more * static_cast<double>(std::max<std::ptrdiff_t>(waiting, 1)),
+               1.5 * report.budget_seconds);
   return fmt::format("`--budget {:.0f}s`", 10 * std::ceil(budget / 10));
 }
 
@@ -46,35 +49,42 @@ std::string explain_doubt(const Metric& metric, const Row& row, const Report& re
   const auto pairs = static_cast<double>(count);
   const auto budget_for = [&](double wanted) { return suggest_budget(wanted, metric, row, report); };
   if (count < statistics::pairs_for_verdict) {
-    return fmt::format("The budget ran out after {}, and a verdict needs {}, so nothing is ruled out. Try {}.", format_count(count, "pair"),
-                       statistics::pairs_for_verdict, budget_for(statistics::pairs_for_verdict + statistics::pairs_for_confirmation));
+    return fmt::format(
+        "The budget ran out after {}, and a verdict needs {}, so nothing is ruled out. Try {}.",
+        format_count(count, "pair"), statistics::pairs_for_verdict,
+        budget_for(statistics::pairs_for_verdict + statistics::pairs_for_confirmation));
   }
   if (statistics::assess(evidence, metric.thresholds).awaits_confirmation) {
-    return fmt::format("{}, but fresh processes have not confirmed that it is beyond {}. Try {}.", describe_change(metric),
-                       format_percent(metric.thresholds.block_above), budget_for(2 * pairs));
+    return fmt::format("{}, but fresh processes have not confirmed that it is beyond {}. Try {}.",
+                       describe_change(metric), format_percent(metric.thresholds.block_above),
+                       budget_for(2 * pairs));
   }
   const statistics::Posterior posterior = *statistics::fit_posterior(evidence.log_ratios);
-  const std::string ruled_out = fmt::format("{}: {} rule out a change outside {} to {}.", subject_of(metric), format_count(count, "pair"),
-                                            format_change(metric.estimate->low), format_change(metric.estimate->high));
+  const std::string ruled_out = fmt::format("{}: {} rule out a change outside {} to {}.", subject_of(metric),
+                                            format_count(count, "pair"), format_change(metric.estimate->low),
+                                            format_change(metric.estimate->high));
   if (!evidence.enough_calls) {
-    return fmt::format("{} A rare stall could hide in {} calls; {} would show it. Try {}.", ruled_out, metric.calls(), metric.calls_wanted, budget_for(2 * pairs));
+    return fmt::format("{} A rare stall could hide in {} calls; {} would show it. Try {}.", ruled_out,
+                       metric.calls(), metric.calls_wanted, budget_for(2 * pairs));
   }
   const double band = std::ceil(200 * std::max(-metric.estimate->low, metric.estimate->high)) / 200;
   const double wanted = std::max(statistics::pairs_to_settle(posterior, metric.thresholds), pairs + 1);
   if (wanted > 20 * pairs) {
-    return fmt::format("{} It is so near the edge of the {} band that more time would hardly settle it; a band of {} would.", ruled_out,
-                       format_percent(metric.thresholds.band), format_percent(band));
+    return fmt::format(
+        "{} It is so near the edge of the {} band that more time would hardly settle it; a band of {} would.",
+        ruled_out, format_percent(metric.thresholds.band), format_percent(band));
   }
-  return fmt::format("{} About {:.0f} pairs would settle it: try {}, or a band of {}.", ruled_out, std::ceil(wanted), budget_for(wanted), format_percent(band));
+  return fmt::format("{} About {:.0f} pairs would settle it: try {}, or a band of {}.", ruled_out,
+                     std::ceil(wanted), budget_for(wanted), format_percent(band));
 }
 
 std::string explain_metric(const Metric& metric, const Row& row, const Report& report) {
   const std::string limit = format_percent(metric.thresholds.block_above);
-  if (metric.blocking) {
-    return fmt::format("{}, and the limit is {}. If that is intended, raise `block_above` for this workload.", describe_change(metric), limit);
-  }
-  if (metric.verdict == Verdict::slower && !statistics::assess(metric.evidence(report.comparisons), metric.thresholds).awaits_confirmation) {
-    return fmt::format("{}. That is not credibly beyond `block_above` ({}), so it only warns.", describe_change(metric), limit);
+  if (metric.blocking) return fmt::format("{}, and the limit is {}.", describe_change(metric), limit);
+  if (metric.verdict == Verdict::slower &&
+      !statistics::assess(metric.evidence(report.comparisons), metric.thresholds).awaits_confirmation) {
+    return fmt::format("{}. That is not credibly beyond `block_above` ({}), so it only warns.",
+                       describe_change(metric), limit);
   }
   const bool is_settled = metric.verdict == Verdict::faster || metric.verdict == Verdict::equivalent;
   // Sampling stops once either metric blocks, and then the other's doubt is of no interest.
@@ -84,17 +94,24 @@ std::string explain_metric(const Metric& metric, const Row& row, const Report& r
 std::string explain_status(const Row& row) {
   std::string cause = as_sentence(row.cause);
   switch (row.status) {
-    case Status::broken_at_head: return "Broken at head. " + cause;
-    case Status::broken_at_base: return "Broken at base only, so there is nothing to compare with. " + cause;
+    case Status::broken_at_head:
+      return "Broken at head. " + cause;
+    case Status::broken_at_base:
+      return "Broken at base only, so there is nothing to compare with. " + cause;
     case Status::broken_on_both:
-      return fmt::format("Broken alike at base and head, so this change is not the cause. {}{}", cause,
-                         row.on_already_broken == Reaction::fail ? " Fix it, or set `already_broken: warn`." : "");
-    case Status::added: return "New: it runs at head, and cannot run against base's code. " + cause;
-    case Status::incomparable: return fmt::format("The inputs changed: {} Set `harness: head` to run head's workload file on both sides.", cause);
+      return fmt::format(
+          "Broken alike at base and head, so this change is not the cause. {}{}", cause,
+          row.on_already_broken == Reaction::fail ? " Fix it, or set `already_broken: warn`." : "");
+    case Status::added:
+      return "New: it runs at head, and cannot run against base's code. " + cause;
+    case Status::incomparable:
+      return fmt::format(
+          "The inputs changed: {} Set `harness: head` to run head's workload file on both sides.", cause);
     case Status::measured:
     case Status::removed:
     case Status::unreachable:
-    case Status::unsupported: break;
+    case Status::unsupported:
+      break;
   }
   return cause;
 }
@@ -102,10 +119,13 @@ std::string explain_status(const Row& row) {
 std::string explain_outputs(const Row& row) {
   if (row.outputs_cause.empty() || row.on_changed_outputs == Reaction::ignore) return "";
   if (row.outputs != Outputs::differ) {
-    return fmt::format("Outputs are unchecked: {} Set `outputs: ignore` if that is expected.", as_sentence(row.outputs_cause));
+    return fmt::format("Outputs are unchecked: {} Set `outputs: ignore` if that is expected.",
+                       as_sentence(row.outputs_cause));
   }
   return fmt::format("Outputs changed: {}{}", as_sentence(row.outputs_cause),
-                     row.on_changed_outputs == Reaction::fail ? " If that is intended, set `rtol`, `atol` or `outputs: warn`." : "");
+                     row.on_changed_outputs == Reaction::fail
+                         ? " If that is intended, set `rtol`, `atol` or `outputs: warn`."
+                         : "");
 }
 
 }  // namespace
@@ -113,6 +133,8 @@ std::string explain_outputs(const Row& row) {
 std::string explain(const Row& row, const Report& report) {
   std::vector<std::string> parts{explain_status(row), explain_outputs(row)};
   for (const Metric& metric : row.metrics) parts.push_back(explain_metric(metric, row, report));
+  if (std::ranges::any_of(row.metrics, &Metric::blocking))
+    parts.emplace_back("If that is intended, raise `block_above` for this workload.");
   parts.insert(parts.end(), row.notes.begin(), row.notes.end());
   std::erase(parts, "");
   return fmt::format("{}", fmt::join(parts, " "));

@@ -20,7 +20,8 @@ Estimate estimate_change(const Metric& metric, const statistics::Posterior& post
                     .high = quantile((1 + thresholds.probability) / 2),
                     .probability_faster = posterior.probability_below(-thresholds.band),
                     .probability_slower = posterior.probability_above(thresholds.band)};
-  estimate.probability_equivalent = std::max(0.0, 1 - estimate.probability_faster - estimate.probability_slower);
+  estimate.probability_equivalent =
+      std::max(0.0, 1 - estimate.probability_faster - estimate.probability_slower);
   // Geometric means over the pairs, so that head / base is exactly the median change.
   for (const Side side : both_sides) {
     double logs = 0;
@@ -43,7 +44,8 @@ std::pair<Verdict, Outcome> judge_measured(const Row& row, Outcome unsettled) {
   const Metric* leading = row.leading_metric();
   if (leading == nullptr) return {Verdict::inconclusive, unsettled};
   if (leading->blocking) return {Verdict::slower, Outcome::fail};
-  const bool in_doubt = std::ranges::find(row.metrics, Verdict::inconclusive, &Metric::verdict) != row.metrics.end();
+  const bool in_doubt =
+      std::ranges::find(row.metrics, Verdict::inconclusive, &Metric::verdict) != row.metrics.end();
   if (in_doubt) return {leading->verdict, unsettled};
   return {leading->verdict, leading->verdict == Verdict::slower ? Outcome::warn : Outcome::pass};
 }
@@ -51,22 +53,32 @@ std::pair<Verdict, Outcome> judge_measured(const Row& row, Outcome unsettled) {
 /// `unsettled` is what --strict turns from a warning into a failure.
 std::pair<Verdict, Outcome> judge_status(const Row& row, Outcome unsettled) {
   switch (row.status) {
-    case Status::measured: break;
-    case Status::broken_at_head: return {Verdict::broken, Outcome::fail};
-    case Status::broken_at_base: return {Verdict::broken, Outcome::warn};
-    case Status::broken_on_both: return {Verdict::broken, row.on_already_broken == Reaction::fail ? Outcome::fail : Outcome::warn};
-    case Status::added: return {Verdict::added, Outcome::pass};
-    case Status::removed: return {Verdict::removed, unsettled};
-    case Status::incomparable: return {Verdict::incomparable, unsettled};
-    case Status::unreachable: return {Verdict::skipped, unsettled};
-    case Status::unsupported: return {Verdict::skipped, Outcome::warn};
+    case Status::measured:
+      break;
+    case Status::broken_at_head:
+      return {Verdict::broken, Outcome::fail};
+    case Status::broken_at_base:
+      return {Verdict::broken, Outcome::warn};
+    case Status::broken_on_both:
+      return {Verdict::broken, row.on_already_broken == Reaction::fail ? Outcome::fail : Outcome::warn};
+    case Status::added:
+      return {Verdict::added, Outcome::pass};
+    case Status::removed:
+      return {Verdict::removed, unsettled};
+    case Status::incomparable:
+      return {Verdict::incomparable, unsettled};
+    case Status::unreachable:
+      return {Verdict::skipped, unsettled};
+    case Status::unsupported:
+      return {Verdict::skipped, Outcome::warn};
   }
   return judge_measured(row, unsettled);
 }
 
 Outcome judge_outputs(const Row& row) {
   if (row.on_changed_outputs == Reaction::ignore) return Outcome::pass;
-  if (row.outputs == Outputs::differ) return row.on_changed_outputs == Reaction::fail ? Outcome::fail : Outcome::warn;
+  if (row.outputs == Outputs::differ)
+    return row.on_changed_outputs == Reaction::fail ? Outcome::fail : Outcome::warn;
   return row.outputs_cause.empty() ? Outcome::pass : Outcome::warn;
 }
 
@@ -85,7 +97,8 @@ void judge(Report& report) {
     report.outcome = std::max(report.outcome, row.outcome);
     if (row.outcome == Outcome::warn) report.warnings.push_back(row.configuration.key() + ": " + row.message);
   }
-  if (std::ranges::none_of(report.rows, &Row::was_measured)) report.warnings.emplace_back("Nothing was measured.");
+  if (std::ranges::none_of(report.rows, &Row::was_measured))
+    report.warnings.emplace_back("Nothing was measured.");
   if (!report.warnings.empty()) report.outcome = std::max(report.outcome, Outcome::warn);
 }
 

@@ -25,11 +25,14 @@ struct Round {
 
   [[nodiscard]] double per_call(Side side) const { return blocks[side].seconds / static_cast<double>(calls); }
   [[nodiscard]] double elapsed() const { return std::max(blocks.base.elapsed, blocks.head.elapsed); }
-  [[nodiscard]] double log_ratio() const { return std::log((blocks.head.seconds + 1e-12) / (blocks.base.seconds + 1e-12)); }
+  [[nodiscard]] double log_ratio() const {
+    return std::log((blocks.head.seconds + 1e-12) / (blocks.base.seconds + 1e-12));
+  }
 };
 
 std::int64_t calls_within(double seconds, double call_cost, std::int64_t most) {
-  return static_cast<std::int64_t>(std::clamp(seconds / std::max(call_cost, 1e-9), 1.0, static_cast<double>(most)));
+  return static_cast<std::int64_t>(
+      std::clamp(seconds / std::max(call_cost, 1e-9), 1.0, static_cast<double>(most)));
 }
 
 bool shows_stall(const std::vector<Round>& rounds) {
@@ -48,9 +51,11 @@ bool shows_stall(const std::vector<Round>& rounds) {
 /// That shows as an unbroken run of opening rounds whose ratio is far from the closing rounds'.
 std::size_t count_slow_start(const std::vector<Round>& rounds) {
   std::vector<double> closing;
-  for (std::size_t index = rounds.size() * 3 / 4; index < rounds.size(); ++index) closing.push_back(rounds[index].log_ratio());
+  for (std::size_t index = rounds.size() * 3 / 4; index < rounds.size(); ++index)
+    closing.push_back(rounds[index].log_ratio());
   const double settled = statistics::median(std::move(closing));
-  const auto first_settled = std::ranges::find_if(rounds, [&](const Round& round) { return std::abs(round.log_ratio() - settled) < 0.1; });
+  const auto first_settled = std::ranges::find_if(
+      rounds, [&](const Round& round) { return std::abs(round.log_ratio() - settled) < 0.1; });
   const auto count = static_cast<std::size_t>(first_settled - rounds.begin());
   return count >= 2 ? count : 0;
 }
@@ -59,22 +64,26 @@ std::size_t count_slow_start(const std::vector<Round>& rounds) {
 
 class PairSampler::Alternation {
  public:
-  Alternation(const Sides<BlockTimer*>& timers, Clock clock, Random& random) : timers_(timers), clock_(clock), random_(random) {}
+  Alternation(const Sides<BlockTimer*>& timers, Clock clock, Random& random)
+      : timers_(timers), clock_(clock), random_(random) {}
 
   /// Of each two rounds, base leads one and head the other.
   Round next(std::int64_t calls) {
     leader_ = rounds_++ % 2 == 0 ? both_sides.at(random_() % 2) : other(leader_);
     Round round{.calls = calls};
-    for (const Side side : {leader_, other(leader_)}) round.blocks[side] = timers_[side]->time_block(clock_, calls);
+    for (const Side side : {leader_, other(leader_)})
+      round.blocks[side] = timers_[side]->time_block(clock_, calls);
     calls_made_ += calls;
     return round;
   }
 
-  /// At least `calls`. The number is fixed beforehand: stopping by the clock would favour pairs without a stall.
+  /// At least `calls`. The number is fixed beforehand: stopping by the clock would favour pairs without a
+  /// stall.
   std::vector<Round> run(std::int64_t calls, std::int64_t calls_per_block) {
     rounds_ = 0;
     std::vector<Round> rounds;
-    for (std::int64_t done = 0; done < calls; done += calls_per_block) rounds.push_back(next(calls_per_block));
+    for (std::int64_t done = 0; done < calls; done += calls_per_block)
+      rounds.push_back(next(calls_per_block));
     return rounds;
   }
 
@@ -94,10 +103,15 @@ Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
   warm_up(alternation);
   for (const Side side : both_sides) timers[side]->warmed_up();
 
-  // Every process counts its calls from zero, so a fixed window would meet a periodic stall in one phase only.
-  const auto jitter = [&] { return has_stalls_ ? static_cast<std::int64_t>(random() % (long_pair_calls() / 2 + 1)) : 0; };
-  alternation.run(std::max<std::int64_t>(0, slow_start_calls_ - alternation.calls_made()) + jitter(), calls_per_block());
-  const std::int64_t calls = std::max(short_pair_calls(), is_first_pair_ || has_stalls_ ? long_pair_calls() + jitter() : 1);
+  // Every process counts its calls from zero, so a fixed window would meet a periodic stall in one phase
+  // only.
+  const auto jitter = [&] {
+    return has_stalls_ ? static_cast<std::int64_t>(random() % (long_pair_calls() / 2 + 1)) : 0;
+  };
+  alternation.run(std::max<std::int64_t>(0, slow_start_calls_ - alternation.calls_made()) + jitter(),
+                  calls_per_block());
+  const std::int64_t calls =
+      std::max(short_pair_calls(), is_first_pair_ || has_stalls_ ? long_pair_calls() + jitter() : 1);
 
   const std::int64_t calls_before = alternation.calls_made();
   std::vector<Round> rounds = alternation.run(calls, calls_per_block());
@@ -122,12 +136,14 @@ void PairSampler::warm_up(Alternation& alternation) {
   if (call_cost_ >= longest_warm_up_seconds) return;
 
   constexpr double unknown = std::numeric_limits<double>::infinity();
-  const double shortest = clock_ == Clock::own_time || clock_ == Clock::wall_time ? 0 : shortest_gpu_warm_up_seconds;
+  const double shortest =
+      clock_ == Clock::own_time || clock_ == Clock::wall_time ? 0 : shortest_gpu_warm_up_seconds;
   Sides<double> best{unknown, unknown};
   double cost = unknown;
   double spent = 0;
   std::int64_t calls = 1;
-  for (int steady = 0; spent < longest_warm_up_seconds && (steady < steady_rounds || spent < shortest); ++steady) {
+  for (int steady = 0; spent < longest_warm_up_seconds && (steady < steady_rounds || spent < shortest);
+       ++steady) {
     const Round round = alternation.next(calls);
     for (const Side side : both_sides) {
       if (round.per_call(side) < 0.95 * best[side]) steady = -1;

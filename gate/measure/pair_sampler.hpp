@@ -12,11 +12,14 @@ using Random = std::mt19937;
 inline constexpr std::int64_t calls_in_long_pair = 64;
 inline constexpr std::int64_t calls_to_rule_out_stalls = 200;
 
-/// Times one metric of one row, a pair of processes at a time, and remembers what the pairs so far have shown.
+/// Times one metric of one row, a pair of processes at a time, and remembers what the pairs so far have
+/// shown.
 class PairSampler {
  public:
-  /// `affordable_seconds` is what one side may spend on meeting the floors on calls; slow workloads get lower ones.
-  PairSampler(Clock clock, double affordable_seconds) : clock_(clock), affordable_seconds_(affordable_seconds) {}
+  /// `affordable_seconds` is what one side may spend on meeting the floors on calls; slow workloads get lower
+  /// ones.
+  PairSampler(Clock clock, double affordable_seconds)
+      : clock_(clock), affordable_seconds_(affordable_seconds) {}
 
   /// Warms both sides up, then times the same calls on each, in short blocks of balanced random order.
   Sample sample(const Sides<BlockTimer*>& timers, Random& random);

@@ -36,12 +36,16 @@ Report start_report(const Request& request) {
   return report;
 }
 
-WorkspaceRequest choose_sides(const Git& repository, const Config& config, const Config& flags, const std::optional<std::string>& head) {
+WorkspaceRequest choose_sides(const Git& repository, const Config& config, const Config& flags,
+                              const std::optional<std::string>& head) {
   WorkspaceRequest sides{.head_is_working_tree = !head, .config = &config};
   sides.commits.head = head ? *head : current_commit(repository);
   const auto& base = either(flags.refs.base, config.refs.base);
   sides.commits.base = base ? resolve_ref(repository, *base) : default_base(repository, sides.commits.head);
-  on_both_sides([&](Side side) { sides.interpreters[side] = inspect_interpreter(choose_python(side, config, flags, repository.root()), repository.root()); });
+  on_both_sides([&](Side side) {
+    sides.interpreters[side] =
+        inspect_interpreter(choose_python(side, config, flags, repository.root()), repository.root());
+  });
   return sides;
 }
 
@@ -65,9 +69,12 @@ void rule_out_if_unrunnable(Job& job, const Workspace& workspace, LazyGpu& gpu, 
   if (job.cell.device_refused) {
     job.give_up(Status::unsupported, "It declares `device: cuda`, and this run is limited to the CPU");
   } else if (row.device == Device::cuda && !gpu.get().name) {
-    job.give_up(Status::unreachable, fmt::format("It needs a GPU, and none answers ({}). Run it on a machine that has one", gpu.get().problem));
+    job.give_up(Status::unreachable,
+                fmt::format("It needs a GPU, and none answers ({}). Run it on a machine that has one",
+                            gpu.get().problem));
   } else if (row.threads > report.machine.cores) {
-    job.give_up(Status::unsupported, fmt::format("It needs {} cores, and this machine has {}", row.threads, report.machine.cores));
+    job.give_up(Status::unsupported,
+                fmt::format("It needs {} cores, and this machine has {}", row.threads, report.machine.cores));
   } else if (workspace.build_failures.base || workspace.build_failures.head) {
     record_failures(job, workspace.build_failures);
   } else if (row.device == Device::cuda) {
@@ -75,7 +82,8 @@ void rule_out_if_unrunnable(Job& job, const Workspace& workspace, LazyGpu& gpu, 
   }
 }
 
-void describe_sides(Report& report, const Git& repository, const WorkspaceRequest& sides, const Workspace& workspace, Servers& servers) {
+void describe_sides(Report& report, const Git& repository, const WorkspaceRequest& sides,
+                    const Workspace& workspace, Servers& servers) {
   on_both_sides([&](Side side) {
     report.revisions[side] = {.commit = sides.commits[side],
                               .python_version = sides.interpreters[side].version,
@@ -86,8 +94,11 @@ void describe_sides(Report& report, const Git& repository, const WorkspaceReques
     report.branch = current_branch(repository);
   }
   for (const std::string& warning : workspace.warnings) report.warn(warning);
-  if (workspace.changes.files.empty() && sides.interpreters.base.executable == sides.interpreters.head.executable) {
-    report.warn("Base and head have the same files, so this run compares the code with itself. To gate the last commit, pass `--base HEAD~1`.");
+  if (workspace.changes.files.empty() &&
+      sides.interpreters.base.executable == sides.interpreters.head.executable) {
+    report.warn(
+        "Base and head have the same files, so this run compares the code with itself. To gate the last "
+        "commit, pass `--base HEAD~1`.");
   }
 }
 
@@ -104,17 +115,22 @@ Report compare(const Request& request, Progress& progress) {
   const WorkspaceRequest sides = choose_sides(repository, config, flags, head);
   report.strict = either(flags.strict, config.strict).value_or(false);
 
-  progress.stage(fmt::format("Comparing {} with {}", head ? head->substr(0, 7) : "the working tree", sides.commits.base.substr(0, 7)));
+  progress.stage(fmt::format("Comparing {} with {}", head ? head->substr(0, 7) : "the working tree",
+                             sides.commits.base.substr(0, 7)));
   const Workspace workspace(repository, sides, progress);
   Servers servers(workspace.launchers, workspace.compile_limit_seconds, report.seed);
   describe_sides(report, repository, sides, workspace, servers);
 
   LazyGpu gpu(servers);
   const auto has_gpu = [&] {
-    if (!gpu.get().name && has_nvidia_device()) report.warn(fmt::format("This machine's GPU is unusable ({}), so `device: auto` means the CPU.", gpu.get().problem));
+    if (!gpu.get().name && has_nvidia_device())
+      report.warn(fmt::format("This machine's GPU is unusable ({}), so `device: auto` means the CPU.",
+                              gpu.get().problem));
     return gpu.get().name.has_value();
   };
-  Plan plan = make_plan(workspace, {&flags, &config, load_base_config(repository, request, sides.commits.base), request.filter, has_gpu});
+  Plan plan = make_plan(
+      workspace,
+      {&flags, &config, load_base_config(repository, request, sides.commits.base), request.filter, has_gpu});
   for (Job& job : plan.jobs) {
     if (job.is_runnable()) rule_out_if_unrunnable(job, workspace, gpu, report);
   }

@@ -6,7 +6,8 @@
 namespace kernel_gate {
 
 /// Measures head against base, and judges the result. A workload's failure is part of the report.
-/// Throws UsageError for a wrong configuration or set-up, and Interrupted after Ctrl-C; either way nothing is left behind.
+/// Throws UsageError for a wrong configuration or set-up, and Interrupted after Ctrl-C; either way nothing is
+/// left behind.
 Report compare(const Request& request, Progress& progress);
 
 }  // namespace kernel_gate

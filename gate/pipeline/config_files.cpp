@@ -16,7 +16,8 @@ std::optional<fs::path> relative_to_root(const fs::path& path, const fs::path& r
   return is_within(resolved, root) ? std::optional(resolved.lexically_relative(root)) : std::nullopt;
 }
 
-std::optional<Config> load_committed(const Git& repository, const std::string& commit, const std::vector<std::string>& names) {
+std::optional<Config> load_committed(const Git& repository, const std::string& commit,
+                                     const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (auto text = repository.ask({"cat-file", "blob", fmt::format("{}:{}", commit, name)})) {
       return parse_config(*text + "\n", fmt::format("{}:{}", commit.substr(0, 7), name));
@@ -37,18 +38,23 @@ std::optional<std::string> find_config_file(const fs::path& root) {
   return found;
 }
 
-Config load_head_config(const Git& repository, const Request& request, const std::optional<std::string>& head_commit) {
+Config load_head_config(const Git& repository, const Request& request,
+                        const std::optional<std::string>& head_commit) {
   if (const auto& file = request.config_file) {
     return parse_config(read_input_file(request.directory / *file, largest_config_bytes), *file);
   }
   if (head_commit) {
-    if (auto config = load_committed(repository, *head_commit, {config_file_names.begin(), config_file_names.end()})) return *config;
+    if (auto config =
+            load_committed(repository, *head_commit, {config_file_names.begin(), config_file_names.end()}))
+      return *config;
   }
   const auto name = find_config_file(repository.root());
-  return name ? parse_config(read_input_file(repository.root() / *name, largest_config_bytes), *name) : Config{};
+  return name ? parse_config(read_input_file(repository.root() / *name, largest_config_bytes), *name)
+              : Config{};
 }
 
-std::optional<Config> load_base_config(const Git& repository, const Request& request, const std::string& base_commit) {
+std::optional<Config> load_base_config(const Git& repository, const Request& request,
+                                       const std::string& base_commit) {
   std::vector<std::string> names(config_file_names.begin(), config_file_names.end());
   if (request.config_file) {
     const auto name = relative_to_root(request.directory / *request.config_file, repository.root());
@@ -66,11 +72,14 @@ Config rooted_flags(const Git& repository, const Request& request) {
   Config flags = request.flags;
   for (WorkloadEntry& workload : flags.workloads) {
     const fs::path typed = workload.path.value;
-    const bool from_root = !entry_exists(request.directory / typed) && entry_exists(repository.root() / typed);
-    const auto path = relative_to_root((from_root ? repository.root() : request.directory) / typed, repository.root());
+    const bool from_root =
+        !entry_exists(request.directory / typed) && entry_exists(repository.root() / typed);
+    const auto path =
+        relative_to_root((from_root ? repository.root() : request.directory) / typed, repository.root());
     if (!path) {
-      throw UsageError(fmt::format("{}: {} is outside the repository {}. Move it inside; it need not be committed.",
-                                   workload.path.where, typed.string(), repository.root().string()));
+      throw UsageError(
+          fmt::format("{}: {} is outside the repository {}. Move it inside; it need not be committed.",
+                      workload.path.where, typed.string(), repository.root().string()));
     }
     workload.path.value = *path;
   }

@@ -46,46 +46,59 @@ class Examination {
 
   void examine_cpu() {
     const Machine machine = describe_machine();
-    const std::string hardware = fmt::format("{}, {}", machine.cpu, format_count(static_cast<std::size_t>(machine.cores), "core"));
+    const std::string hardware =
+        fmt::format("{}, {}", machine.cpu, format_count(static_cast<std::size_t>(machine.cores), "core"));
     attempt("CPU", Outcome::warn, [&] {
       if (own_time_is_measurable()) return hardware + "; time lost to other processes can be left out";
-      throw UsageError(hardware + "; only wall time can be measured, which is noisier. Own time needs a Linux kernel with "
-                                  "/proc/thread-self/schedstat; sandboxes such as gVisor lack it.");
+      throw UsageError(
+          hardware +
+          "; only wall time can be measured, which is noisier. Own time needs a Linux kernel with "
+          "/proc/thread-self/schedstat; sandboxes such as gVisor lack it.");
     });
   }
 
   void examine_repository() {
     std::optional<Git> repository;
-    const bool found = attempt("Repository", find_program("git", inherited_environment()) ? Outcome::warn : Outcome::fail, [&] {
-      repository = Git::enclosing(request_.directory);
-      root_ = repository->root();
-      return root_.string();
-    });
+    const bool found = attempt(
+        "Repository", find_program("git", inherited_environment()) ? Outcome::warn : Outcome::fail, [&] {
+          repository = Git::enclosing(request_.directory);
+          root_ = repository->root();
+          return root_.string();
+        });
     if (!found) return;
     const bool is_valid = attempt("Configuration", Outcome::fail, [&] {
       config_ = load_head_config(*repository, request_, std::nullopt);
       validate_matrix(config_, request_.flags);
-      return request_.config_file ? request_.config_file->string() : find_config_file(root_).value_or("none, so the defaults hold; `kernel-gate init` writes one");
+      return request_.config_file ? request_.config_file->string()
+                                  : find_config_file(root_).value_or(
+                                        "none, so the defaults hold; `kernel-gate init` writes one");
     });
     if (is_valid) attempt("Workloads", Outcome::warn, [&] { return list_workloads(*repository); });
     attempt("Base", Outcome::warn, [&] {
       const auto& ref = config_.refs.base;
-      return (ref ? resolve_ref(*repository, *ref) : default_base(*repository, current_commit(*repository))).substr(0, 7);
+      return (ref ? resolve_ref(*repository, *ref) : default_base(*repository, current_commit(*repository)))
+          .substr(0, 7);
     });
-    if (read_start(root_ / ".gitattributes", 65536).value_or("").find("filter=lfs") == std::string::npos) return;
+    if (read_start(root_ / ".gitattributes", 65536).value_or("").find("filter=lfs") == std::string::npos)
+      return;
     attempt("Git LFS", Outcome::warn, [&] {
-      if (repository->ask({"lfs", "version"}) && repository->ask({"config", "filter.lfs.smudge"})) return "installed";
-      throw UsageError("This repository uses it. Install git-lfs and run `git lfs install`, or base gets pointer files.");
+      if (repository->ask({"lfs", "version"}) && repository->ask({"config", "filter.lfs.smudge"}))
+        return "installed";
+      throw UsageError(
+          "This repository uses it. Install git-lfs and run `git lfs install`, or base gets pointer files.");
     });
   }
 
   [[nodiscard]] std::string list_workloads(const Git& repository) const {
     std::vector<std::string> paths;
     for (const WorkloadEntry& entry : config_.workloads) {
-      if (!entry_exists(root_ / entry.path.value)) throw UsageError(fmt::format("{}: there is no file {}. Check the path.", entry.path.where, entry.path.value));
+      if (!entry_exists(root_ / entry.path.value))
+        throw UsageError(
+            fmt::format("{}: there is no file {}. Check the path.", entry.path.where, entry.path.value));
       paths.push_back(entry.path.value);
     }
-    if (paths.empty()) paths = discover_workloads(root_, list_working_files(repository, {"--cached", "--others"}));
+    if (paths.empty())
+      paths = discover_workloads(root_, list_working_files(repository, {"--cached", "--others"}));
     if (paths.empty()) throw UsageError("None found. `kernel-gate init` shows what one looks like.");
     return fmt::format("{}", fmt::join(paths, ", "));
   }
@@ -94,16 +107,21 @@ class Examination {
     const Scratch scratch;
     unpack_shim(scratch.path());
     Sides<Launcher> launchers;
-    for (const Side side : both_sides) launchers[side] = make_launcher(side, interpreter.executable, scratch.path(), scratch.path());
+    for (const Side side : both_sides)
+      launchers[side] = make_launcher(side, interpreter.executable, scratch.path(), scratch.path());
     Servers servers(launchers, 60, 0);
     for (const std::string& runtime : available_runtimes()) {
-      if (!attempt(runtime, Outcome::fail, [&] { return "PyTorch " + servers.server(Side::head, runtime)->torch_version(); })) return;
+      if (!attempt(runtime, Outcome::fail,
+                   [&] { return "PyTorch " + servers.server(Side::head, runtime)->torch_version(); }))
+        return;
     }
     const bool has_gpu = attempt("GPU", Outcome::warn, [&] {
       const GpuProbe gpu = servers.probe_gpu();
       if (gpu.name) return *gpu.name;
-      throw UsageError(fmt::format("None answers ({}), so `device: cuda` rows are skipped. They need an NVIDIA GPU, its driver and a "
-                                   "CUDA build of PyTorch.", gpu.problem));
+      throw UsageError(fmt::format(
+          "None answers ({}), so `device: cuda` rows are skipped. They need an NVIDIA GPU, its driver and a "
+          "CUDA build of PyTorch.",
+          gpu.problem));
     });
     if (!has_gpu) return;
     attempt("CUPTI", Outcome::warn, [&] {
@@ -112,7 +130,8 @@ class Examination {
         worker->find_gpu();
         worker->open_cupti();
       } catch (const WorkerFailed& failed) {
-        throw UsageError(failed.failure.cause + ". Device time will come from CUDA events, which are noisier.");
+        throw UsageError(failed.failure.cause +
+                         ". Device time will come from CUDA events, which are noisier.");
       }
       return "device time covers every stream";
     });

@@ -17,13 +17,16 @@ std::string without_numbers(std::string_view text) {
   return words;
 }
 
-std::optional<Failure> run_alone(Side side, const Job& job, std::int64_t calls, std::uint32_t seed, Servers& servers) {
-  const Clock clock = job.cell.configuration.device == Device::cuda ? Clock::synchronised_wall_time : Clock::wall_time;
+std::optional<Failure> run_alone(Side side, const Job& job, std::int64_t calls, std::uint32_t seed,
+                                 Servers& servers) {
+  const Clock clock =
+      job.cell.configuration.device == Device::cuda ? Clock::synchronised_wall_time : Clock::wall_time;
   try {
     const auto worker = servers.fork_worker(side, job.cell.configuration.runtime);
     worker->load(job.path[side], job.cell, seed, WatchFiles::no);
     worker->make_inputs(job.cell);
-    worker->prepare_timing({job.preparation.reset, job.preparation.call_by_call || worker->has_before_call()});
+    worker->prepare_timing(
+        {job.preparation.reset, job.preparation.call_by_call || worker->has_before_call()});
     while (worker->calls_made() <= calls) worker->time_block(clock, 1 + calls / 200);
   } catch (const WorkerFailed& failed) {
     return failed.failure;
@@ -48,7 +51,8 @@ void record_failures(Job& job, const Failures& failures) {
   }
 }
 
-void investigate_failures(Job& job, Failures failures, std::int64_t calls, std::uint32_t seed, Servers& servers) {
+void investigate_failures(Job& job, Failures failures, std::int64_t calls, std::uint32_t seed,
+                          Servers& servers) {
   if (job.cell.configuration.device == Device::cuda) {
     if (const GpuProbe gpu = servers.probe_gpu(); !gpu.name) {
       job.give_up(Status::unreachable, "The GPU stopped answering: " + gpu.problem);
@@ -62,7 +66,8 @@ void investigate_failures(Job& job, Failures failures, std::int64_t calls, std::
   if (failures.base || failures.head) {
     record_failures(job, failures);
   } else {
-    job.give_up(Status::unsupported, "Each side runs alone, but the two ran out of memory together. Use a smaller batch size");
+    job.give_up(Status::unsupported,
+                "Each side runs alone, but the two ran out of memory together. Use a smaller batch size");
   }
 }
 

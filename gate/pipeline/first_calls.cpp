@@ -14,13 +14,15 @@ namespace {
 /// One side's worker, kept from row to row while nothing goes wrong.
 struct Caller {
   std::unique_ptr<ForkedWorker> worker;
-  std::optional<Failure> load_failure;  ///< It holds for the whole group, and may have taken a timeout to find.
+  std::optional<Failure>
+      load_failure;  ///< It holds for the whole group, and may have taken a timeout to find.
   Origins origins;
 };
 
 class FirstCalls {
  public:
-  FirstCalls(const Workspace& workspace, Servers& servers, Report& report) : workspace_(workspace), servers_(servers), report_(report) {}
+  FirstCalls(const Workspace& workspace, Servers& servers, Report& report)
+      : workspace_(workspace), servers_(servers), report_(report) {}
 
   void check(Job& job) {
     Sides<Observation> observations;
@@ -28,14 +30,16 @@ class FirstCalls {
     on_both_sides([&](Side side) { failures[side] = call(side, job, observations[side]); });
     // Code from the wrong place can also be why a side failed, so this comes first.
     for (const Side side : both_sides) {
-      require_own_code(callers_[side].origins, workspace_.origin_rules[side], workspace_.snapshots, workspace_.changes);
+      require_own_code(callers_[side].origins, workspace_.origin_rules[side], workspace_.snapshots,
+                       workspace_.changes);
     }
     require_built_code({callers_.base.origins, callers_.head.origins}, workspace_.origin_rules);
 
     if (failures.base || failures.head) {
       end_workers();
       investigate_failures(job, failures, 0, report_.seed, servers_);
-    } else if (const auto change = find_input_change(observations.base.inputs_before, observations.head.inputs_before)) {
+    } else if (const auto change =
+                   find_input_change(observations.base.inputs_before, observations.head.inputs_before)) {
       job.give_up(Status::incomparable, *change);
     } else {
       learn_preparation(job, observations);
@@ -79,26 +83,31 @@ class FirstCalls {
     std::set<std::string> written = observations.base.written();
     written.merge(observations.head.written());
     job.preparation = {.reset = {written.begin(), written.end()},
-                       .call_by_call = !written.empty() || callers_.base.worker->has_before_call() || callers_.head.worker->has_before_call()};
+                       .call_by_call = !written.empty() || callers_.base.worker->has_before_call() ||
+                                       callers_.head.worker->has_before_call()};
   }
 
   // Asked after the call, because the workload itself may have taken CUPTI, through a profiler.
   void choose_device_timer(Job& job) {
     RowSettings& settings = job.cell.settings;
-    if (settings.metrics.front().name != MetricName::device_time || settings.device_timer != Clock::cupti) return;
+    if (settings.metrics.front().name != MetricName::device_time || settings.device_timer != Clock::cupti)
+      return;
     try {
       for (const Side side : both_sides) callers_[side].worker->open_cupti();
     } catch (const WorkerFailed& failed) {
       end_workers();
       settings.device_timer = Clock::cuda_events;
-      report_.warn(fmt::format("CUPTI is unavailable ({}), so device time comes from CUDA events, which are noisier and see only the default stream.",
-                               failed.failure.cause));
+      report_.warn(
+          fmt::format("CUPTI is unavailable ({}), so device time comes from CUDA events, which are noisier "
+                      "and see only the default stream.",
+                      failed.failure.cause));
     }
   }
 
   void compare_outputs(Job& job, const Sides<Observation>& observations) {
     const Configuration& row = job.cell.configuration;
-    const Tolerance tolerance{from_name<Storage>(row.dtype).value(), row.device, job.cell.settings.rtol, job.cell.settings.atol};
+    const Tolerance tolerance{from_name<Storage>(row.dtype).value(), row.device, job.cell.settings.rtol,
+                              job.cell.settings.atol};
     const auto observe_again = [&](Side side, const Values* replacements) {
       end_workers();
       std::unique_ptr<ForkedWorker> worker;
@@ -125,7 +134,8 @@ class FirstCalls {
 
 }  // namespace
 
-void make_first_calls(const JobGroup& group, const Workspace& workspace, Servers& servers, Report& report, Progress& progress) {
+void make_first_calls(const JobGroup& group, const Workspace& workspace, Servers& servers, Report& report,
+                      Progress& progress) {
   FirstCalls calls(workspace, servers, report);
   for (Job* job : group) {
     progress.update(job->cell.configuration.key());

@@ -15,15 +15,16 @@ void require_runtimes(const std::vector<Cell>& cells) {
   const std::vector<std::string> available = available_runtimes();
   for (const Cell& cell : cells) {
     if (std::ranges::find(available, cell.configuration.runtime) != available.end()) continue;
-    throw UsageError(fmt::format("{}: this version of kernel-gate cannot run '{}'. Use {}.", cell.runtime_where,
-                                 cell.configuration.runtime, fmt::join(available, ", ")));
+    throw UsageError(fmt::format("{}: this version of kernel-gate cannot run '{}'. Use {}.",
+                                 cell.runtime_where, cell.configuration.runtime, fmt::join(available, ", ")));
   }
 }
 
 std::vector<Cell> matrix_of(const Config& config, const Snapshot& snapshot, const PlanRequest& request) {
   std::vector<WorkloadEntry> workloads = select_workloads(config, *request.flags);
   if (workloads.empty()) {
-    for (const std::string& path : discover_workloads(snapshot.root, snapshot.files)) workloads.push_back({.path = {path, path}});
+    for (const std::string& path : discover_workloads(snapshot.root, snapshot.files))
+      workloads.push_back({.path = {path, path}});
   }
   return expand_matrix(workloads, config.scope, request.flags->scope, request.has_gpu);
 }
@@ -49,15 +50,19 @@ class Planner {
     for (const Cell& cell : cells) add_from_head(cell);
     for (const Cell& cell : base_matrix()) add_if_removed(cell);
     if (keys_.empty()) {
-      throw UsageError("Found no workload: a Python file that defines make_inputs(batch_size, dtype, device) and run(*inputs). "
-                       "`kernel-gate init` shows one; name yours with --workload FILE.");
+      throw UsageError(
+          "Found no workload: a Python file that defines make_inputs(batch_size, dtype, device) and "
+          "run(*inputs). "
+          "`kernel-gate init` shows one; name yours with --workload FILE.");
     }
     if (plan_.jobs.empty()) {
-      throw UsageError(fmt::format("--filter: no row's key contains '{}'. A key looks like '{}'.", request_.filter, *keys_.begin()));
+      throw UsageError(fmt::format("--filter: no row's key contains '{}'. A key looks like '{}'.",
+                                   request_.filter, *keys_.begin()));
     }
     for (const auto& [path, change] : changed_workloads_) {
       plan_.workload_changes.push_back(change);
-      if (change.head_copy_on_both_sides) copy_entry(snapshots_.head.root / path, snapshots_.base.root / path);
+      if (change.head_copy_on_both_sides)
+        copy_entry(snapshots_.head.root / path, snapshots_.base.root / path);
     }
     return std::move(plan_);
   }
@@ -68,7 +73,8 @@ class Planner {
     // Without a file of its own, base's workloads can only be found, and head's must have been too.
     if (!request_.base_config && !request_.head_config->workloads.empty()) return {};
     try {
-      return matrix_of(request_.base_config ? *request_.base_config : *request_.head_config, snapshots_.base, request_);
+      return matrix_of(request_.base_config ? *request_.base_config : *request_.head_config, snapshots_.base,
+                       request_);
     } catch (const UsageError&) {
       return {};  // This change may be the one that mends it.
     }
@@ -92,10 +98,13 @@ class Planner {
     const Cell cell = at_head(configured);
     const std::string& path = cell.configuration.workload;
     if (!snapshots_.head.has(path) && !snapshots_.base.has(path)) {
-      throw UsageError(fmt::format("{}: there is no file {} at head or base. Check the path, which starts at the repository's root.", cell.workload_where, path));
+      throw UsageError(fmt::format(
+          "{}: there is no file {} at head or base. Check the path, which starts at the repository's root.",
+          cell.workload_where, path));
     }
     if (!path.ends_with(".py")) {
-      throw UsageError(fmt::format("{}: {} is not a Python file. Name one that defines make_inputs and run.", cell.workload_where, path));
+      throw UsageError(fmt::format("{}: {} is not a Python file. Name one that defines make_inputs and run.",
+                                   cell.workload_where, path));
     }
     head_workloads_.insert(path);
     Job* job = add(cell);
@@ -126,7 +135,8 @@ class Planner {
     if (!change.head_copy_on_both_sides) {
       job.path.base = change.renamed_from.value_or(path);
     } else {
-      job.base_copy = change.edit == WorkloadEdit::added ? BaseCopy::heads_for_lack : BaseCopy::heads_by_choice;
+      job.base_copy =
+          change.edit == WorkloadEdit::added ? BaseCopy::heads_for_lack : BaseCopy::heads_by_choice;
     }
   }
 
@@ -138,8 +148,10 @@ class Planner {
   void mark_removed(Job& job) {
     const std::string& path = job.path.head;
     const bool has_file = snapshots_.head.has(path);
-    job.give_up(Status::removed, has_file ? "Base gates this row, and head does not" : "Its workload file is gone at head");
-    if (!has_file || !head_workloads_.contains(path)) changed_workloads_[path] = {.edit = WorkloadEdit::removed, .workload = path};
+    job.give_up(Status::removed,
+                has_file ? "Base gates this row, and head does not" : "Its workload file is gone at head");
+    if (!has_file || !head_workloads_.contains(path))
+      changed_workloads_[path] = {.edit = WorkloadEdit::removed, .workload = path};
   }
 
   const Sides<Snapshot>& snapshots_;
@@ -160,7 +172,8 @@ std::vector<JobGroup> Plan::groups() {
   for (Job& job : jobs) {
     if (!job.is_runnable()) continue;
     const Configuration& row = job.cell.configuration;
-    const auto [entry, is_new] = index_by_process.emplace(std::tuple(row.workload, row.runtime, row.device, row.threads), groups.size());
+    const auto [entry, is_new] = index_by_process.emplace(
+        std::tuple(row.workload, row.runtime, row.device, row.threads), groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(&job);
   }
@@ -168,7 +181,8 @@ std::vector<JobGroup> Plan::groups() {
 }
 
 void validate_matrix(const Config& config, const Config& flags) {
-  require_runtimes(expand_matrix(select_workloads(config, flags), config.scope, flags.scope, [] { return false; }));
+  require_runtimes(
+      expand_matrix(select_workloads(config, flags), config.scope, flags.scope, [] { return false; }));
 }
 
 Plan make_plan(const Workspace& workspace, const PlanRequest& request) {

@@ -29,8 +29,8 @@ struct Plan {
 /// Cheap, so that it can come before the snapshots.
 void validate_matrix(const Config& config, const Config& flags);
 
-/// Matches head's matrix with base's files, and copies head's workload files into base where base is to run them.
-/// With no workload configured, it takes those that it finds. Throws UsageError if there is no row.
+/// Matches head's matrix with base's files, and copies head's workload files into base where base is to run
+/// them. With no workload configured, it takes those that it finds. Throws UsageError if there is no row.
 Plan make_plan(const Workspace& workspace, const PlanRequest& request);
 
 }  // namespace kernel_gate

@@ -33,7 +33,8 @@ Clock clock_for(MetricName metric, const Cell& cell) {
 /// Holds both sides on the same cores. The gate joins them: it then never wakes a sleeping core.
 class Confinement {
  public:
-  Confinement(const Workers& workers, const Configuration& row) : workers_(workers), everywhere_(allowed_cores()) {
+  Confinement(const Workers& workers, const Configuration& row)
+      : workers_(workers), everywhere_(allowed_cores()) {
     const auto threads = static_cast<std::size_t>(row.threads);
     move_to(choose_cores(row.device == Device::cuda ? std::max(threads, least_cores_for_gpu) : threads));
   }
@@ -53,8 +54,14 @@ class Confinement {
 
 class Sampling {
  public:
-  Sampling(const std::vector<JobGroup>& groups, std::optional<double> budget, Servers& servers, Report& report, Progress& progress)
-      : groups_(groups), budget_(budget), servers_(servers), report_(report), progress_(progress), random_(report.seed) {
+  Sampling(const std::vector<JobGroup>& groups, std::optional<double> budget, Servers& servers,
+           Report& report, Progress& progress)
+      : groups_(groups),
+        budget_(budget),
+        servers_(servers),
+        report_(report),
+        progress_(progress),
+        random_(report.seed) {
     std::size_t comparisons = 0;
     for (const JobGroup& group : groups) {
       jobs_.insert(jobs_.end(), group.begin(), group.end());
@@ -62,10 +69,12 @@ class Sampling {
     }
     report.comparisons = std::max<std::size_t>(comparisons, 1);
     // Both sides' floors on calls may take two thirds of a budget.
-    const double affordable = budget ? *budget / static_cast<double>(report.comparisons) / 3 : default_affordable_seconds_a_side;
+    const double affordable =
+        budget ? *budget / static_cast<double>(report.comparisons) / 3 : default_affordable_seconds_a_side;
     for (Job* job : jobs_) {
       for (const auto& [name, thresholds] : job->cell.settings.metrics) {
-        job->row.metrics.push_back({.name = name, .clock = clock_for(name, job->cell), .thresholds = thresholds});
+        job->row.metrics.push_back(
+            {.name = name, .clock = clock_for(name, job->cell), .thresholds = thresholds});
         samplers_.emplace(std::pair(job, name), PairSampler(job->row.metrics.back().clock, affordable));
       }
     }
@@ -74,7 +83,7 @@ class Sampling {
   void run() {
     while (count_undecided() > 0 && has_time()) {
       if (std::exchange(needs_fresh_servers_, false)) {
-        progress_.stage("Confirming on fresh processes");
+        progress_.update("restarting, to confirm a slowdown on fresh processes");
         servers_.restart();
       }
       for (const JobGroup& group : groups_) sample_group(group);
@@ -89,7 +98,8 @@ class Sampling {
 
   [[nodiscard]] double default_budget() const {
     double budget = 0;
-    for (const Job* job : jobs_) budget += std::max(default_seconds_a_row, default_pairs_a_row * job->row.sampling_seconds);
+    for (const Job* job : jobs_)
+      budget += std::max(default_seconds_a_row, default_pairs_a_row * job->row.sampling_seconds);
     return std::ceil(std::max(budget, least_default_budget_seconds));
   }
 
@@ -122,7 +132,8 @@ class Sampling {
       const Stopwatch pair;
       try {
         if (!workers.base) {
-          // Alike on both sides, and new for each pair, or a stall that is drawn at random would repeat its luck.
+          // Alike on both sides, and new for each pair, or a stall that is drawn at random would repeat its
+          // luck.
           seed = static_cast<std::uint32_t>(random_());
           start_workers(workers, *job, seed);
         }
@@ -183,8 +194,10 @@ class Sampling {
   void drop_idle_device_time(Job& job) {
     const Metric& first = job.row.metrics.front();
     if (first.name != MetricName::device_time || !is_idle(first.samples.back())) return;
-    const std::string cause = fmt::format("`{}` ran nothing on the GPU at {}, so it has no device time. If it is meant for the CPU, set `device: cpu`",
-                                          job.path.head, first.samples.back().mean.head <= 0 ? "head" : "base");
+    const std::string cause = fmt::format(
+        "`{}` ran nothing on the GPU at {}, so it has no device time. If it is meant for the CPU, set "
+        "`device: cpu`",
+        job.path.head, first.samples.back().mean.head <= 0 ? "head" : "base");
     job.row.metrics.erase(job.row.metrics.begin());
     if (job.row.metrics.empty()) {
       job.give_up(Status::unsupported, cause);
@@ -198,12 +211,16 @@ class Sampling {
       return !metric.samples.empty() && metric.samples.front().calls < calls_in_long_pair;
     });
     if (short_of_calls != row.metrics.end()) {
-      row.notes.push_back(fmt::format("Calls are slow, so a process made only {} in a row; a stall that comes less often may have been missed.",
-                                      short_of_calls->samples.front().calls));
+      row.notes.push_back(
+          fmt::format("Calls are slow, so a process made only {} in a row; a stall that comes less often may "
+                      "have been missed.",
+                      short_of_calls->samples.front().calls));
     }
-    const auto throttled = std::ranges::find_if(row.gpu_states, [](const GpuState& state) { return !state.throttled_by.empty(); });
+    const auto throttled = std::ranges::find_if(
+        row.gpu_states, [](const GpuState& state) { return !state.throttled_by.empty(); });
     if (throttled != row.gpu_states.end()) {
-      row.notes.push_back(fmt::format("The GPU was throttled ({}) to {} MHz, for both sides.", fmt::join(throttled->throttled_by, ", "), throttled->sm_clock_mhz));
+      row.notes.push_back(fmt::format("The GPU was throttled ({}) to {} MHz, for both sides.",
+                                      fmt::join(throttled->throttled_by, ", "), throttled->sm_clock_mhz));
     }
   }
 
@@ -227,7 +244,8 @@ class Sampling {
 
 }  // namespace
 
-void sample_until_decided(const std::vector<JobGroup>& groups, std::optional<double> budget, Servers& servers, Report& report, Progress& progress) {
+void sample_until_decided(const std::vector<JobGroup>& groups, std::optional<double> budget, Servers& servers,
+                          Report& report, Progress& progress) {
   Sampling(groups, budget, servers, report, progress).run();
 }
 

@@ -9,9 +9,10 @@
 
 namespace kernel_gate {
 
-/// Gives every undecided row one more pair of fresh processes, round after round, until all are decided or the
-/// budget is spent. Without a budget, one is set from what the first round cost.
-/// Fills in the rows' samples, and the report's budget and number of comparisons.
-void sample_until_decided(const std::vector<JobGroup>& groups, std::optional<double> budget, Servers& servers, Report& report, Progress& progress);
+/// Gives every undecided row one more pair of fresh processes, round after round, until all are decided or
+/// the budget is spent. Without a budget, one is set from what the first round cost. Fills in the rows'
+/// samples, and the report's budget and number of comparisons.
+void sample_until_decided(const std::vector<JobGroup>& groups, std::optional<double> budget, Servers& servers,
+                          Report& report, Progress& progress);
 
 }  // namespace kernel_gate

@@ -17,8 +17,10 @@ std::shared_ptr<ForkServer> Servers::server(Side side, const std::string& runtim
   return server;
 }
 
-std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const std::string& runtime, std::uint32_t layout_seed) {
-  return std::make_unique<ForkedWorker>(server(side, runtime), launchers_[side], layout_seed, compile_limit_seconds_);
+std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const std::string& runtime,
+                                                   std::uint32_t layout_seed) {
+  return std::make_unique<ForkedWorker>(server(side, runtime), launchers_[side], layout_seed,
+                                        compile_limit_seconds_);
 }
 
 void Servers::restart() {

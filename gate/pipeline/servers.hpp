@@ -16,8 +16,8 @@ struct GpuProbe {
 
 /// The fork servers, started when first needed. The two sides may be used from two threads.
 ///
-/// Where the launchers allow it, one server forks both sides. Two would each have an address layout of their own,
-/// which makes all of one side's workers a percent or two slower, however many pairs are measured.
+/// Where the launchers allow it, one server forks both sides. Two would each have an address layout of their
+/// own, which makes all of one side's workers a percent or two slower, however many pairs are measured.
 class Servers {
  public:
   Servers(Sides<Launcher> launchers, double compile_limit_seconds, std::uint32_t seed);
@@ -25,7 +25,8 @@ class Servers {
   std::shared_ptr<ForkServer> server(Side side, const std::string& runtime);
 
   /// `layout_seed` shifts the worker's memory. Both workers of a pair get the same.
-  std::unique_ptr<ForkedWorker> fork_worker(Side side, const std::string& runtime, std::uint32_t layout_seed = 0);
+  std::unique_ptr<ForkedWorker> fork_worker(Side side, const std::string& runtime,
+                                            std::uint32_t layout_seed = 0);
 
   /// Replaces the running servers, whose workers all inherit their address layout and hash seed.
   /// No worker may be alive.

@@ -7,7 +7,8 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::string_view settings = R"(# Settings for kernel-gate. Those above `workloads` hold for all, and a workload can override them.
+constexpr std::string_view settings =
+    R"(# Settings for kernel-gate. Those above `workloads` hold for all, and a workload can override them.
 
 band: 2%              # changes within this, either way, count as equivalent
 probability: 0.95     # how sure a verdict must be
@@ -25,7 +26,8 @@ constexpr std::string_view build_advice = R"(
 # build: pip install --no-build-isolation .
 )";
 
-constexpr std::string_view workload_extras = R"(    # cases:            # further keyword arguments of make_inputs
+constexpr std::string_view workload_extras =
+    R"(    # cases:            # further keyword arguments of make_inputs
     #   long: {sequence_length: 2048}
     # overrides:
     #   - when: {batch_size: 1}
@@ -33,7 +35,9 @@ constexpr std::string_view workload_extras = R"(    # cases:            # furthe
 )";
 
 std::string yaml_text(const std::string& text) {
-  const auto is_plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '/' || c == '.'; };
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '/' || c == '.';
+  };
   if (std::ranges::all_of(text, is_plain)) return text;
   std::string quoted = "\"";
   for (const char letter : text) {
@@ -48,7 +52,9 @@ std::string yaml_text(const std::string& text) {
 std::string starter_config(const std::vector<std::string>& workloads, bool has_build_script) {
   std::string text = fmt::format("{}{}\n", settings, has_build_script ? build_advice : "");
   if (workloads.empty()) {
-    return text + "# With none listed, every file that defines make_inputs and run is gated.\n# workloads:\n#   - path: kernels/attention.py\n";
+    return text +
+           "# With none listed, every file that defines make_inputs and run is gated.\n# workloads:\n#   - "
+           "path: kernels/attention.py\n";
   }
   text += "workloads:\n";
   for (const std::string& workload : workloads) text += fmt::format("  - path: {}\n", yaml_text(workload));

@@ -14,17 +14,23 @@ namespace {
 constexpr double default_build_limit_seconds = 3600;
 
 /// Folders in the repository that hold no code of its own: an interpreter's, and the gate's.
-std::vector<fs::path> environments_in(const fs::path& repository, const Sides<Interpreter>& interpreters, std::vector<fs::path> folders) {
+std::vector<fs::path> environments_in(const fs::path& repository, const Sides<Interpreter>& interpreters,
+                                      std::vector<fs::path> folders) {
   for (const Side side : both_sides) {
     folders.insert(folders.end(), interpreters[side].prefixes.begin(), interpreters[side].prefixes.end());
-    folders.insert(folders.end(), interpreters[side].site_folders.begin(), interpreters[side].site_folders.end());
+    folders.insert(folders.end(), interpreters[side].site_folders.begin(),
+                   interpreters[side].site_folders.end());
   }
-  std::erase_if(folders, [&](const fs::path& folder) { return folder == repository || !is_within(folder, repository); });
+  std::erase_if(folders, [&](const fs::path& folder) {
+    return folder == repository || !is_within(folder, repository);
+  });
   return folders;
 }
 
-/// The search paths of `environment`, with the entries that lie in the working tree pointed at `copy` instead.
-Environment moved_search_paths(const Environment& environment, const fs::path& repository, const std::vector<fs::path>& environments, const fs::path& copy) {
+/// The search paths of `environment`, with the entries that lie in the working tree pointed at `copy`
+/// instead.
+Environment moved_search_paths(const Environment& environment, const fs::path& repository,
+                               const std::vector<fs::path>& environments, const fs::path& copy) {
   Environment moved;
   for (const char* name : {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"}) {
     const auto variable = environment.find(name);
@@ -34,7 +40,10 @@ Environment moved_search_paths(const Environment& environment, const fs::path& r
       std::error_code error;
       const fs::path folder = fs::weakly_canonical(fs::absolute(entry), error);
       const bool stays = is_within_any(folder, environments);
-      if (!error) entry = is_within(folder, repository) && !stays ? copy.string() + folder.string().substr(repository.native().size()) : folder.string();
+      if (!error)
+        entry = is_within(folder, repository) && !stays
+                    ? copy.string() + folder.string().substr(repository.native().size())
+                    : folder.string();
     }
     moved[name] = fmt::format("{}", fmt::join(entries, ":"));
   }
@@ -42,7 +51,8 @@ Environment moved_search_paths(const Environment& environment, const fs::path& r
 }
 
 bool is_native_source(const std::string& file) {
-  static const std::set<std::string> extensions{".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".rs"};
+  static const std::set<std::string> extensions{".c",   ".cc", ".cpp", ".cxx", ".cu",
+                                                ".cuh", ".h",  ".hpp", ".pyx", ".rs"};
   return extensions.contains(fs::path(file).extension());
 }
 
@@ -51,7 +61,8 @@ bool is_native_source(const std::string& file) {
 Workspace::Workspace(const Git& repository, const WorkspaceRequest& request, Progress& progress)
     : compile_limit_seconds(request.config->build_timeout.value_or(default_build_limit_seconds)),
       cache_(cache_directory().value_or(scratch_.path() / "cache")) {
-  const std::vector<fs::path> left_out = environments_in(repository.root(), request.interpreters, {scratch_.path(), cache_});
+  const std::vector<fs::path> left_out =
+      environments_in(repository.root(), request.interpreters, {scratch_.path(), cache_});
   on_both_sides([&](Side side) {
     const fs::path folder = snapshot_folder(scratch_.path(), side);
     const bool is_working_tree = side == Side::head && request.head_is_working_tree;
@@ -80,7 +91,8 @@ void Workspace::build_sides(const Git& repository, const WorkspaceRequest& reque
                                .limit_seconds = compile_limit_seconds,
                                .commit = request.commits[side],
                                .cache = cache_,
-                               .environment = moved_search_paths(inherited_environment(), repository.root(), origin_rules[side].environments, ".")};
+                               .environment = moved_search_paths(inherited_environment(), repository.root(),
+                                                                 origin_rules[side].environments, ".")};
     build_request.environment.merge(environment_for_user_code());
     build_request.environment["TMPDIR"] = scratch_.path();
     Build build = build_snapshot(repository, snapshots[side], request.interpreters[side], build_request);
@@ -93,7 +105,8 @@ void Workspace::build_sides(const Git& repository, const WorkspaceRequest& reque
   }
 }
 
-void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRequest& request, const IgnoredFiles& ignored) {
+void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRequest& request,
+                             const IgnoredFiles& ignored) {
   const Snapshot& snapshot = snapshots[side];
   const Interpreter& interpreter = request.interpreters[side];
   const std::optional<Build>& build = builds_[side];
@@ -109,18 +122,23 @@ void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRe
   rules.shared_modules = request.config->shared_modules;
 
   Launcher& launcher = launchers[side];
-  launcher = make_launcher(side, build ? build->prefix() / "bin/python" : interpreter.executable, scratch_.path(), cache_);
+  launcher = make_launcher(side, build ? build->prefix() / "bin/python" : interpreter.executable,
+                           scratch_.path(), cache_);
   Environment& server_environment = launcher.server.environment;
   prepend_path(server_environment, "PATH", interpreter.executable.parent_path());
   if (build) activate_prefix(server_environment, build->prefix());
-  launcher.environment.merge(moved_search_paths(server_environment, repository.root(), rules.environments, snapshot.root));
+  launcher.environment.merge(
+      moved_search_paths(server_environment, repository.root(), rules.environments, snapshot.root));
   // The loader reads its path at start-up only. The shim moves Python's itself, and needs it to be absolute.
-  if (launcher.environment.contains("LD_LIBRARY_PATH")) server_environment["LD_LIBRARY_PATH"] = launcher.environment["LD_LIBRARY_PATH"];
+  if (launcher.environment.contains("LD_LIBRARY_PATH"))
+    server_environment["LD_LIBRARY_PATH"] = launcher.environment["LD_LIBRARY_PATH"];
   if (launcher.environment.contains("PYTHONPATH")) {
-    server_environment["PYTHONPATH"] = moved_search_paths(server_environment, repository.root(), {}, repository.root()).at("PYTHONPATH");
+    server_environment["PYTHONPATH"] =
+        moved_search_paths(server_environment, repository.root(), {}, repository.root()).at("PYTHONPATH");
   }
   // Where the sides cannot share a server, the same interpreter can at least be laid out alike.
-  launcher.server.fixed_addresses = build && request.interpreters.base.executable == request.interpreters.head.executable;
+  launcher.server.fixed_addresses =
+      build && request.interpreters.base.executable == request.interpreters.head.executable;
   ImportPlan& imports = launcher.imports;
   imports.roots = find_import_roots(snapshot, request.config->python_path, rules.installed);
   imports.mirrors = {repository.root()};
@@ -137,13 +155,19 @@ void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRe
 void Workspace::warn_about_gaps(const Config& config, const IgnoredFiles& ignored) {
   for (const Side side : both_sides) {
     for (const std::string& submodule : snapshots[side].absent_submodules) {
-      warnings.push_back(fmt::format("Submodule `{}` is not checked out, so it is empty. Run `git submodule update --init --recursive` if a workload needs it.", submodule));
+      warnings.push_back(
+          fmt::format("Submodule `{}` is not checked out, so it is empty. Run `git submodule update --init "
+                      "--recursive` if a workload needs it.",
+                      submodule));
     }
   }
   const auto source = std::ranges::find_if(changes.files, is_native_source);
   if (!config.build && source != changes.files.end() && !ignored.binaries.empty()) {
-    warnings.push_back(fmt::format("`{}` changed, but there is no `build:` command, and ignored binaries such as `{}` are given to neither side. "
-                                   "Unless the workload compiles it, that change was not measured.", *source, ignored.binaries.front()));
+    warnings.push_back(
+        fmt::format("`{}` changed, but there is no `build:` command, and ignored binaries such as `{}` are "
+                    "given to neither side. "
+                    "Unless the workload compiles it, that change was not measured.",
+                    *source, ignored.binaries.front()));
   }
 }
 

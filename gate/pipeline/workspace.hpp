@@ -36,7 +36,8 @@ class Workspace {
 
  private:
   void build_sides(const Git& repository, const WorkspaceRequest& request, Progress& progress);
-  void prepare_side(Side side, const Git& repository, const WorkspaceRequest& request, const IgnoredFiles& ignored);
+  void prepare_side(Side side, const Git& repository, const WorkspaceRequest& request,
+                    const IgnoredFiles& ignored);
   void warn_about_gaps(const Config& config, const IgnoredFiles& ignored);
 
   Scratch scratch_;

@@ -21,7 +21,8 @@ std::int64_t Metric::calls() const {
 statistics::Evidence Metric::evidence(std::size_t comparisons) const {
   statistics::Evidence result{
       .confirm_from = confirm_from, .enough_calls = calls() >= calls_wanted, .comparisons = comparisons};
-  for (const Sample& sample : samples) result.log_ratios.push_back(std::log(sample.mean.head / sample.mean.base));
+  for (const Sample& sample : samples)
+    result.log_ratios.push_back(std::log(sample.mean.head / sample.mean.base));
   return result;
 }
 

@@ -93,8 +93,8 @@ Metric read_metric(MetricName name, const Field& field) {
                          .block_above = thresholds["block_above"].number(band),
                          .probability = thresholds["probability"].number(0.5, 0.999999)},
           .samples = field["samples"].each(read_sample),
-          .confirm_from =
-              field["confirm_from"].unless_null([](const Field& index) { return index.whole<std::size_t>(); }),
+          .confirm_from = field["confirm_from"].unless_null(
+              [](const Field& index) { return index.whole<std::size_t>(); }),
           .calls_wanted = field["calls_wanted"].whole<std::int64_t>()};
 }
 

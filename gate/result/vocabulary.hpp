@@ -16,7 +16,17 @@ struct Names<Outcome> {
   static constexpr std::array all{"pass", "warn", "fail"};
 };
 
-enum class Verdict { faster, equivalent, slower, inconclusive, broken, added, removed, incomparable, skipped };
+enum class Verdict {
+  faster,
+  equivalent,
+  slower,
+  inconclusive,
+  broken,
+  added,
+  removed,
+  incomparable,
+  skipped
+};
 template <>
 struct Names<Verdict> {
   static constexpr std::array all{"faster", "equivalent", "slower",       "inconclusive", "broken",

@@ -21,10 +21,12 @@ constexpr std::size_t kept_builds = 12;
 constexpr const char* done_marker = "built";
 
 bool steers_builds(const std::string& name, const std::string& script) {
-  static const std::set<std::string> names{"CC", "CXX", "CUDACXX", "CUDA_HOME", "CUDA_PATH", "CPATH", "LIBRARY_PATH", "DEBUG"};
-  const bool named_in_script = script.find("$" + name) != std::string::npos || script.find("${" + name) != std::string::npos;
-  return names.contains(name) || name.ends_with("FLAGS") || name.starts_with("CMAKE_") || name.starts_with("USE_") ||
-         name.starts_with("TORCH_CUDA_") || named_in_script;
+  static const std::set<std::string> names{"CC",        "CXX",   "CUDACXX",      "CUDA_HOME",
+                                           "CUDA_PATH", "CPATH", "LIBRARY_PATH", "DEBUG"};
+  const bool named_in_script =
+      script.find("$" + name) != std::string::npos || script.find("${" + name) != std::string::npos;
+  return names.contains(name) || name.ends_with("FLAGS") || name.starts_with("CMAKE_") ||
+         name.starts_with("USE_") || name.starts_with("TORCH_CUDA_") || named_in_script;
 }
 
 std::string describe_toolchain(const Interpreter& interpreter, const BuildRequest& request) {
@@ -38,7 +40,8 @@ std::string describe_toolchain(const Interpreter& interpreter, const BuildReques
   }
   for (const std::string& name : programs) {
     if (const auto program = find_program(name, request.environment)) {
-      facts.insert(run_to_end({.arguments = {*program, "--version"}, .environment = request.environment}, 30).output);
+      facts.insert(
+          run_to_end({.arguments = {*program, "--version"}, .environment = request.environment}, 30).output);
     }
   }
   for (const fs::path& folder : interpreter.site_folders) {
@@ -55,12 +58,14 @@ std::string describe_toolchain(const Interpreter& interpreter, const BuildReques
 
 // With it first on PATH, even a plain `pip install .` leaves the user's environment alone.
 void make_prefix(const Build& build, const Interpreter& interpreter) {
-  const Completed made = run_to_end({.arguments = {interpreter.executable, "-m", "venv", "--without-pip", build.prefix()},
-                                     .directory = build.folder},
-                                    120, Capture::log_only);
+  const Completed made =
+      run_to_end({.arguments = {interpreter.executable, "-m", "venv", "--without-pip", build.prefix()},
+                  .directory = build.folder},
+                 120, Capture::log_only);
   if (!made.succeeded()) {
-    throw UsageError(fmt::format("`build:` needs Python's venv module, which failed for {}. Install python3-venv.\n{}",
-                                 interpreter.executable.string(), made.log));
+    throw UsageError(
+        fmt::format("`build:` needs Python's venv module, which failed for {}. Install python3-venv.\n{}",
+                    interpreter.executable.string(), made.log));
   }
   std::string links;
   for (const fs::path& folder : interpreter.site_folders) {
@@ -92,15 +97,17 @@ void run_build(Build& build, const Git& repository, const Snapshot& snapshot, co
   Environment environment = request.environment;
   prepend_path(environment, "PATH", interpreter.executable.parent_path());
   activate_prefix(environment, build.prefix());
-  const Completed completed = run_to_end(
-      {.arguments = {"/bin/sh", "-ec", request.script}, .directory = build.tree(), .environment = environment},
-      request.limit_seconds, Capture::log_only);
+  const Completed completed = run_to_end({.arguments = {"/bin/sh", "-ec", request.script},
+                                          .directory = build.tree(),
+                                          .environment = environment},
+                                         request.limit_seconds, Capture::log_only);
   if (completed.succeeded()) {
     write_file(build.folder / done_marker, "");
     return;
   }
   build.failure = completed.status ? "The build command " + completed.status->describe()
-                                   : fmt::format("The build command ran past build_timeout ({})", format_time(request.limit_seconds));
+                                   : fmt::format("The build command ran past build_timeout ({})",
+                                                 format_time(request.limit_seconds));
   build.log = replace_all(completed.log, build.tree().string() + "/", "");
   remove_tree(build.folder);
 }
@@ -109,13 +116,15 @@ void evict_old_builds(const fs::path& builds) {
   std::vector<std::pair<fs::file_time_type, fs::path>> by_last_use;
   for (const auto& entry : fs::directory_iterator(builds)) {
     std::error_code unfinished;  // Gives the oldest time.
-    if (entry.is_directory()) by_last_use.emplace_back(fs::last_write_time(entry.path() / done_marker, unfinished), entry.path());
+    if (entry.is_directory())
+      by_last_use.emplace_back(fs::last_write_time(entry.path() / done_marker, unfinished), entry.path());
   }
   std::ranges::sort(by_last_use, std::greater());
   for (std::size_t index = 0; index < by_last_use.size(); ++index) {
     const auto& [last_use, folder] = by_last_use[index];
     if (index < kept_builds && last_use != fs::file_time_type::min()) continue;
-    if (const Descriptor unused = try_lock(folder.string() + ".use", LockKind::exclusive)) remove_tree(folder);
+    if (const Descriptor unused = try_lock(folder.string() + ".use", LockKind::exclusive))
+      remove_tree(folder);
   }
 }
 
@@ -126,10 +135,12 @@ fs::path Build::site_folder(const Interpreter& interpreter) const {
   return prefix() / "lib" / ("python" + version.substr(0, version.rfind('.'))) / "site-packages";
 }
 
-Build build_snapshot(const Git& repository, const Snapshot& snapshot, const Interpreter& interpreter, const BuildRequest& request) {
+Build build_snapshot(const Git& repository, const Snapshot& snapshot, const Interpreter& interpreter,
+                     const BuildRequest& request) {
   const fs::path builds = request.cache / "builds";
   fs::create_directories(builds);
-  Build build{.folder = builds / hash_text(fmt::format("{}\n{}\n{}", hash_tree(snapshot.root), hash_text(request.script),
+  Build build{.folder = builds / hash_text(fmt::format("{}\n{}\n{}", hash_tree(snapshot.root),
+                                                       hash_text(request.script),
                                                        describe_toolchain(interpreter, request)))};
   build.lock = wait_for_lock(build.folder.string() + ".use", LockKind::shared);
   {
@@ -141,7 +152,8 @@ Build build_snapshot(const Git& repository, const Snapshot& snapshot, const Inte
 
   fs::last_write_time(build.folder / done_marker, fs::file_time_type::clock::now());
   evict_old_builds(builds);
-  for (const std::string& file : list_files(build.tree())) copy_entry(build.tree() / file, snapshot.root / file);
+  for (const std::string& file : list_files(build.tree()))
+    copy_entry(build.tree() / file, snapshot.root / file);
   return build;
 }
 

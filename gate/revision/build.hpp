@@ -33,7 +33,8 @@ struct Build {
 
 /// Builds a copy of the snapshot, unless the same source, command and toolchain were built before, and copies
 /// what the build wrote there into the snapshot. A failure is returned, and never cached.
-Build build_snapshot(const Git& repository, const Snapshot& snapshot, const Interpreter& interpreter, const BuildRequest& request);
+Build build_snapshot(const Git& repository, const Snapshot& snapshot, const Interpreter& interpreter,
+                     const BuildRequest& request);
 
 /// Puts a prefix's programs and libraries first, as activating it would.
 void activate_prefix(Environment& environment, const fs::path& prefix);

@@ -10,7 +10,7 @@
 namespace kernel_gate {
 
 struct Changes {
-  std::set<std::string> files;                 ///< Edited, added or removed; a rename counts under both names.
+  std::set<std::string> files;  ///< Edited, added or removed; a rename counts under both names.
   std::map<std::string, std::string> renames;  ///< From head's name to base's.
 };
 

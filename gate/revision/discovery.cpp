@@ -21,7 +21,8 @@ std::vector<std::string> discover_workloads(const fs::path& root, const std::vec
   std::set<std::string> workloads;
   for (const std::string& file : files) {
     if (!file.ends_with(".py")) continue;
-    const std::string source = "\n" + replace_all(read_start(root / file, searched_bytes).value_or(""), "\uFEFF", "");
+    const std::string source =
+        "\n" + replace_all(read_start(root / file, searched_bytes).value_or(""), "\uFEFF", "");
     if (defines(source, "make_inputs") && defines(source, "run")) workloads.insert(file);
   }
   return {workloads.begin(), workloads.end()};

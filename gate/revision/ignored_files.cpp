@@ -12,16 +12,18 @@ constexpr std::uintmax_t largest_copy_bytes = std::uintmax_t{1} << 20U;
 constexpr std::uintmax_t most_copied_bytes = std::uintmax_t{64} << 20U;
 
 bool is_binary(const fs::path& file) {
-  static const std::set<std::string> extensions{".so", ".o", ".a", ".pyc", ".pyd", ".cubin", ".fatbin", ".ptx", ".whl", ".egg"};
+  static const std::set<std::string> extensions{".so",    ".o",      ".a",   ".pyc", ".pyd",
+                                                ".cubin", ".fatbin", ".ptx", ".whl", ".egg"};
   if (extensions.contains(file.extension())) return true;
   const std::string start = read_start(file, 7).value_or("");
   return start.starts_with("\177ELF") || start == "!<arch>";
 }
 
 bool belongs_to_a_tool(const fs::path& folder) {
-  static const std::set<std::string> names{".git", "__pycache__", "node_modules", "CMakeFiles", ".tox",
+  static const std::set<std::string> names{".git", "__pycache__", "node_modules",  "CMakeFiles",  ".tox",
                                            ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".pixi"};
-  return names.contains(folder.filename()) || entry_exists(folder / "pyvenv.cfg") || entry_exists(folder / "conda-meta");
+  return names.contains(folder.filename()) || entry_exists(folder / "pyvenv.cfg") ||
+         entry_exists(folder / "conda-meta");
 }
 
 struct Search {
@@ -39,7 +41,8 @@ struct Search {
     if (!fs::is_directory(fs::symlink_status(path, error))) {
       const bool is_file = fs::is_regular_file(path, error);
       if (is_file || fs::is_directory(path, error)) {
-        (is_file && is_binary(path) ? found.binaries : found.data).push_back(path.lexically_relative(repository));
+        (is_file && is_binary(path) ? found.binaries : found.data)
+            .push_back(path.lexically_relative(repository));
       }
       return true;
     }
@@ -79,7 +82,8 @@ IgnoredFiles find_ignored_files(const Git& repository, const std::vector<fs::pat
   return std::move(search.found);
 }
 
-std::set<std::string> share_ignored_data(const IgnoredFiles& ignored, const fs::path& repository, const fs::path& root) {
+std::set<std::string> share_ignored_data(const IgnoredFiles& ignored, const fs::path& repository,
+                                         const fs::path& root) {
   std::set<std::string> shared;
   std::uintmax_t copied_bytes = 0;
   for (const std::string& name : ignored.data) {
@@ -91,7 +95,8 @@ std::set<std::string> share_ignored_data(const IgnoredFiles& ignored, const fs::
     if (fs::is_symlink(source)) {
       copy_entry(source, root / name);
       relocate_link(name, repository, root);
-    } else if (size <= largest_copy_bytes && copied_bytes < most_copied_bytes && fs::copy_file(source, root / name, error)) {
+    } else if (size <= largest_copy_bytes && copied_bytes < most_copied_bytes &&
+               fs::copy_file(source, root / name, error)) {
       copied_bytes += size;
     } else {
       fs::create_symlink(source, root / name);

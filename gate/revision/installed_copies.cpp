@@ -28,7 +28,8 @@ std::string declared_name(std::string text) {
     text = replace_all(text.substr(start), " ", "");
     for (auto key = text.find("name="); key != std::string::npos; key = text.find("name=", key + 1)) {
       if (std::string_view("\n\t(,").find(text[key - 1]) == std::string_view::npos) continue;
-      const std::string value = text.substr(std::min(text.find_first_not_of("\"'", key + 5), text.size()), 200);
+      const std::string value =
+          text.substr(std::min(text.find_first_not_of("\"'", key + 5), text.size()), 200);
       return distribution_name(value.substr(0, value.find_first_of("\"',)\r\n")));
     }
     break;
@@ -62,12 +63,14 @@ std::string percent_decoded(std::string_view text) {
 }
 
 bool installed_from(const fs::path& metadata_folder, const fs::path& repository) {
-  const auto origin = nlohmann::json::parse(read_metadata(metadata_folder / "direct_url.json"), nullptr, false);
+  const auto origin =
+      nlohmann::json::parse(read_metadata(metadata_folder / "direct_url.json"), nullptr, false);
   if (!origin.is_object() || origin.contains("archive_info")) return false;
   const std::string url = origin.value("url", "");
   constexpr std::string_view scheme = "file://";
   std::error_code ignored;
-  return url.starts_with(scheme) && is_within(fs::weakly_canonical(percent_decoded(url.substr(scheme.size())), ignored), repository);
+  return url.starts_with(scheme) &&
+         is_within(fs::weakly_canonical(percent_decoded(url.substr(scheme.size())), ignored), repository);
 }
 
 /// The paths, relative to the folder that holds it, which a distribution's metadata says it installed.
@@ -91,7 +94,8 @@ bool is_project_code(const fs::path& file) {
 
 }  // namespace
 
-InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::path& repository, const Snapshot& snapshot) {
+InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::path& repository,
+                                      const Snapshot& snapshot) {
   const std::set<std::string> names = project_names(snapshot);
   const auto has_project_name = [&](const fs::path& entry) {
     const std::string name = entry.stem();

@@ -13,6 +13,7 @@ namespace kernel_gate {
 using InstalledCopies = std::map<fs::path, fs::path>;
 
 /// A distribution is the repository's if it was installed from there, or has the name of a project in it.
-InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::path& repository, const Snapshot& snapshot);
+InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::path& repository,
+                                      const Snapshot& snapshot);
 
 }  // namespace kernel_gate

@@ -32,12 +32,14 @@ std::vector<fs::path> existing_paths(const nlohmann::json& list) {
 fs::path locate(const Located& python, const fs::path& repository) {
   std::string name = python.value;
   if (name.starts_with("~/")) name = environment_variable("HOME").value_or("~") + name.substr(1);
-  if (name.find('/') != std::string::npos || entry_exists(repository / name / "pyvenv.cfg")) name = repository / name;
+  if (name.find('/') != std::string::npos || entry_exists(repository / name / "pyvenv.cfg"))
+    name = repository / name;
   if (name.starts_with('/') && entry_exists(fs::path(name) / "bin/python")) name += "/bin/python";
   if (auto found = find_program(name, inherited_environment())) return std::move(*found);
-  throw UsageError(fmt::format("{}: there is no Python interpreter '{}'. Name the one that has PyTorch, as in "
-                               "--python .venv/bin/python.",
-                               python.where, python.value));
+  throw UsageError(
+      fmt::format("{}: there is no Python interpreter '{}'. Name the one that has PyTorch, as in "
+                  "--python .venv/bin/python.",
+                  python.where, python.value));
 }
 
 }  // namespace
@@ -47,7 +49,8 @@ Located choose_python(Side side, const Config& file, const Config& flags, const 
     if (*named) return **named;
   }
   std::vector<fs::path> environments{repository / ".venv", repository / "venv"};
-  if (const auto active = environment_variable("VIRTUAL_ENV")) environments.insert(environments.begin(), *active);
+  if (const auto active = environment_variable("VIRTUAL_ENV"))
+    environments.insert(environments.begin(), *active);
   const std::string where = "the default interpreter";
   for (const fs::path& environment : environments) {
     if (entry_exists(environment / "bin/python")) return {environment / "bin/python", where};
@@ -57,22 +60,26 @@ Located choose_python(Side side, const Config& file, const Config& flags, const 
 
 Interpreter inspect_interpreter(const Located& python, const fs::path& repository) {
   const fs::path program = locate(python, repository);
-  // In the root, version managers see the repository's choice. The first statement keeps its files off sys.path.
-  const std::string script = fmt::format("import sys; sys.path[:] = [p for p in sys.path if p]; {}", question);
+  // In the root, version managers see the repository's choice. The first statement keeps its files off
+  // sys.path.
+  const std::string script =
+      fmt::format("import sys; sys.path[:] = [p for p in sys.path if p]; {}", question);
   Environment environment = environment_for_user_code();
   environment["PYTHONDONTWRITEBYTECODE"] = "1";
-  const Completed asked =
-      run_to_end({.arguments = {program, "-c", script}, .directory = repository, .environment = environment}, 60);
+  const Completed asked = run_to_end(
+      {.arguments = {program, "-c", script}, .directory = repository, .environment = environment}, 60);
   const auto start = asked.output.rfind(answer_marker);
   if (!asked.succeeded() || start == std::string::npos) {
-    throw UsageError(trim(fmt::format("{}: '{}' does not run as a Python interpreter. Name one that does.\n{}",
-                                      python.where, python.value, asked.log)));
+    throw UsageError(
+        trim(fmt::format("{}: '{}' does not run as a Python interpreter. Name one that does.\n{}",
+                         python.where, python.value, asked.log)));
   }
-  const auto answer = nlohmann::json::parse(split(asked.output.substr(start + answer_marker.size()), '\n').at(0));
+  const auto answer =
+      nlohmann::json::parse(split(asked.output.substr(start + answer_marker.size()), '\n').at(0));
   const auto version = answer.at(1).get<std::vector<int>>();
   if (version < std::vector{3, 9}) {
-    throw UsageError(fmt::format("{}: '{}' is Python {}. Name a Python 3.9 or later.", python.where, python.value,
-                                 fmt::join(version, ".")));
+    throw UsageError(fmt::format("{}: '{}' is Python {}. Name a Python 3.9 or later.", python.where,
+                                 python.value, fmt::join(version, ".")));
   }
   Interpreter interpreter;
   interpreter.executable = answer.at(0).get<std::string>();

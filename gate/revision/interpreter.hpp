@@ -12,9 +12,9 @@ namespace kernel_gate {
 struct Interpreter {
   fs::path executable;  ///< Past any shim, such as pyenv's, which might choose another in a snapshot.
   std::string version;
-  std::vector<fs::path> prefixes;     ///< The environment, and the installation under it.
+  std::vector<fs::path> prefixes;      ///< The environment, and the installation under it.
   std::vector<fs::path> site_folders;  ///< Where it installs packages.
-  std::vector<fs::path> search_path;  ///< sys.path
+  std::vector<fs::path> search_path;   ///< sys.path
 };
 
 /// The one that flags or the file name for this side or for both; else that of the active environment, of the

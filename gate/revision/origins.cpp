@@ -11,17 +11,20 @@ namespace kernel_gate {
 namespace {
 
 constexpr std::string_view build_fix =
-    "Add a build command to .kernel-gate.yml, such as `build: pip install --no-build-isolation .`, so that each "
+    "Add a build command to .kernel-gate.yml, such as `build: pip install --no-build-isolation .`, so that "
+    "each "
     "side builds its own";
 
 bool is_shared(const std::string& module, const OriginRules& rules) {
-  return std::ranges::any_of(rules.shared_modules,
-                             [&](const std::string& name) { return module == name || module.starts_with(name + "."); });
+  return std::ranges::any_of(rules.shared_modules, [&](const std::string& name) {
+    return module == name || module.starts_with(name + ".");
+  });
 }
 
 // Written by setuptools-scm and its kin; packages cannot be imported without it, and it holds no kernel.
 bool is_version_file(const fs::path& file) {
-  return file.filename() == "_version.py" || file.filename() == "version.py" || file.filename() == "__version__.py";
+  return file.filename() == "_version.py" || file.filename() == "version.py" ||
+         file.filename() == "__version__.py";
 }
 
 class OriginCheck {
@@ -35,8 +38,10 @@ class OriginCheck {
     const std::string what = fmt::format("module {}", name);
     if (is_within(file, rules_.snapshot) && !is_version_file(file) &&
         rules_.shared_ignored.contains(file.lexically_relative(rules_.snapshot))) {
-      refuse(what, file.lexically_relative(rules_.snapshot), "which git ignores, so there is one copy for both sides",
-             "Commit it, generate it with a `build:` command, or, if no change can affect it, list it under `shared_modules:`");
+      refuse(what, file.lexically_relative(rules_.snapshot),
+             "which git ignores, so there is one copy for both sides",
+             "Commit it, generate it with a `build:` command, or, if no change can affect it, list it under "
+             "`shared_modules:`");
     }
     check_code(what, file);
     if (is_within_any(file, rules_.own_folders)) return;
@@ -44,18 +49,22 @@ class OriginCheck {
     for (auto changed = first; changed != last; ++changed) {
       if (!is_copy_of(name, file, changed->second)) continue;
       refuse(what, file, fmt::format("a copy of {}, which this change touches", changed->second),
-             "List the folder that holds the package under `python_path:`, or install it with a `build:` command");
+             "List the folder that holds the package under `python_path:`, or install it with a `build:` "
+             "command");
     }
   }
 
   void check_code(std::string_view what, const fs::path& file) const {
     if (is_within_any(file, rules_.own_folders)) return;
-    if (rules_.installed.contains(file)) refuse(what, file, "a copy installed from this repository", build_fix);
+    if (rules_.installed.contains(file))
+      refuse(what, file, "a copy installed from this repository", build_fix);
     if (is_within_any(file, rules_.other_folders)) {
-      refuse(what, file, "which is the other side's", "Find it relative to __file__, and cache no paths between runs");
+      refuse(what, file, "which is the other side's",
+             "Find it relative to __file__, and cache no paths between runs");
     }
     if (is_in_working_tree(file)) {
-      refuse(what, file, "in your working tree", fmt::format("Find it relative to __file__. If it is built: {}", build_fix));
+      refuse(what, file, "in your working tree",
+             fmt::format("Find it relative to __file__. If it is built: {}", build_fix));
     }
   }
 
@@ -66,9 +75,11 @@ class OriginCheck {
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view what, const fs::path& file, std::string_view why, std::string_view fix) const {
-    throw UsageError(fmt::format("No verdict: the {} side loaded {} from {}, {}. Both sides could be running the same code.\n{}.",
-                                 name_of(rules_.side), what, file.string(), why, fix));
+  [[noreturn]] void refuse(std::string_view what, const fs::path& file, std::string_view why,
+                           std::string_view fix) const {
+    throw UsageError(fmt::format(
+        "No verdict: the {} side loaded {} from {}, {}. Both sides could be running the same code.\n{}.",
+        name_of(rules_.side), what, file.string(), why, fix));
   }
 
   [[nodiscard]] bool is_in_working_tree(const fs::path& file) const {
@@ -76,7 +87,8 @@ class OriginCheck {
   }
 
   /// By its place in a top-level package, which also finds a stale copy, or by its content.
-  [[nodiscard]] bool is_copy_of(const std::string& module, const fs::path& file, const std::string& changed) const {
+  [[nodiscard]] bool is_copy_of(const std::string& module, const fs::path& file,
+                                const std::string& changed) const {
     const std::string in_package = "/" + replace_all(module, ".", "/") + ".py";
     if (module.find('.') != std::string::npos && ("/" + changed).ends_with(in_package)) {
       const std::string folder = changed.substr(0, changed.size() + 1 - in_package.size());
@@ -105,9 +117,10 @@ bool provides(const fs::path& binary, const std::string& module) {
 }
 
 [[noreturn]] void refuse_unbuilt(const fs::path& binary) {
-  throw UsageError(fmt::format("No verdict: the workload wants {}, which was built from one revision only, so neither "
-                               "side is given it.\n{}. If it is left over, delete it.",
-                               binary.string(), build_fix));
+  throw UsageError(
+      fmt::format("No verdict: the workload wants {}, which was built from one revision only, so neither "
+                  "side is given it.\n{}. If it is left over, delete it.",
+                  binary.string(), build_fix));
 }
 
 }  // namespace
@@ -144,7 +157,8 @@ void require_built_code(const Sides<Origins>& origins, const Sides<OriginRules>&
   for (const std::string& binary : rules.head.withheld_binaries) {
     const auto looked_in_vain = [&](Side side) {
       const fs::path wanted = rules[side].snapshot / binary;
-      return std::ranges::find(origins[side].opened, wanted) != origins[side].opened.end() && !entry_exists(wanted);
+      return std::ranges::find(origins[side].opened, wanted) != origins[side].opened.end() &&
+             !entry_exists(wanted);
     };
     if (std::ranges::all_of(both_sides, looked_in_vain)) refuse_unbuilt(binary);
   }

@@ -19,7 +19,8 @@ std::vector<std::string> default_branch_names(const Git& repository) {
     if (target->starts_with(remote)) names.insert(names.begin(), target->substr(remote.size()));
   }
   if (const auto configured = repository.ask({"config", "init.defaultBranch"})) names.push_back(*configured);
-  const auto branches = split(repository.run({"for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"}), '\n');
+  const auto branches =
+      split(repository.run({"for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"}), '\n');
   if (branches.size() == 1 && repository.run({"remote"}).empty()) names.push_back(branches.front());
   return names;
 }
@@ -28,7 +29,8 @@ std::vector<std::string> default_branch_names(const Git& repository) {
 std::vector<std::string> default_branch_tips(const Git& repository, const std::string& head) {
   for (const std::string& name : default_branch_names(repository)) {
     std::vector<std::string> tips;
-    if (auto remote = repository.find_commit("refs/remotes/origin/" + name)) tips.push_back(std::move(*remote));
+    if (auto remote = repository.find_commit("refs/remotes/origin/" + name))
+      tips.push_back(std::move(*remote));
     auto local = repository.find_commit("refs/heads/" + name);
     const bool is_head = local == head && current_branch(repository) == name;
     if (local && (tips.empty() || !is_head)) tips.push_back(std::move(*local));
@@ -47,12 +49,14 @@ std::string resolve_ref(const Git& repository, const Located& ref) {
   } else if (is_shallow(repository)) {
     fix = "This clone is shallow: fetch its history with `git fetch --unshallow`.";
   }
-  throw UsageError(fmt::format("{}: '{}' is not a commit, branch or tag here. {}", ref.where, ref.value, fix));
+  throw UsageError(
+      fmt::format("{}: '{}' is not a commit, branch or tag here. {}", ref.where, ref.value, fix));
 }
 
 std::string current_commit(const Git& repository) {
   if (auto commit = repository.find_commit("HEAD")) return std::move(*commit);
-  throw UsageError("This repository has no commit to compare with. Commit the code as it is, then change it.");
+  throw UsageError(
+      "This repository has no commit to compare with. Commit the code as it is, then change it.");
 }
 
 std::optional<std::string> current_branch(const Git& repository) {
@@ -62,7 +66,8 @@ std::optional<std::string> current_branch(const Git& repository) {
 std::string default_base(const Git& repository, const std::string& head) {
   const std::vector<std::string> tips = default_branch_tips(repository, head);
   if (tips.empty()) {
-    throw UsageError("Found no default branch (origin/HEAD, main or master) to compare with. Pass --base REF.");
+    throw UsageError(
+        "Found no default branch (origin/HEAD, main or master) to compare with. Pass --base REF.");
   }
   Git::Arguments arguments{"merge-base", head};
   arguments.insert(arguments.end(), tips.begin(), tips.end());

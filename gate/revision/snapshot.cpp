@@ -20,7 +20,8 @@ struct Gitlink {
 std::vector<Gitlink> gitlinks_in(const std::vector<std::string>& records) {
   std::vector<Gitlink> links;
   for (const std::string& record : records) {
-    if (record.starts_with("160000 ")) links.push_back({record.substr(record.find('\t') + 1), split(record, ' ')[1]});
+    if (record.starts_with("160000 "))
+      links.push_back({record.substr(record.find('\t') + 1), split(record, ' ')[1]});
   }
   return links;
 }
@@ -30,7 +31,8 @@ bool is_checkout(const fs::path& folder) {
 }
 
 /// A submodule's git folder: that of its checkout, or the one that git keeps after it is removed or moved.
-std::optional<fs::path> find_submodule(const fs::path& git_folder, const fs::path& checkout, const Gitlink& link) {
+std::optional<fs::path> find_submodule(const fs::path& git_folder, const fs::path& checkout,
+                                       const Gitlink& link) {
   if (is_checkout(checkout)) return Git(checkout).ask({"rev-parse", "--absolute-git-dir"});
   const fs::path kept = git_folder / "modules" / link.path;
   return entry_exists(kept / "HEAD") ? std::optional(kept) : std::nullopt;
@@ -48,7 +50,9 @@ void export_commit(const fs::path& git_folder, const fs::path& checkout, const s
                                  place.string(), commit));
   }
   const auto run_plainly = [&](const Git::Arguments& arguments) {
-    Git::Arguments all{"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.hooksPath=" + index.string() + ".hooks"};
+    Git::Arguments all{"-c", "core.sparseCheckout=false",
+                       "-c", "core.splitIndex=false",
+                       "-c", "core.hooksPath=" + index.string() + ".hooks"};
     all.insert(all.end(), arguments.begin(), arguments.end());
     return git.list(all);
   };
@@ -83,11 +87,13 @@ bool Snapshot::has(const std::string& file) const {
 
 Snapshot snapshot_commit(const Git& repository, const std::string& commit, const fs::path& root) {
   Snapshot snapshot{.root = root};
-  export_commit(repository.ask({"rev-parse", "--absolute-git-dir"}).value(), repository.root(), commit, "", snapshot);
+  export_commit(repository.ask({"rev-parse", "--absolute-git-dir"}).value(), repository.root(), commit, "",
+                snapshot);
   return finished(std::move(snapshot), repository);
 }
 
-Snapshot snapshot_working_tree(const Git& repository, const fs::path& root, const std::vector<fs::path>& left_out) {
+Snapshot snapshot_working_tree(const Git& repository, const fs::path& root,
+                               const std::vector<fs::path>& left_out) {
   fs::create_directories(root);
   for (const std::string& file : list_working_files(repository, {"--cached", "--others"})) {
     const fs::path source = repository.root() / file;
@@ -103,7 +109,8 @@ void relocate_link(const std::string& link, const fs::path& original_root, const
   const fs::path folder = (original_root / link).parent_path();
   const fs::path target = (folder / fs::read_symlink(copy_root / link)).lexically_normal();
   fs::remove(copy_root / link);
-  fs::create_symlink(is_within(target, original_root) ? target.lexically_relative(folder) : target, copy_root / link);
+  fs::create_symlink(is_within(target, original_root) ? target.lexically_relative(folder) : target,
+                     copy_root / link);
 }
 
 std::vector<std::string> list_working_files(const Git& repository, const Git::Arguments& selection) {
@@ -116,7 +123,8 @@ std::vector<std::string> list_working_files(const Git& repository, const Git::Ar
   for (const std::string& entry : repository.list({"ls-files", "-z", "--others", "--exclude-standard"})) {
     if (entry.ends_with('/')) nested.insert(entry);
   }
-  for (const Gitlink& link : gitlinks_in(repository.list({"ls-files", "-z", "--stage"}))) nested.insert(link.path + "/");
+  for (const Gitlink& link : gitlinks_in(repository.list({"ls-files", "-z", "--stage"})))
+    nested.insert(link.path + "/");
   for (const std::string& folder : nested) {
     std::erase(files, folder);
     if (!is_checkout(repository.root() / folder)) continue;

@@ -22,7 +22,8 @@ Snapshot snapshot_commit(const Git& repository, const std::string& commit, const
 
 /// Copies the tracked files, and the untracked ones that are not ignored, submodules included.
 /// `left_out` are folders that hold nothing of the repository's, such as an environment.
-Snapshot snapshot_working_tree(const Git& repository, const fs::path& root, const std::vector<fs::path>& left_out);
+Snapshot snapshot_working_tree(const Git& repository, const fs::path& root,
+                               const std::vector<fs::path>& left_out);
 
 /// Makes a copied link mean what it meant in `original_root`: a link out of the tree still reaches the same
 /// place, and a link into the tree stays in the copy.

@@ -15,7 +15,8 @@ CapturedLog::CapturedLog() : file_(memory_file()) {
 void CapturedLog::drop_old_output() const {
   const std::size_t size = file_.file_size();
   if (size <= kept_bytes) return;
-  fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(size - kept_bytes));
+  fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+            static_cast<off_t>(size - kept_bytes));
 }
 
 std::string CapturedLog::tail() const {

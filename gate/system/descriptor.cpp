@@ -47,7 +47,8 @@ std::string Descriptor::read_at(std::size_t offset, std::size_t length) const {
   std::string bytes(length, '\0');
   std::size_t filled = 0;
   while (filled < length) {
-    const ssize_t count = pread(number_, &bytes[filled], length - filled, static_cast<off_t>(offset + filled));
+    const ssize_t count =
+        pread(number_, &bytes[filled], length - filled, static_cast<off_t>(offset + filled));
     if (count <= 0) break;
     filled += static_cast<std::size_t>(count);
   }
@@ -57,7 +58,8 @@ std::string Descriptor::read_at(std::size_t offset, std::size_t length) const {
 
 std::pair<Descriptor, Descriptor> socket_pair() {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_system_error("make a socket");
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw_system_error("make a socket");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 

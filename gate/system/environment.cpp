@@ -21,7 +21,8 @@ Environment inherited_environment() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text(*entry);
     const auto equals = text.find('=');
-    if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    if (equals != std::string_view::npos)
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"}) {
     environment.erase(name);
@@ -49,7 +50,8 @@ std::optional<fs::path> find_program(const std::string& name, const Environment&
     return runnable(name) ? std::optional(fs::absolute(name).lexically_normal()) : std::nullopt;
   }
   const auto search = environment.find("PATH");
-  for (const fs::path directory : split(search == environment.end() ? "/usr/bin:/bin" : search->second, ':')) {
+  for (const fs::path directory :
+       split(search == environment.end() ? "/usr/bin:/bin" : search->second, ':')) {
     if (runnable(directory / name)) return fs::absolute(directory / name);
   }
   return std::nullopt;

@@ -39,7 +39,8 @@ std::optional<std::string> read_start(const fs::path& path, std::size_t most_byt
   std::string content;
   std::array<char, 16384> buffer{};
   while (content.size() < most_bytes) {
-    const ssize_t count = read(file.get(), buffer.data(), std::min(buffer.size(), most_bytes - content.size()));
+    const ssize_t count =
+        read(file.get(), buffer.data(), std::min(buffer.size(), most_bytes - content.size()));
     if (count < 0) return std::nullopt;
     if (count == 0) break;
     content.append(buffer.data(), static_cast<std::size_t>(count));
@@ -70,7 +71,8 @@ void require_writable(const fs::path& path) {
   const fs::path folder = fs::absolute(path).parent_path();
   fs::create_directories(folder, error);
   if (error) refuse_output(path, error.message());
-  if (access((is_replaceable(path) ? folder : path).c_str(), W_OK) != 0) refuse_output(path, std::strerror(errno));
+  if (access((is_replaceable(path) ? folder : path).c_str(), W_OK) != 0)
+    refuse_output(path, std::strerror(errno));
 }
 
 void write_output_file(const fs::path& path, std::string_view content) {
@@ -96,7 +98,8 @@ bool is_within(const fs::path& path, const fs::path& directory) {
 }
 
 bool is_within_any(const fs::path& path, const std::vector<fs::path>& directories) {
-  return std::ranges::any_of(directories, [&](const fs::path& directory) { return is_within(path, directory); });
+  return std::ranges::any_of(directories,
+                             [&](const fs::path& directory) { return is_within(path, directory); });
 }
 
 bool entry_exists(const fs::path& path) {

@@ -16,9 +16,10 @@ Git::Git(std::filesystem::path directory, Environment extra_variables)
 Git Git::enclosing(const std::filesystem::path& directory) {
   const Completed found = Git(directory).attempt({"rev-parse", "--show-toplevel"});
   if (!found.succeeded()) {
-    throw UsageError(fmt::format("{} is not in a usable git working tree. Run kernel-gate inside the repository "
-                                 "that holds the workloads. Git said:\n{}",
-                                 directory.string(), found.log));
+    throw UsageError(
+        fmt::format("{} is not in a usable git working tree. Run kernel-gate inside the repository "
+                    "that holds the workloads. Git said:\n{}",
+                    directory.string(), found.log));
   }
   return Git(std::filesystem::canonical(found.output.substr(0, found.output.size() - 1)));
 }

@@ -55,7 +55,8 @@ std::optional<int> wait_for_program(pid_t program, int lifeline, int child_signa
     for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (ended == program) return status;
     }
-    std::array<pollfd, 2> events{{{.fd = lifeline, .events = POLLIN}, {.fd = child_signals, .events = POLLIN}}};
+    std::array<pollfd, 2> events{
+        {{.fd = lifeline, .events = POLLIN}, {.fd = child_signals, .events = POLLIN}}};
     poll(events.data(), events.size(), -1);
     if (events[0].revents != 0) return std::nullopt;
     signalfd_siginfo consumed{};

@@ -10,7 +10,8 @@ Machine describe_machine();
 /// Whether NVIDIA's driver shows a GPU, usable or not, that CUDA_VISIBLE_DEVICES does not hide.
 bool has_nvidia_device();
 
-/// Whether threads can be pinned and the kernel reports run-queue waits, without which only wall time can be measured.
+/// Whether threads can be pinned and the kernel reports run-queue waits, without which only wall time can be
+/// measured.
 bool own_time_is_measurable();
 
 }  // namespace kernel_gate

@@ -52,7 +52,8 @@ Process::Process(const Command& command, const std::vector<int>& outputs) {
   }
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> variables;
-  for (const auto& [name, value] : command.environment) variables.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : command.environment)
+    variables.push_back(fmt::format("{}={}", name, value));
 
   const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
   auto [ours, theirs] = socket_pair();
@@ -61,7 +62,7 @@ Process::Process(const Command& command, const std::vector<int>& outputs) {
                       .environment = null_terminated(variables),
                       .directory = command.directory.empty() ? nullptr : command.directory.c_str(),
                       .fixed_addresses = command.fixed_addresses,
-.descriptors = outputs,
+                      .descriptors = outputs,
                       .lifeline = theirs.get()};
   orders.descriptors.insert(orders.descriptors.begin(), no_input.get());
 

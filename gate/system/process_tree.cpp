@@ -69,7 +69,8 @@ std::vector<pid_t> descendants_of(pid_t process, const std::set<pid_t>& left_out
   std::vector<pid_t> found{process};
   for (std::size_t index = 0; index < found.size(); ++index) {
     const auto children = listed ? children_of(found[index]) : std::move(scanned[found[index]]);
-    std::ranges::copy_if(children, std::back_inserter(found), [&](pid_t child) { return !left_out.contains(child); });
+    std::ranges::copy_if(children, std::back_inserter(found),
+                         [&](pid_t child) { return !left_out.contains(child); });
   }
   found.erase(found.begin());
   return found;

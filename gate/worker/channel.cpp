@@ -33,7 +33,8 @@ void Channel::send(const std::string& message, const std::vector<int>& descripto
     const ssize_t sent = sendmsg(socket_.get(), &header, MSG_NOSIGNAL);
     closed_ = sent < 0;
     if (closed_) return;
-    unsent = {.iov_base = static_cast<char*>(unsent.iov_base) + sent, .iov_len = unsent.iov_len - static_cast<std::size_t>(sent)};
+    unsent = {.iov_base = static_cast<char*>(unsent.iov_base) + sent,
+              .iov_len = unsent.iov_len - static_cast<std::size_t>(sent)};
     header.msg_controllen = 0;
   }
 }

@@ -19,12 +19,14 @@ constexpr double start_limit_seconds = 600;
 constexpr double reply_limit_seconds = 60;
 
 Json plan_as_json(const ImportPlan& plan) {
-  const auto texts = [](const std::vector<fs::path>& paths) { return std::vector<std::string>(paths.begin(), paths.end()); };
+  const auto texts = [](const std::vector<fs::path>& paths) {
+    return std::vector<std::string>(paths.begin(), paths.end());
+  };
   return {{"snapshot", plan.snapshot.string()},
-                  {"roots", texts(plan.roots)},
-                  {"mirrors", texts(plan.mirrors)},
-                  {"environments", texts(plan.environments)},
-                  {"shared_modules", plan.shared_modules}};
+          {"roots", texts(plan.roots)},
+          {"mirrors", texts(plan.mirrors)},
+          {"environments", texts(plan.environments)},
+          {"shared_modules", plan.shared_modules}};
 }
 
 }  // namespace
@@ -33,7 +35,8 @@ ForkServer::ForkServer(Command command, const std::string& runtime) {
   command.arguments.push_back(runtime);
   {
     auto [ours, theirs] = socket_pair();
-    process_ = std::make_unique<Process>(command, std::vector{log_.descriptor(), log_.descriptor(), theirs.get()});
+    process_ =
+        std::make_unique<Process>(command, std::vector{log_.descriptor(), log_.descriptor(), theirs.get()});
     channel_ = Channel(std::move(ours));
   }
   const auto greeting = receive(start_limit_seconds);
@@ -41,11 +44,12 @@ ForkServer::ForkServer(Command command, const std::string& runtime) {
   if (reply.contains("error")) {
     const std::string log = log_.tail();
     const bool is_noexec = log.find("failed to map segment") != std::string::npos;
-    throw UsageError(trim(fmt::format(
-        "{0} cannot run {1}: {2}.\n{3}\n{4}", command.arguments[0], runtime, reply["error"].get<std::string>(),
-        is_noexec ? "Set TMPDIR to a folder that allows programs to run."
-                  : "Install PyTorch there (`python -m pip install torch`), or name another interpreter with --python.",
-        log)));
+    throw UsageError(trim(fmt::format("{0} cannot run {1}: {2}.\n{3}\n{4}", command.arguments[0], runtime,
+                                      reply["error"].get<std::string>(),
+                                      is_noexec ? "Set TMPDIR to a folder that allows programs to run."
+                                                : "Install PyTorch there (`python -m pip install torch`), or "
+                                                  "name another interpreter with --python.",
+                                      log)));
   }
   torch_version_ = reply.value("torch", "");
 }
@@ -56,7 +60,10 @@ bool ForkServer::is_alive() const {
 }
 
 pid_t ForkServer::fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed) {
-  const Json request{{"do", "fork"}, {"layout_seed", layout_seed}, {"environment", launcher.environment}, {"imports", plan_as_json(launcher.imports)}};
+  const Json request{{"do", "fork"},
+                     {"layout_seed", layout_seed},
+                     {"environment", launcher.environment},
+                     {"imports", plan_as_json(launcher.imports)}};
   const std::scoped_lock lock(mutex_);
   channel_.send(request.dump(-1, ' ', false, Json::error_handler_t::replace), {socket, log});
   const auto reply = receive(reply_limit_seconds);

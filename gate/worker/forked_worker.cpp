@@ -20,11 +20,14 @@ namespace {
 
 using Json = nlohmann::json;
 
-static_assert(kg_own_time == static_cast<int>(Clock::own_time) && kg_cuda_events == static_cast<int>(Clock::cuda_events));
+static_assert(kg_own_time == static_cast<int>(Clock::own_time) &&
+              kg_cuda_events == static_cast<int>(Clock::cuda_events));
 
 bool is_compiling(pid_t worker) {
-  static const std::set<std::string> compilers{"cc1", "cc1plus", "clang", "clang++", "nvcc", "cicc", "ptxas", "ninja", "ld"};
-  return std::ranges::any_of(descendants_of(worker), [](pid_t child) { return compilers.contains(name_of_process(child)); });
+  static const std::set<std::string> compilers{"cc1",  "cc1plus", "clang", "clang++", "nvcc",
+                                               "cicc", "ptxas",   "ninja", "ld"};
+  return std::ranges::any_of(descendants_of(worker),
+                             [](pid_t child) { return compilers.contains(name_of_process(child)); });
 }
 
 /// Gives a dying process time to finish, so that its own status is read, and not that of the gate's SIGKILL.
@@ -39,8 +42,11 @@ bool mentions_memory(const std::string& error) {
 }
 
 std::vector<std::string> throttle_reasons(std::uint64_t mask) {
-  constexpr std::array<std::pair<std::uint64_t, const char*>, 5> reasons{
-      {{0x04, "power cap"}, {0x08, "hardware slowdown"}, {0x20, "temperature"}, {0x40, "hardware temperature"}, {0x80, "power brake"}}};
+  constexpr std::array<std::pair<std::uint64_t, const char*>, 5> reasons{{{0x04, "power cap"},
+                                                                          {0x08, "hardware slowdown"},
+                                                                          {0x20, "temperature"},
+                                                                          {0x40, "hardware temperature"},
+                                                                          {0x80, "power brake"}}};
   std::vector<std::string> names;
   for (const auto& [bit, name] : reasons) {
     if ((mask & bit) != 0) names.emplace_back(name);
@@ -50,7 +56,8 @@ std::vector<std::string> throttle_reasons(std::uint64_t mask) {
 
 }  // namespace
 
-ForkedWorker::ForkedWorker(std::shared_ptr<ForkServer> server, const Launcher& launcher, std::uint32_t layout_seed, double compile_limit_seconds)
+ForkedWorker::ForkedWorker(std::shared_ptr<ForkServer> server, const Launcher& launcher,
+                           std::uint32_t layout_seed, double compile_limit_seconds)
     : server_(std::move(server)), launcher_(launcher), compile_limit_seconds_(compile_limit_seconds) {
   auto [ours, theirs] = socket_pair();
   id_ = server_->fork_worker(launcher, theirs.get(), log_.descriptor(), layout_seed);
@@ -77,7 +84,8 @@ void ForkedWorker::open_cupti() {
 std::optional<GpuState> ForkedWorker::gpu_state() {
   try {
     const Json state = request("reading the GPU's clocks", {{"do", "gpu_state"}});
-    return GpuState{state.at("sm_clock_mhz"), state.at("memory_clock_mhz"), throttle_reasons(state.at("throttle_reasons"))};
+    return GpuState{state.at("sm_clock_mhz"), state.at("memory_clock_mhz"),
+                    throttle_reasons(state.at("throttle_reasons"))};
   } catch (const WorkerFailed&) {
     if (!is_alive()) throw;
     return std::nullopt;
@@ -144,7 +152,10 @@ Values ForkedWorker::read_values(const char* request_name) {
 void ForkedWorker::write_inputs(const Values& values) {
   Json entries = Json::array();
   for (const Value& value : values.all()) {
-    entries.push_back({{"path", value.path}, {"storage", name_of(value.storage)}, {"offset", value.offset}, {"bytes", value.bytes.size()}});
+    entries.push_back({{"path", value.path},
+                       {"storage", name_of(value.storage)},
+                       {"offset", value.offset},
+                       {"bytes", value.bytes.size()}});
   }
   request("replacing its inputs", {{"do", "write_inputs"}, {"values", entries}}, {values.descriptor()});
 }
@@ -152,7 +163,8 @@ void ForkedWorker::write_inputs(const Values& values) {
 Origins ForkedWorker::origins() {
   const Json reply = request("listing its modules", {{"do", "origins"}});
   Origins origins;
-  for (const auto& [name, file] : reply.at("modules").items()) origins.modules[name] = file.get<std::string>();
+  for (const auto& [name, file] : reply.at("modules").items())
+    origins.modules[name] = file.get<std::string>();
   for (const Json& file : reply.at("opened")) origins.opened.emplace_back(file.get<std::string>());
   reply.at("missing").get_to(origins.missing_modules);
   std::vector<pid_t> processes = descendants_of(id_);
@@ -164,7 +176,9 @@ Origins ForkedWorker::origins() {
 }
 
 void ForkedWorker::prepare_timing(const CallPreparation& preparation) {
-  request("copying its inputs", {{"do", "prepare_timing"}, {"reset", preparation.reset}, {"call_by_call", preparation.call_by_call}});
+  request(
+      "copying its inputs",
+      {{"do", "prepare_timing"}, {"reset", preparation.reset}, {"call_by_call", preparation.call_by_call}});
 }
 
 void ForkedWorker::pin(const Cores& cores) {
@@ -183,7 +197,8 @@ void ForkedWorker::warmed_up() {
 
 Block ForkedWorker::time_block(Clock clock, std::int64_t calls) {
   calls_made_ += calls;
-  const Json block = request("a call", {{"do", "time_block"}, {"calls", calls}, {"clock", clock}, {"cold_l2", settings_.cold_l2}});
+  const Json block = request(
+      "a call", {{"do", "time_block"}, {"calls", calls}, {"clock", clock}, {"cold_l2", settings_.cold_l2}});
   return {block.at("seconds"), block.at("longest_call"), block.at("elapsed")};
 }
 
@@ -202,7 +217,10 @@ Json ForkedWorker::request(std::string_view step, const Json& message, const std
   }
   if (!reply.contains("error")) return reply;
   const std::string error = reply["error"];
-  fail({error, last_lines(reply["traceback"].get<std::string>(), 60), mentions_memory(error)});
+  // A kernel's fault surfaces late, and only what the kernel printed says where it was.
+  const std::string printed =
+      error.find("CUDA error") == std::string::npos ? "" : last_lines(log_.tail(), 5) + "\n";
+  fail({error, printed + last_lines(reply["traceback"].get<std::string>(), 60), mentions_memory(error)});
 }
 
 std::string ForkedWorker::await_reply(std::string_view step) {
@@ -215,12 +233,14 @@ std::string ForkedWorker::await_reply(std::string_view step) {
     const double now = waiting.seconds();
     if (is_compiling(id_)) compiling_seconds += now - checked_at;
     checked_at = now;
-    if (compiling_seconds > compile_limit_seconds_) fail_by_timeout(step, "build_timeout", compile_limit_seconds_);
+    if (compiling_seconds > compile_limit_seconds_)
+      fail_by_timeout(step, "build_timeout", compile_limit_seconds_);
     if (now - compiling_seconds > settings_.timeout) fail_by_timeout(step, "timeout", settings_.timeout);
   }
   await_end(id_);
   const auto status = end();
-  fail({fmt::format("The process {} during {}", status ? status->describe() : "was lost with its parent", step),
+  fail({fmt::format("The process {} during {}", status ? status->describe() : "was lost with its parent",
+                    step),
         log_.tail(), status && status->signal() == SIGKILL});
 }
 
@@ -243,10 +263,13 @@ void ForkedWorker::fail(Failure failure) const {
   const std::string shim = fs::path(launcher_.server.arguments.back()).parent_path();
   std::vector<std::string> lines = split(replace_all(failure.log.substr(0, 16384), snapshot, ""), '\n');
   std::erase_if(lines, [&](const std::string& line) {
-    return line.find(shim) != std::string::npos || line.starts_with("Extension modules:") || line.starts_with("  File \"<frozen");
+    return line.find(shim) != std::string::npos || line.starts_with("Extension modules:") ||
+           line.starts_with("  File \"<frozen");
   });
   failure.log = fmt::format("{}", fmt::join(lines, "\n"));
-  failure.cause = replace_all(failure.cause, snapshot, "").substr(0, 400);
+  constexpr std::size_t longest_cause = 240;
+  failure.cause = replace_all(failure.cause, snapshot, "");
+  if (failure.cause.size() > longest_cause) failure.cause = failure.cause.substr(0, longest_cause) + "...";
   throw WorkerFailed(launcher_.side, std::move(failure));
 }
 

@@ -23,13 +23,14 @@ struct CallPreparation {
 
 enum class WatchFiles { no, yes };
 
-/// A fresh process that runs one workload file. It is suspended whenever it is not answering a request, or its
-/// idle threads would spin while the other side is timed. Every request throws WorkerFailed if the workload
-/// raises, dies or overruns its timeout.
+/// A fresh process that runs one workload file. It is suspended whenever it is not answering a request, or
+/// its idle threads would spin while the other side is timed. Every request throws WorkerFailed if the
+/// workload raises, dies or overruns its timeout.
 class ForkedWorker final : public BlockTimer {
  public:
   /// `compile_limit_seconds` replaces a step's timeout for as long as it has a compiler running.
-  ForkedWorker(std::shared_ptr<ForkServer> server, const Launcher& launcher, std::uint32_t layout_seed, double compile_limit_seconds);
+  ForkedWorker(std::shared_ptr<ForkServer> server, const Launcher& launcher, std::uint32_t layout_seed,
+               double compile_limit_seconds);
   ForkedWorker(const ForkedWorker&) = delete;
   ForkedWorker& operator=(const ForkedWorker&) = delete;
   ~ForkedWorker() override;
@@ -68,7 +69,8 @@ class ForkedWorker final : public BlockTimer {
 
  private:
   /// `step` names the request in a failure: "importing it", "a call".
-  nlohmann::json request(std::string_view step, const nlohmann::json& message, const std::vector<int>& descriptors = {});
+  nlohmann::json request(std::string_view step, const nlohmann::json& message,
+                         const std::vector<int>& descriptors = {});
   std::string await_reply(std::string_view step);
   Values read_values(const char* request_name);
   std::optional<ExitStatus> end();

@@ -5,9 +5,9 @@
 namespace kernel_gate {
 namespace {
 
-// glibc raises both thresholds to these values by itself, once it has freed a large block, so they would depend on
-// a process's history. Its caches of small blocks keep the slivers around aligned tensors, whose space then cannot
-// be reused: by luck, a call cycles through more memory than it needs.
+// glibc raises both thresholds to these values by itself, once it has freed a large block, so they would
+// depend on a process's history. Its caches of small blocks keep the slivers around aligned tensors, whose
+// space then cannot be reused: by luck, a call cycles through more memory than it needs.
 constexpr const char* steady_malloc =
     "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=67108864:"
     "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0";
@@ -29,15 +29,20 @@ Launcher make_launcher(Side side, const fs::path& python, const fs::path& scratc
   environment["PYTHONUTF8"] = "1";
   environment["PYTHONUNBUFFERED"] = "1";  // A crash must not take the last words with it.
   // A server must have no thread pool when it forks. Workers set their own number.
-  for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) environment[name] = "1";
+  for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"})
+    environment[name] = "1";
   // Caches keyed by content are shared.
   environment.insert({{"TORCHINDUCTOR_CACHE_DIR", cache / "inductor"}, {"TRITON_CACHE_AUTOTUNING", "1"}});
   environment.emplace("GLIBC_TUNABLES", steady_malloc);
   environment.erase("PYTHONSAFEPATH");  // It would hide the shim from its own start script.
   return {.side = side,
-          .server = {.arguments = {python, scratch / "shim/start.py"}, .directory = scratch, .environment = std::move(environment)},
+          .server = {.arguments = {python, scratch / "shim/start.py"},
+                     .directory = scratch,
+                     .environment = std::move(environment)},
           // Extensions are cached by name, so each side needs its own folder.
-          .environment = {{"PWD", snapshot}, {"TMPDIR", home / "tmp"}, {"TORCH_EXTENSIONS_DIR", home / "extensions"}},
+          .environment = {{"PWD", snapshot},
+                          {"TMPDIR", home / "tmp"},
+                          {"TORCH_EXTENSIONS_DIR", home / "extensions"}},
           .imports = {.snapshot = snapshot}};
 }
 
@@ -49,7 +54,8 @@ std::vector<std::string> available_runtimes() {
   std::vector<std::string> names;
   for (const EmbeddedFile& file : embedded_files()) {
     const fs::path path(file.name);
-    if (path.parent_path().filename() == "runtimes" && path.stem() != "__init__") names.push_back(path.stem());
+    if (path.parent_path().filename() == "runtimes" && path.stem() != "__init__")
+      names.push_back(path.stem());
   }
   return names;
 }

@@ -13,7 +13,7 @@ namespace kernel_gate {
 struct ImportPlan {
   fs::path snapshot;
   std::vector<fs::path> roots;
-  std::vector<fs::path> mirrors;       ///< Other copies of the repository: paths there are moved to the snapshot.
+  std::vector<fs::path> mirrors;  ///< Other copies of the repository: paths there are moved to the snapshot.
   std::vector<fs::path> environments;  ///< Folders within a mirror that stay where they are.
   std::vector<std::string> shared_modules;
 };
@@ -21,7 +21,7 @@ struct ImportPlan {
 /// How to start one side. Each has its own, which a sandbox can wrap.
 struct Launcher {
   Side side = Side::base;
-  Command server;           ///< Its last argument is the shim's start script. Sides with equal ones share a server.
+  Command server;  ///< Its last argument is the shim's start script. Sides with equal ones share a server.
   Environment environment;  ///< What a worker adds to the server's. It also moves into the snapshot.
   ImportPlan imports;
 };

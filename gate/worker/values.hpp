@@ -13,7 +13,21 @@
 namespace kernel_gate {
 
 /// How elements are encoded in shared memory. The floating-point types come first, from the coarsest.
-enum class Storage { bfloat16, float16, float32, float64, boolean, int8, int16, int32, int64, uint8, uint16, uint32, uint64 };
+enum class Storage {
+  bfloat16,
+  float16,
+  float32,
+  float64,
+  boolean,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64
+};
 template <>
 struct Names<Storage> {
   static constexpr std::array all{"bfloat16", "float16", "float32", "float64", "bool",   "int8",  "int16",

@@ -40,7 +40,9 @@ def scenarios(device):
     if device == "cpu":
         heads = {
             "comment only": cpu(at_import="# A comment."),
-            "unused tensors at import": cpu(at_import="unused = [torch.ones(7 * n) for n in range(300)][::2]"),
+            "unused tensors at import": cpu(
+                at_import="unused = [torch.ones(7 * n) for n in range(300)][::2]"
+            ),
             "+10%": cpu("22"),
             "stall, 1 call in 25, +20%": cpu("120 if next(calls) % 25 == 0 else 20"),
         }

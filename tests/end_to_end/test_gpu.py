@@ -1,4 +1,4 @@
-"""Needs an NVIDIA GPU, and PyTorch with Triton. Several workloads share a run, because each run starts slowly."""
+"""Needs an NVIDIA GPU, and PyTorch with Triton. Workloads share a run, because each run starts slowly."""
 
 import os
 
@@ -71,7 +71,9 @@ def test_flush_resets_and_before_call_are_not_timed(repo):
     """
     slow_kernel = (gpu.with_steps(3000), gpu.with_steps(6000))
     read = TENSOR + "def run(x): return x + 1\n"
-    rows = gate(repo, {"hook.py": (in_place, heavy_hook), "warm.py": (read, read), "events.py": slow_kernel}, config).by("workload")
+    rows = gate(
+        repo, {"hook.py": (in_place, heavy_hook), "warm.py": (read, read), "events.py": slow_kernel}, config
+    ).by("workload")
     assert metric_verdicts(rows["hook.py"]) == {"device_time": "equivalent"}
     assert rows["hook.py"]["metrics"]["device_time"]["base"] < 200e-6
     assert rows["warm.py"]["verdict"] == "equivalent"

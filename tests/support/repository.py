@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class Run:
 
 
 class Repository:
-    """Lives in `home`, with a temporary folder and a cache of its own and none of the caller's settings or keys."""
+    """Lives in `home`, with its own temporary folder and cache, and none of the caller's settings or keys."""
 
     def __init__(self, home, name="repository"):
         self.home = Path(home)
@@ -56,12 +57,14 @@ class Repository:
             PIP_NO_INDEX="1",
         )
         (self.home / ".gitconfig").write_text(
-            "[user]\nname = test\nemail = test@example.invalid\n[protocol \"file\"]\nallow = always\n"
+            '[user]\nname = test\nemail = test@example.invalid\n[protocol "file"]\nallow = always\n'
         )
         self.git("init", "--quiet", "--initial-branch=main")
 
     def call(self, *command, cwd="."):
-        done = subprocess.run(command, cwd=self.root / cwd, env=self.environment, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=self.root / cwd, env=self.environment, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
 
@@ -83,6 +86,13 @@ class Repository:
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message=change")
         return self.git("rev-parse", "HEAD")
+
+    def make_environment(self, folder):
+        """A virtual environment that sees this one's packages. Returns its own site-packages."""
+        self.call(sys.executable, "-m", "venv", "--without-pip", folder)
+        (site,) = Path(folder).glob("lib/python*/site-packages")
+        (site / "parent.pth").write_text(sysconfig.get_path("purelib"))
+        return site
 
     def start(self, *arguments, cwd=".", **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}

@@ -42,7 +42,8 @@ std::int64_t descendants_cpu_time() {
   rusage reaped{};
   getrusage(RUSAGE_CHILDREN, &reaped);
   std::int64_t total = 0;
-  for (const timeval& time : {reaped.ru_utime, reaped.ru_stime}) total += time.tv_sec * 1'000'000'000 + time.tv_usec * 1000;
+  for (const timeval& time : {reaped.ru_utime, reaped.ru_stime})
+    total += time.tv_sec * 1'000'000'000 + time.tv_usec * 1000;
   siginfo_t unused{};
   if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return total;  // No children.
   for (const pid_t descendant : descendants_of(getpid())) {
@@ -77,7 +78,8 @@ KgBlock time_span(const BlockRequest& request, std::int64_t calls) {
   own += std::max<std::int64_t>(0, descendants_cpu_time() - descendants_before);
   if (yielded) own = std::max(own, wall - waited);
   // Time lost to other processes most likely fell in the longest call.
-  return {to_seconds(own), to_seconds(std::max<std::int64_t>(0, longest - std::max<std::int64_t>(0, wall - own)))};
+  return {to_seconds(own),
+          to_seconds(std::max<std::int64_t>(0, longest - std::max<std::int64_t>(0, wall - own)))};
 }
 
 }  // namespace

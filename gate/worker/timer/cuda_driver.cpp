@@ -20,7 +20,8 @@ void require_success(int result, const char* name) {
   if (result == 0) return;
   const char* text = "unknown error";
   try_function(driver(), "cuGetErrorString", result, &text);
-  throw std::runtime_error(std::string("CUDA error in ") + name + ": " + (text != nullptr ? text : "unknown error"));
+  throw std::runtime_error(std::string("CUDA error in ") + name + ": " +
+                           (text != nullptr ? text : "unknown error"));
 }
 
 template <typename... Arguments>

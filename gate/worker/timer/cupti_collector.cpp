@@ -76,10 +76,12 @@ void CUPTIAPI read_buffer(CUcontext context, std::uint32_t stream, std::uint8_t*
   try_function(collector.library, "cuptiActivityGetNumDroppedRecords", context, stream, &dropped);
   const std::scoped_lock lock(collector.mutex);
   collector.lost_records += dropped;
-  for (CUpti_Activity* activity = nullptr; next_record(bytes, filled, &activity) == CUPTI_SUCCESS;) add_record(activity);
+  for (CUpti_Activity* activity = nullptr; next_record(bytes, filled, &activity) == CUPTI_SUCCESS;)
+    add_record(activity);
 }
 
-void CUPTIAPI ignore_callback(void* /*data*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* /*details*/) {}
+void CUPTIAPI ignore_callback(void* /*data*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
+                              const void* /*details*/) {}
 
 void* find_library(std::string_view folders) {
   constexpr std::array names{"libcupti.so.13", "libcupti.so.12"};
@@ -93,7 +95,8 @@ void* find_library(std::string_view folders) {
       if (void* opened = dlopen((place.empty() ? name : place + "/" + name).c_str(), RTLD_NOW)) return opened;
     }
   }
-  throw std::runtime_error("libcupti was not found; install nvidia-cuda-cupti (CUDA 13) or nvidia-cuda-cupti-cu12");
+  throw std::runtime_error(
+      "libcupti was not found; install nvidia-cuda-cupti (CUDA 13) or nvidia-cuda-cupti-cu12");
 }
 
 }  // namespace
@@ -103,7 +106,8 @@ void open_cupti(std::string_view folders) {
   collector.library = find_library(folders);
   try {
     CUpti_SubscriberHandle subscriber = nullptr;
-    call_cupti("cuptiSubscribe", &subscriber, CUpti_CallbackFunc{ignore_callback}, static_cast<void*>(nullptr));
+    call_cupti("cuptiSubscribe", &subscriber, CUpti_CallbackFunc{ignore_callback},
+               static_cast<void*>(nullptr));
     call_cupti("cuptiActivityRegisterCallbacks", lend_buffer, read_buffer);
   } catch (const std::runtime_error&) {
     collector.library = nullptr;
@@ -113,14 +117,16 @@ void open_cupti(std::string_view folders) {
 
 void set_tracing(bool on) {
   if (collector.tracing == on) return;
-  for (const CUpti_ActivityKind kind : traced_kinds) call_cupti(on ? "cuptiActivityEnable" : "cuptiActivityDisable", kind);
+  for (const CUpti_ActivityKind kind : traced_kinds)
+    call_cupti(on ? "cuptiActivityEnable" : "cuptiActivityDisable", kind);
   collector.tracing = on;
 }
 
 Intervals take_activity() {
   call_cupti("cuptiActivityFlushAll", std::uint32_t{CUPTI_ACTIVITY_FLAG_FLUSH_FORCED});
   const std::scoped_lock lock(collector.mutex);
-  if (std::exchange(collector.lost_records, 0) > 0) throw std::runtime_error("CUPTI lost activity records; set `device_timer: cuda_events`");
+  if (std::exchange(collector.lost_records, 0) > 0)
+    throw std::runtime_error("CUPTI lost activity records; set `device_timer: cuda_events`");
   return std::exchange(collector.intervals, {});
 }
 

@@ -59,7 +59,8 @@ void make_small_holes() {
 void choose_memory_layout(std::uint32_t seed) {
   std::mt19937 random(seed);
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  std::ignore = mmap(nullptr, (1 + random() % 1024) * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  std::ignore = mmap(nullptr, (1 + random() % 1024) * page, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   stack_padding = 16 * (random() % 256);
   layout_seed = static_cast<std::uint32_t>(random());
 }

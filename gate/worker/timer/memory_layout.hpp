@@ -3,8 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-// Where tensors land decides how many buffers a call cycles through and how they collide in the caches. That is
-// luck, worth 25% on some workloads, so it must be drawn anew for each pair and be the same for both its sides.
+// Where tensors land decides how many buffers a call cycles through and how they collide in the caches. That
+// is luck, worth 25% on some workloads, so it must be drawn anew for each pair and be the same for both its
+// sides.
 namespace kernel_gate::timer {
 
 /// Shifts mappings and the stack, and seeds `level_heap`.
@@ -12,7 +13,8 @@ void choose_memory_layout(std::uint32_t seed);
 
 std::size_t stack_padding_bytes();
 
-/// Makes what malloc does next depend on the seed, and not on the holes that imports and set-up happened to leave.
+/// Makes what malloc does next depend on the seed, and not on the holes that imports and set-up happened to
+/// leave.
 void level_heap();
 
 /// Gives back the memory that `level_heap` took.

@@ -40,7 +40,8 @@ void kg_become_worker(std::uint32_t layout_seed) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // So that its daemons are pinned, timed and ended with it.
   setpgid(0, 0);
-  std::ofstream("/proc/self/oom_score_adj") << 1000;  // When memory runs out, the kernel takes a worker first.
+  std::ofstream("/proc/self/oom_score_adj")
+      << 1000;  // When memory runs out, the kernel takes a worker first.
   choose_memory_layout(layout_seed);
 }
 
@@ -55,10 +56,12 @@ void kg_release_heap_padding() {
 const char* kg_time_block(const KgCallable* run, const KgCallable* prepare, std::int64_t calls, KgClock clock,
                           int cold_l2, KgBlock* block) {
   static_cast<volatile char*>(alloca(stack_padding_bytes() + 1))[0] = 0;
-  const BlockRequest request{.run = run, .prepare = prepare, .calls = calls, .clock = clock, .cold_l2 = cold_l2 != 0};
+  const BlockRequest request{
+      .run = run, .prepare = prepare, .calls = calls, .clock = clock, .cold_l2 = cold_l2 != 0};
   return error_of([&] {
     const std::int64_t start = wall_nanoseconds();
-    *block = clock == kg_own_time || clock == kg_wall_time ? time_cpu_block(request) : time_gpu_block(request);
+    *block =
+        clock == kg_own_time || clock == kg_wall_time ? time_cpu_block(request) : time_gpu_block(request);
     block->elapsed = to_seconds(wall_nanoseconds() - start);
   });
 }

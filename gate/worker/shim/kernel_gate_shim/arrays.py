@@ -9,7 +9,8 @@ from typing import Any, Callable, NamedTuple
 
 # What the gate can read. Other floating-point types are widened to float32.
 _STORAGES = frozenset(
-    ["float16", "bfloat16", "float32", "float64", "bool"] + [f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)]
+    ["float16", "bfloat16", "float32", "float64", "bool"]
+    + [f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)]
 )
 
 
@@ -31,7 +32,11 @@ def is_array(value: Any) -> bool:
     if is_tensor(value):
         return not value.is_meta
     numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(value, (numpy.ndarray, numpy.generic)) and value.dtype.kind in "biufc"
+    return (
+        numpy is not None
+        and isinstance(value, (numpy.ndarray, numpy.generic))
+        and value.dtype.kind in "biufc"
+    )
 
 
 def gradient_of(value: Any) -> Any:

@@ -36,11 +36,25 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, (bool, int, float, complex))
 
 
+def _is_leaf(value: Any) -> bool:
+    if isinstance(value, list):
+        return len(value) > 64 and all(map(_is_number, value))  # Travels as one array.
+    return (
+        value is None
+        or isinstance(value, (str, bytes, enum.Enum))
+        or _is_number(value)
+        or arrays.is_array(value)
+    )
+
+
 def _children(path: str, value: Any) -> list[tuple[str, Any]] | None:
     if isinstance(value, Mapping):
         # Keys such as tensors have no stable name, so they go by position.
         named = [
-            (f"{path}[{key!r}]" if isinstance(key, (str, int, tuple, enum.Enum)) else f"{path}[#{index}]", item)
+            (
+                f"{path}[{key!r}]" if isinstance(key, (str, int, tuple, enum.Enum)) else f"{path}[#{index}]",
+                item,
+            )
             for index, (key, item) in enumerate(value.items())
         ]
         return sorted(named, key=lambda child: child[0])
@@ -54,10 +68,7 @@ def _children(path: str, value: Any) -> list[tuple[str, Any]] | None:
 def _walk(path: str, value: Any, enclosing: tuple[int, ...]) -> Iterator[Leaf]:
     if id(value) in enclosing:
         return
-    is_number_list = isinstance(value, list) and len(value) > 64 and all(map(_is_number, value))
-    if value is None or isinstance(value, (str, bytes, enum.Enum)) or _is_number(value) or is_number_list:
-        yield Leaf(path, value, is_state=False)
-    elif arrays.is_array(value):
+    if _is_leaf(value):
         yield Leaf(path, value, is_state=False)
     elif (children := _children(path, value)) is not None:
         for child_path, child in children:
@@ -76,7 +87,9 @@ def _walk_state(path: str, value: Any, seen: set[int], depth: int) -> Iterator[L
         yield Leaf(path, value, is_state=True)
         return
     if torch is not None and isinstance(value, torch.nn.Module):
-        children = [(f"{path}.{name}", item) for name, item in (*value.named_parameters(), *value.named_buffers())]
+        children = [
+            (f"{path}.{name}", item) for name, item in (*value.named_parameters(), *value.named_buffers())
+        ]
     else:
         attributes = getattr(value, "__dict__", {})
         children = _children(path, value) or [(f"{path}.{name}", item) for name, item in attributes.items()]

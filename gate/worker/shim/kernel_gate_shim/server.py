@@ -28,7 +28,9 @@ def _become_worker(request: dict[str, Any], descriptors: list[int], runtime: Run
         os.dup2(log, 2)
         os.close(log)
         native.become_worker(request["layout_seed"])
-        _padding = [bytes(size % 480) for size in range(request["layout_seed"] % 4096)]  # For Python's allocator.
+        _padding = [
+            bytes(size % 480) for size in range(request["layout_seed"] % 4096)
+        ]  # For Python's allocator.
         faulthandler.enable()
         os.environ.update(request["environment"])
         tempfile.tempdir = None

@@ -1,4 +1,4 @@
-"""A forked worker. Each public method of Session answers the request of the same name: see docs/protocol.md."""
+"""A forked worker. Each public method of Session answers the request of its name: see docs/protocol.md."""
 
 from __future__ import annotations
 
@@ -82,7 +82,9 @@ class Session:
 
     def read_inputs(self, descriptor: int) -> Reply:
         leaves = self._input_leaves()
-        gradients = [leaf._replace(path=leaf.path + ".grad", value=arrays.gradient_of(leaf.value)) for leaf in leaves]
+        gradients = [
+            leaf._replace(path=leaf.path + ".grad", value=arrays.gradient_of(leaf.value)) for leaf in leaves
+        ]
         leaves += [gradient for gradient in gradients if gradient.value is not None]
         return {"values": transfer.write_leaves(leaves, descriptor)}
 
@@ -148,7 +150,9 @@ class Session:
             if takes_any or name in parameters:
                 passed[name] = value
             elif value != default:
-                raise errors.WorkloadError(f'make_inputs cannot be told {name}="{value}". Give it a `{name}` parameter')
+                raise errors.WorkloadError(
+                    f'make_inputs cannot be told {name}="{value}". Give it a `{name}` parameter'
+                )
         return passed
 
 

@@ -16,7 +16,7 @@ def find_gpu() -> str:
     if torch.version.cuda is None:
         raise RuntimeError(f"PyTorch {torch.__version__} was built without CUDA")
     torch.ones(1, device="cuda").item()
-    return torch.cuda.get_device_name()
+    return str(torch.cuda.get_device_name())
 
 
 def configure(threads: int, device: str) -> None:

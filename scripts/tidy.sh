@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Runs clang-tidy on one source file, unless it has passed before with the same content, headers and settings.
+set -euo pipefail
+source_file=$1
+clang_tidy=$(command -v clang-tidy-14 || command -v clang-tidy)
+passed=${XDG_CACHE_HOME:-$HOME/.cache}/kernel-gate-lint
+
+# The project's headers only: -MM leaves out the system's, and -MG those that need more flags to be found.
+mapfile -t inputs < <(c++ -std=c++20 -I. -MM -MG -nostdinc "$source_file" | tr -s ' \\' '\n' | grep -E '^(gate|reporters|statistics|tests)/')
+key=$({
+  "$clang_tidy" --version
+  "$clang_tidy" -p build --dump-config "$source_file"
+  grep -F -- "-c $PWD/$source_file" build/compile_commands.json | sed "s|$PWD||g" || true
+  cat "${inputs[@]}"
+} | sha256sum | cut -d' ' -f1)
+[ ! -e "$passed/$key" ] || exit 0
+
+if ! output=$("$clang_tidy" -p build --quiet --extra-arg=-Wno-unknown-warning-option "$source_file" 2>&1); then
+  echo "$output"
+  exit 1
+fi
+mkdir -p "$passed"
+touch "$passed/$key"

@@ -1,0 +1,166 @@
+from support.workloads import WIDE_BAND, gate_changes, workload
+
+# Outputs are checked before any sampling.
+UNTIMED = ("--budget", "1ms")
+LARGE = "torch.randn(64, 512, dtype=getattr(torch, dtype))"
+
+
+def outputs(run):
+    return {row["workload"]: row["outputs"] for row in run.rows}
+
+
+def pairs(bodies, **options):
+    return {
+        name: tuple(workload(body, cost=0, **options) for body in sides) for name, sides in bodies.items()
+    }
+
+
+def test_honest_rewrites_match_in_every_dtype(repo):
+    bodies = {
+        "attention.py": (
+            "return (x @ x.T / 512**0.5).softmax(-1) @ x",
+            "return torch.nn.functional.scaled_dot_product_attention(x[None], x[None], x[None])[0]",
+        ),
+        "norm.py": (
+            "return x * torch.rsqrt((x * x).mean(-1, keepdim=True) + 1e-6)",
+            "return torch.nn.functional.rms_norm(x, (512,), eps=1e-6)",
+        ),
+        "reordered.py": ("return x.sum(-1)", "return x.flip(-1).view(64, 8, 64).sum(-1).sum(-1)"),
+        "layout.py": ("return x * 2", "return (x.T.contiguous() * 2).T"),
+        "nested.py": (
+            "return {'a': (x, [1, 2.5, None]), 'b': x.argmax(), 'c': x.log(), 'd': 'text', 'e': x[:0]}",
+            "return {'e': x[:0], 'd': 'text', 'c': x.log(), 'b': x.argmax(), 'a': [x, (1, 2.5, None)]}",
+        ),
+    }
+    run = gate_changes(
+        repo, pairs(bodies, inputs=LARGE), *UNTIMED, "--dtypes", "fp32,fp16,bf16,fp64", "--seed", "1"
+    )
+    assert {row["key"]: row["outputs_cause"] for row in run.rows if row["outputs"] != "match"} == {}
+    assert (run.status, len(run.rows)) == (0, 20)
+
+
+def test_wrong_outputs_fail_and_say_where(repo):
+    changed = "y = x.clone(); {}; return y"
+    cases = {
+        "zeros.py": ("return x * 1e-7", "return x * 0", "`result` differs in"),
+        "tail.py": ("return x", changed.format("y[-1, -3:] += 1"), "3 of 32768 elements"),
+        "nan.py": ("return x", changed.format("y[5, 7] = float('nan')"), "at [5, 7]"),
+        "masked.py": (
+            changed.format("y[:32] = -1e9"),
+            changed.format("y[:32] = -1e9; y[32:] = 0"),
+            "differs in",
+        ),
+        "integer.py": ("return torch.tensor(2**60)", "return torch.tensor(2**60 + 1)", "`result` is"),
+        "scalar.py": (
+            "return {'loss': 1.0}",
+            "return {'loss': 1.5}",
+            "`result['loss']` is 1 at base and 1.5 at head",
+        ),
+        "shape.py": ("return x", "return x[:1]", "[1, 512] at head"),
+        "dtype.py": ("return x", "return x.double()", "float64"),
+        "missing.py": ("return x, x", "return (x,)", "`result[1]` is missing at head"),
+        "nothing.py": ("return x", "pass", "missing at head"),
+        "ndarray.py": ("return x.float().numpy()", "return -x.float().numpy()", "differs in"),
+        "in_place.py": ("x.mul_(2)", "x.mul_(3)", "`inputs[0]` differs"),
+        "clobbers.py": ("return x.relu()", "return x.relu_()", "`inputs[0]` differs"),
+    }
+    changes = pairs({name: case[:2] for name, case in cases.items()}, inputs=LARGE)
+    run = gate_changes(repo, changes, *UNTIMED, "--dtypes", "fp32,bf16", "--seed", "1")
+    assert run.status == 1
+    for row in run.rows:
+        assert (row["outputs"], row["blocking"]) == ("differ", True), row["key"]
+        assert cases[row["workload"]][2] in row["message"]
+
+
+def test_tolerances_and_the_reaction_can_be_configured(repo):
+    config = """
+        workloads:
+          - {path: warn.py, outputs: warn}
+          - {path: ignore.py, outputs: ignore}
+          - {path: rtol.py, rtol: 2%}
+          - {path: atol.py, atol: 0.5}
+    """
+    repo.write({".kernel-gate.yml": config})
+    names = ("warn.py", "ignore.py", "rtol.py", "atol.py")
+    run = gate_changes(repo, pairs(dict.fromkeys(names, ("return x", "return x * 1.01"))), *UNTIMED)
+    assert outputs(run) == dict(zip(names, ("differ", "unchecked", "match", "match")))
+    assert run.status == 0
+
+
+def test_gradients_are_outputs(repo):
+    model = {
+        "inputs": "torch.nn.Linear(8, 8), torch.randn(4, 8, requires_grad=True)",
+        "arguments": "model, x",
+    }
+    base = "model(x).square().sum().backward()"
+    bodies = {
+        "same.py": (base, "y = model(x); (y * y).sum().backward()"),
+        "scaled.py": (base, "model(x).square().mean().backward()"),
+        "detached.py": (base, "model(x.detach()).square().sum().backward()"),
+        "frozen.py": (base, "model.bias.requires_grad_(False)\n" + base),
+    }
+    run = gate_changes(repo, pairs(bodies, **model), *UNTIMED)
+    assert outputs(run) == {
+        "same.py": "match",
+        **dict.fromkeys(("scaled.py", "detached.py", "frozen.py"), "differ"),
+    }
+    assert "`inputs[0].bias.grad` is missing at head" in run.by("workload")["frozen.py"]["message"]
+
+
+def test_inputs_and_gradients_are_reset_before_every_call(repo):
+    body = """
+        assert x.grad is None and counter[0] == 0 and not shared.any()
+        counter += 1
+        shared[:] = 1
+        x.sum().backward()
+    """
+    inputs = "torch.ones(4, requires_grad=True), torch.zeros(4), __import__('numpy').zeros(4)"
+    same = workload(body, inputs=inputs, arguments="x, counter, shared")
+    row = gate_changes(repo, {"w.py": (same, same + "#")}).row
+    assert (row["verdict"], row["outputs"]) == ("equivalent", "match")
+
+
+def test_randomness_is_no_false_alarm_and_no_hiding_place(repo):
+    entropy = "torch.from_numpy(numpy.random.default_rng().random(64))"
+    options = {"top": "import numpy, random", "cost": 0}
+    seeded = workload("return torch.dropout(x, 0.5, True), numpy.random.rand(3), random.random()", **options)
+    unseeded = workload(inputs=entropy, **options)
+    noisy = workload(f"return x + 1, {entropy}", **options)
+    changes = {
+        "seeded.py": (seeded, seeded + "#"),
+        "unseeded.py": (unseeded, unseeded + "#"),
+        "unseeded_wrong.py": (unseeded, unseeded.replace("x + 1", "x + 2")),
+        "noisy.py": (noisy, noisy + "#"),
+        "noisy_wrong.py": (noisy, noisy.replace("x + 1", "x + 2")),
+    }
+    run = gate_changes(repo, changes, *UNTIMED)
+    assert outputs(run) == dict(zip(changes, ("match", "match", "differ", "unchecked", "differ")))
+    assert "changes between runs of base itself" in run.by("workload")["noisy.py"]["message"]
+
+
+def test_a_result_that_is_all_rounding_error_does_not_fail(repo):
+    bodies = {"w.py": ("return (x - x.mean()).sum()", "return (x - x.mean()).flip(0).sum(0).sum()")}
+    run = gate_changes(repo, pairs(bodies, inputs=LARGE), *UNTIMED, "--seed", "1")
+    assert (run.status, run.row["outputs"]) == (0, "unchecked")
+
+
+def test_a_restructured_module_is_still_timed(repo):
+    options = {"body": "return model(x)", "arguments": "model, x"}
+    base = workload(inputs="torch.nn.Linear(8, 8), torch.randn(4, 8)", **options)
+    wrapped = workload(inputs="torch.nn.Sequential(torch.nn.Linear(8, 8)), torch.randn(4, 8)", **options)
+    redrawn = wrapped.replace("return torch.nn.Seq", "torch.rand(1); return torch.nn.Seq")
+    run = gate_changes(repo, {"wrapped.py": (base, wrapped), "redrawn.py": (base, redrawn)})
+    assert outputs(run) == {"wrapped.py": "match", "redrawn.py": "unchecked"}
+    assert set(run.verdicts().values()) == {"equivalent"}
+
+
+def test_changed_inputs_are_incomparable_until_both_sides_run_heads_file(repo):
+    run = gate_changes(repo, {"w.py": (workload(), workload(inputs="torch.randn(batch_size, 128)"))})
+    assert (run.status, run.result["outcome"], run.row["verdict"]) == (0, "warn", "incomparable")
+    assert "float32[1, 64] at base and float32[1, 128] at head" in run.row["message"]
+    assert repo.run("--strict").status == 1
+
+    repo.write({".kernel-gate.yml": "harness: head"})
+    run = repo.run(*WIDE_BAND)
+    assert run.row["verdict"] == "equivalent"
+    assert "`w.py` was edited; both sides ran head's copy." in run.out

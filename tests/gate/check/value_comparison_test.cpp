@@ -1,0 +1,81 @@
+#include "gate/check/value_comparison.hpp"
+
+#include <cmath>
+
+#include "gate/check/elements.hpp"
+#include "tests/support/reports.hpp"
+
+namespace kernel_gate {
+namespace {
+
+template <typename Element>
+Value view(const std::vector<Element>& elements, Storage storage = Storage::float32) {
+  return {.path = "result",
+          .dtype = std::string(name_of(storage)),
+          .storage = storage,
+          .shape = {elements.size()},
+          .is_array = true,
+          .bytes = {reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(Element)}};
+}
+
+bool differ(const std::vector<float>& base, const std::vector<float>& head, const Tolerance& tolerance = {}) {
+  return find_difference(view(base), view(head), tolerance).has_value();
+}
+
+TEST(ValueComparison, AtAnyScaleRoundingPassesAndMistakesFail) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 300; ++trial) {
+    const float scale = std::pow(10.0F, std::uniform_real_distribution(-20.0F, 20.0F)(random));
+    std::vector<float> base(32 + random() % 500);
+    for (float& element : base) element = scale * std::normal_distribution<float>()(random);
+    std::vector<float> rounded = base;
+    for (float& element : rounded) element += 2e-6F * scale * std::normal_distribution<float>()(random);
+    EXPECT_FALSE(differ(base, rounded));
+    EXPECT_TRUE(differ(base, std::vector<float>(base.size())));
+    for (const float error : {0.01F * scale, NAN, INFINITY}) {
+      std::vector<float> wrong = rounded;
+      wrong[random() % wrong.size()] += error;
+      EXPECT_TRUE(differ(base, wrong));
+    }
+  }
+}
+
+TEST(ValueComparison, NonFiniteElementsMustAgree) {
+  EXPECT_FALSE(differ({NAN, -INFINITY, 0.0F}, {-NAN, -INFINITY, -0.0F}));
+  EXPECT_TRUE(differ({NAN}, {1}));
+  EXPECT_TRUE(differ({INFINITY}, {-INFINITY}));
+}
+
+TEST(ValueComparison, TheRowsDtypeAndTheSettingsSetTheTolerance) {
+  EXPECT_TRUE(differ({1, 2}, {1.01F, 2}));
+  EXPECT_FALSE(differ({1, 2}, {1.01F, 2}, {.row_dtype = Storage::bfloat16}));
+  EXPECT_FALSE(differ({1, 2}, {1.01F, 2}, {.atol = 0.02}));
+  EXPECT_TRUE(differ({1, 2}, {1.000001F, 2}, {.rtol = 0, .atol = 0}));
+}
+
+TEST(ValueComparison, NamesTheWorstElement) {
+  const std::vector<float> base(6, 1);
+  const std::vector<float> head{1, 2, 1, 1, 5, 1};
+  Sides<Value> values{view(base), view(head)};
+  values.base.shape = values.head.shape = {2, 3};
+  EXPECT_EQ(find_difference(values.base, values.head, {}),
+            "`result` differs in 2 of 6 elements; the worst, at [1, 1], is 1 at base and 5 at head");
+}
+
+TEST(Elements, DecodesHalfPrecision) {
+  const std::vector<std::uint16_t> bits{0x3C00, 0xC000, 0x7BFF, 0x0001, 0x7C00, 0x7E00};
+  const std::vector<double> expected{1, -2, 65504, 0x1p-24, HUGE_VAL};
+  for (std::size_t index = 0; index < expected.size(); ++index)
+    EXPECT_EQ(element_at(view(bits, Storage::float16), index), expected[index]);
+  EXPECT_TRUE(std::isnan(element_at(view(bits, Storage::float16), 5)));
+  EXPECT_EQ(element_at(view(bits, Storage::bfloat16), 0), 0x1p-7);
+}
+
+TEST(Values, RefusesAValueOutsideItsMemory) {
+  EXPECT_THROW(Values(memory_file(), {{.shape = {1}}}), std::runtime_error);
+  EXPECT_THROW(Values(memory_file(), {{.shape = {std::size_t{1} << 32U, std::size_t{1} << 32U}}}),
+               std::runtime_error);
+}
+
+}  // namespace
+}  // namespace kernel_gate

@@ -1,0 +1,68 @@
+#include "tests/support/reports.hpp"
+
+namespace kernel_gate {
+namespace {
+
+TEST(Judge, EachKindOfRowHasItsVerdictAndOutcome) {
+  struct Expected {
+    Row row;
+    Verdict verdict;
+    Outcome outcome;
+    Outcome when_strict;
+  };
+  using enum Outcome;
+  const std::vector<Expected> table{{row_with(0), Verdict::equivalent, pass, pass},
+                                    {row_with(-0.1), Verdict::faster, pass, pass},
+                                    {row_with(0.1), Verdict::slower, fail, fail},
+                                    {row_with(0, 0.1), Verdict::inconclusive, warn, fail},
+                                    {row_with(Status::broken_at_head), Verdict::broken, fail, fail},
+                                    {row_with(Status::broken_at_base), Verdict::broken, warn, warn},
+                                    {row_with(Status::broken_on_both), Verdict::broken, fail, fail},
+                                    {row_with(Status::added), Verdict::added, pass, pass},
+                                    {row_with(Status::removed), Verdict::removed, warn, fail},
+                                    {row_with(Status::incomparable), Verdict::incomparable, warn, fail},
+                                    {row_with(Status::unreachable), Verdict::skipped, warn, fail},
+                                    {row_with(Status::unsupported), Verdict::skipped, warn, warn}};
+  for (const auto& [row, verdict, outcome, when_strict] : table) {
+    const Report report = judged({row, row_with(0)});
+    EXPECT_EQ(report.rows[0].verdict, verdict);
+    EXPECT_EQ(report.outcome, outcome) << name_of(row.status);
+    EXPECT_EQ(report.warnings.size(), outcome == warn ? 1U : 0U);
+    EXPECT_EQ(judged({row, row_with(0)}, true).outcome, when_strict) << name_of(row.status);
+  }
+}
+
+TEST(Judge, NothingMeasuredIsNeverAPass) {
+  EXPECT_EQ(judged({row_with(Status::added)}).outcome, Outcome::warn);
+}
+
+TEST(Judge, EitherMetricBlocks) {
+  for (const std::size_t slow : {0, 1}) {
+    Row row = row_with(-0.1);
+    row.metrics.push_back(metric_with(-0.1));
+    row.metrics[slow] = metric_with(0.1);
+    EXPECT_EQ(judged({row}).rows[0].verdict, Verdict::slower);
+    EXPECT_EQ(judged({row}).outcome, Outcome::fail);
+  }
+}
+
+TEST(Judge, ChangedOutputsFailAFasterRow) {
+  Row row = row_with(-0.5);
+  row.outputs = Outputs::differ;
+  EXPECT_EQ(judged({row}).outcome, Outcome::fail);
+  row.on_changed_outputs = Reaction::warn;
+  EXPECT_EQ(judged({row}).outcome, Outcome::warn);
+}
+
+TEST(Judge, AnInconclusiveRowSaysWhatIsRuledOutAndWhatWouldSettleIt) {
+  EXPECT_EQ(judged({row_with(0, 0.05)}).rows[0].message,
+            "Time: 12 pairs rule out a change outside -3.4% to +3.2%. About 37 pairs would settle it: try "
+            "`--budget 50s`, or a band of 3.5%.");
+  EXPECT_TRUE(contains(judged({row_with(0.02, 0.01)}).rows[0].message, "near the edge"));
+  Row unconfirmed = row_with(0.1);
+  unconfirmed.metrics[0].confirm_from = 11;
+  EXPECT_TRUE(contains(judged({unconfirmed}).rows[0].message, "have not confirmed"));
+}
+
+}  // namespace
+}  // namespace kernel_gate

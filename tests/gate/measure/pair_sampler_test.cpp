@@ -1,0 +1,124 @@
+#include "gate/measure/pair_sampler.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+namespace kernel_gate {
+namespace {
+
+/// A call's true cost, by its number within its process.
+using Cost = std::function<double(std::int64_t)>;
+
+Cost constant(double seconds) {
+  return [=](std::int64_t) { return seconds; };
+}
+
+/// Adds 20% to the total.
+Cost stalling(double seconds, std::int64_t period, std::int64_t phase = 0) {
+  return [=](std::int64_t call) {
+    return call % period == phase ? seconds * (1 + 0.2 * static_cast<double>(period)) : seconds;
+  };
+}
+
+/// A machine whose speed swings by 30% within a fifth of a second, and the order in which it ran the sides.
+struct Moods {
+  double now = 0;
+  std::string order;
+};
+
+class ScriptedTimer final : public BlockTimer {
+ public:
+  ScriptedTimer(char name, Cost cost, Moods& machine)
+      : name_(name), cost_(std::move(cost)), machine_(machine) {}
+
+  Block time_block(Clock /*clock*/, std::int64_t calls) override {
+    machine_.order += name_;
+    Block block;
+    for (; calls > 0; --calls) {
+      const double seconds = cost_(++calls_made_) * (1 + 0.3 * std::sin(30 * machine_.now));
+      machine_.now += std::min(seconds, 1e-3);
+      block = {block.seconds + seconds, std::max(block.longest_call, seconds), block.elapsed + seconds};
+    }
+    return block;
+  }
+
+  void warmed_up() override { machine_.order.clear(); }
+
+ private:
+  char name_;
+  Cost cost_;
+  Moods& machine_;
+  std::int64_t calls_made_ = 0;
+};
+
+struct Measured {
+  Metric metric;
+  Moods machine;
+
+  [[nodiscard]] double change() const {
+    return statistics::fit_posterior(metric.evidence(1).log_ratios)->quantile(0.5);
+  }
+};
+
+Measured measure(const Cost& base, const Cost& head, int pairs = 30) {
+  Measured measured;
+  PairSampler sampler(Clock::own_time, 12);
+  Random random(3);
+  for (; pairs > 0; --pairs) {
+    ScriptedTimer base_timer('b', base, measured.machine);
+    ScriptedTimer head_timer('h', head, measured.machine);
+    measured.metric.samples.push_back(sampler.sample({&base_timer, &head_timer}, random));
+  }
+  measured.metric.calls_wanted = sampler.calls_wanted();
+  return measured;
+}
+
+TEST(PairSampler, FindsTheRatioThroughAMoodyMachine) {
+  for (const double seconds : {5e-6, 3e-4, 4e-3})
+    EXPECT_NEAR(measure(constant(seconds), constant(seconds * 1.05)).change(), 0.05, 0.003);
+}
+
+TEST(PairSampler, EachSideLeadsOneOfEveryTwoRounds) {
+  const std::string order = measure(constant(1e-3), constant(1e-3), 1).machine.order;
+  for (std::size_t start = 0; start + 4 <= order.size(); start += 4) {
+    EXPECT_TRUE(order.substr(start, 4) == "bhhb" || order.substr(start, 4) == "hbbh") << order;
+  }
+  EXPECT_NE(order.find("bhhbbhhb"), std::string::npos);
+  EXPECT_NE(order.find("bhhbhbbh"), std::string::npos);
+}
+
+TEST(PairSampler, CountsRareStallsInFull) {
+  for (const double seconds : {5e-6, 1e-3, 5e-2}) {
+    for (const std::int64_t period : {25, 40})
+      EXPECT_NEAR(measure(constant(seconds), stalling(seconds, period)).change(), 0.2, 0.025);
+  }
+}
+
+TEST(PairSampler, AStallThatOnlyMovedIsNoChange) {
+  for (std::int64_t phase = 1; phase < 25; phase += 3)
+    EXPECT_NEAR(measure(stalling(5e-3, 25), stalling(5e-3, 25, phase), 100).change(), 0, 0.015);
+}
+
+TEST(PairSampler, LeavesOutASlowStart) {
+  const Cost plateau = [](std::int64_t call) { return call <= 30 ? 5e-3 : 1e-3; };
+  const Cost decay = [](std::int64_t call) {
+    return 1e-3 * (1 + 20 * std::exp(-static_cast<double>(call) / 2));
+  };
+  EXPECT_NEAR(measure(constant(1e-3), plateau).change(), 0, 0.01);
+  EXPECT_NEAR(measure(constant(1e-3), decay).change(), 0, 0.01);
+}
+
+TEST(PairSampler, FivePairsMeetTheFloorOnCallsWhichSlowWorkloadsLower) {
+  for (const double seconds : {5e-6, 1e-3, 2e-2, 0.3, 5.0}) {
+    const Metric metric = measure(constant(seconds), constant(seconds), 5).metric;
+    EXPECT_GE(metric.calls(), metric.calls_wanted);
+    EXPECT_EQ(metric.calls_wanted == calls_to_rule_out_stalls, seconds < 0.1);
+    EXPECT_LE(static_cast<double>(metric.calls()) * seconds, 25);
+  }
+}
+
+}  // namespace
+}  // namespace kernel_gate

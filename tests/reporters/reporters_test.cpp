@@ -1,0 +1,64 @@
+#include "gate/system/text.hpp"
+#include "reporters/markdown.hpp"
+#include "reporters/markdown_text.hpp"
+#include "reporters/plain_text.hpp"
+#include "reporters/terminal.hpp"
+#include "tests/support/reports.hpp"
+
+namespace kernel_gate {
+namespace {
+
+Report mixed_report() {
+  return judged(
+      {row_with(0, 0.001, "same.py"), row_with(0.05, 0.001, "slow.py"), row_with(0.5, 0.001, "slowest.py")});
+}
+
+TEST(Terminal, RegressionsComeFirstAndTheAnswerLast) {
+  const auto lines = split(render_terminal(mixed_report(), {}), '\n');
+  EXPECT_EQ(lines.at(0),
+            "verdict     workload                base     head  change          interval      |band |");
+  EXPECT_EQ(
+      lines.at(1),
+      "slower      slowest.py  batch 1  1.00 ms  1.50 ms  +50.0%  +49.9% to +50.1%      |     |        >");
+  EXPECT_EQ(lines.at(2),
+            "slower      slow.py     batch 1  1.00 ms  1.05 ms   +5.0%    +4.9% to +5.1%      |     |   o-");
+  EXPECT_EQ(lines.at(3),
+            "equivalent  same.py     batch 1  1.00 ms  1.00 ms    0.0%    -0.1% to +0.1%      |  o  |");
+  EXPECT_EQ(lines.back(), "Failed: 2 slower, 1 equivalent");
+}
+
+TEST(Terminal, ANarrowWindowLosesTheIntervalsFigures) {
+  EXPECT_EQ(split(render_terminal(mixed_report(), {.width = 80}), '\n').at(3),
+            "equivalent  same.py     batch 1  1.00 ms  1.00 ms    0.0%      |  o  |");
+}
+
+TEST(Terminal, DrawsTheIntervalAgainstTheBand) {
+  EXPECT_EQ(draw_interval({.median = 0.02, .low = 0, .high = 0.04}, 0.02), "    |  ---o---      ");
+  EXPECT_EQ(draw_interval({.median = 0, .low = -0.9, .high = 9}, 0.02), "<---|--o--|-------->");
+}
+
+TEST(Markdown, TheAnswerComesFirstAndPassingRowsAreFolded) {
+  const std::string text = render_markdown(mixed_report());
+  EXPECT_EQ(split(text, '\n').at(0), "### ❌ kernel-gate: Failed (2 slower, 1 equivalent)");
+  EXPECT_LT(text.find("slowest.py"), text.find("slow.py"));
+  EXPECT_LT(text.rfind("slow.py"), text.find("<details>"));
+  EXPECT_LT(text.find("<details>"), text.find("same.py"));
+}
+
+TEST(Markdown, NothingMeasuredIsSaidInTheHeadline) {
+  EXPECT_TRUE(render_markdown(judged({row_with(Status::unreachable)}))
+                  .starts_with("### ⚠️ kernel-gate: Nothing was measured (1 skipped)"));
+}
+
+TEST(Markdown, TextStaysText) {
+  EXPECT_EQ(markdown_code("a|`b`", InTable::yes), "`` a\\|`b` ``");
+  EXPECT_EQ(markdown_prose("<b> @me `x_y` *z* `"), "\\<b\\> @&#8288;me `x_y` \\*z\\* \\`");
+  EXPECT_EQ(markdown_block("````\nx"), "`````text\n````\nx\n`````\n");
+}
+
+TEST(PlainText, NothingSteersATerminal) {
+  EXPECT_EQ(printable("\x1b[31mred\x1b[0m\r\x07\xC2\x9B\xFF é\n"), "red   \uFFFD é\n");
+}
+
+}  // namespace
+}  // namespace kernel_gate

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "gate/judge/judge.hpp"
+#include "gate/result/report.hpp"
+#include "gate/result/usage_error.hpp"
+
+namespace kernel_gate {
+
+/// Twelve pairs that scatter by `noise` around `change`.
+inline Metric metric_with(double change, double noise = 0.001) {
+  Metric metric;
+  for (int pair = 0; pair < 12; ++pair) {
+    metric.samples.push_back(
+        {.mean = {1e-3, 1e-3 * (1 + change + (pair % 2 == 0 ? noise : -noise))}, .calls = 100});
+  }
+  return metric;
+}
+
+inline Row row_with(double change, double noise = 0.001, const std::string& workload = "w.py") {
+  Row row;
+  row.configuration = {.workload = workload, .runtime = "pytorch_eager", .dtype = "float32"};
+  row.outputs = Outputs::match;
+  row.metrics = {metric_with(change, noise)};
+  row.sampling_seconds = 12;
+  return row;
+}
+
+inline Row row_with(Status status) {
+  Row row = row_with(0);
+  row.status = status;
+  row.metrics.clear();
+  return row;
+}
+
+inline Report judged(std::vector<Row> rows, bool strict = false) {
+  Report report;
+  report.rows = std::move(rows);
+  report.strict = strict;
+  judge(report);
+  return report;
+}
+
+inline testing::AssertionResult contains(const std::string& text, const std::string& part) {
+  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "'" << part << "' is not in: " << text;
+}
+
+template <typename Action>
+std::string usage_error_of(const Action& action) {
+  try {
+    action();
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+}  // namespace kernel_gate
