@@ -7,6 +7,8 @@ from typing import Any, Callable
 
 import torch
 
+from ..errors import WorkloadError
+
 
 def versions() -> dict[str, str]:
     return {"torch": str(torch.__version__)}
@@ -14,7 +16,9 @@ def versions() -> dict[str, str]:
 
 def find_gpu() -> str:
     if torch.version.cuda is None:
-        raise RuntimeError(f"PyTorch {torch.__version__} was built without CUDA")
+        raise WorkloadError(f"PyTorch {torch.__version__} was built without CUDA")
+    if torch.cuda.device_count() == 0:
+        raise WorkloadError("PyTorch sees no CUDA device")
     torch.ones(1, device="cuda").item()
     return str(torch.cuda.get_device_name())
 
