@@ -6,7 +6,7 @@ clang_tidy=$(command -v clang-tidy-14 || command -v clang-tidy)
 passed=${XDG_CACHE_HOME:-$HOME/.cache}/kernel-gate-lint
 
 # The project's headers only: -MM leaves out the system's, and -MG those that need more flags to be found.
-mapfile -t inputs < <(c++ -std=c++20 -I. -MM -MG -nostdinc "$source_file" | tr -s ' \\' '\n' | grep -E '^(gate|reporters|statistics|tests)/')
+mapfile -t inputs < <(c++ -std=c++20 -I. -MM -MG -nostdinc "$source_file" | tr -s ' ' '\n' | grep -E '^(gate|reporters|statistics|tests)/')
 key=$({
   "$clang_tidy" --version
   "$clang_tidy" -p build --dump-config "$source_file"
