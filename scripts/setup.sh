@@ -45,8 +45,9 @@ ensure_python() {
 ensure_linters() {
   install_packages git shellcheck
   # Each release of these formats and warns differently, so the version is fixed where it can be had.
-  command -v clang-tidy-14 >/dev/null || install_packages clang-format-14 clang-tidy-14 ||
-    install_packages clang-format clang-tidy
+  # From 22 on, clang-tidy skips system headers, which makes it five times as fast.
+  install_packages clang-format-14 || install_packages clang-format
+  install_packages clang-tidy-22 || install_packages clang-tidy
   ensure_distributions ruff==0.17.8 mypy==2.5.0
 }
 

@@ -2,7 +2,7 @@
 # Runs clang-tidy on one source file, unless it has passed before with the same content, headers and settings.
 set -euo pipefail
 source_file=$1
-clang_tidy=$(command -v clang-tidy-14 || command -v clang-tidy)
+clang_tidy=$(command -v clang-tidy-22 || command -v clang-tidy)
 passed=${XDG_CACHE_HOME:-$HOME/.cache}/kernel-gate-lint
 
 # The project's headers only: -MM leaves out the system's, and -MG those that need more flags to be found.

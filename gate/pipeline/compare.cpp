@@ -22,7 +22,7 @@ namespace kernel_gate {
 namespace {
 
 template <typename T>
-const std::optional<T>& either(const std::optional<T>& preferred, const std::optional<T>& fallback) {
+std::optional<T> either(const std::optional<T>& preferred, const std::optional<T>& fallback) {
   return preferred ? preferred : fallback;
 }
 
@@ -40,7 +40,7 @@ WorkspaceRequest choose_sides(const Git& repository, const Config& config, const
                               const std::optional<std::string>& head) {
   WorkspaceRequest sides{.head_is_working_tree = !head, .config = &config};
   sides.commits.head = head ? *head : current_commit(repository);
-  const auto& base = either(flags.refs.base, config.refs.base);
+  const auto base = either(flags.refs.base, config.refs.base);
   sides.commits.base = base ? resolve_ref(repository, *base) : default_base(repository, sides.commits.head);
   on_both_sides([&](Side side) {
     sides.interpreters[side] =

@@ -59,12 +59,12 @@ class Field {
   }
 
   template <typename Read>
-  auto unless_null(Read read) const {
+  [[nodiscard]] auto unless_null(Read read) const {
     return json_->is_null() ? std::nullopt : std::optional(std::invoke(read, *this));
   }
 
   template <typename Read>
-  auto each(Read read) const {
+  [[nodiscard]] auto each(Read read) const {
     if (!json_->is_array()) refuse("is not a list");
     std::vector<std::invoke_result_t<Read, const Field&>> values;
     for (const Json& item : *json_) {
