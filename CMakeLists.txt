@@ -1,8 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
-project(kernel-gate VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(kernel-gate VERSION ${version} LANGUAGES CXX)
 
 option(KERNEL_GATE_TESTS "Build the unit tests" ON)
 option(KERNEL_GATE_WERROR "Treat compiler warnings as errors" OFF)
+set(KERNEL_GATE_REPOSITORY "kernel-gate/kernel-gate" CACHE STRING "Where `init --workflow` says that the action is")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -31,6 +35,13 @@ endfunction()
 add_subdirectory(statistics)
 add_subdirectory(gate)
 add_subdirectory(reporters)
+
+set(programs bin)
+if(SKBUILD)
+  set(programs ${SKBUILD_SCRIPTS_DIR})
+endif()
+install(TARGETS kernel-gate DESTINATION ${programs})
+install(PROGRAMS scripts/prepare-runner.sh DESTINATION ${programs} RENAME kernel-gate-prepare-runner)
 
 if(KERNEL_GATE_TESTS)
   enable_testing()

@@ -3,34 +3,57 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "gate/result/units.hpp"
 #include "reporters/markdown_text.hpp"
+#include "reporters/plain_text.hpp"
 #include "reporters/summary.hpp"
 
 namespace kernel_gate {
 namespace {
 
+using Items = std::span<const std::string>;
+
+constexpr std::size_t longest_name = 200;
+constexpr std::size_t longest_sentence = 1500;
+constexpr std::size_t longest_log = 4000;
+// Table heads, folds and the line about what is left out.
+constexpr std::size_t frame_bytes = 2000;
+constexpr std::size_t most_open_rows = 10;
+constexpr std::size_t most_open_remarks = 5;
+
 std::string_view sign_of(Outcome outcome) {
   return std::array{"✅", "⚠️", "❌"}.at(static_cast<std::size_t>(outcome));
 }
 
-std::string render_table(const std::vector<const Row*>& rows, const RowLabels& labels) {
-  std::string text =
-      "| Verdict | Workload | Configuration | Base | Head | Change | Interval "
-      "|\n|---|---|---|--:|--:|--:|--:|\n";
-  for (const TableLine& line : table_lines(rows)) {
-    const Row& row = *line.row;
-    const std::string variant =
-        labels.variant(row) + (line.metric_name.empty() ? "" : ", " + line.metric_name + " time");
+std::string sentence(std::string_view text) {
+  return markdown_prose(shortened(text, longest_sentence));
+}
+
+std::string workload_of(const Row& row, InTable in_table) {
+  return markdown_code(shortened(row.configuration.workload, longest_name), in_table);
+}
+
+/// Keeps a figure and its unit on one line of a narrow column.
+std::string unbroken(std::string time) {
+  const auto space = time.find(' ');
+  return space == std::string::npos ? time : time.replace(space, 1, "\u00A0");
+}
+
+std::string render_row(const Row& row, const RowLabels& labels) {
+  std::string text;
+  for (const TableLine& line : table_lines({&row})) {
+    const std::string variant = shortened(labels.variant(row), longest_name) +
+                                (line.metric_name.empty() ? "" : ", " + line.metric_name + " time");
     const bool stands_out = line.metric != nullptr && (line.metric->verdict == Verdict::slower ||
                                                        line.metric->verdict == Verdict::faster);
     const std::string sign =
-        line.is_first && row.outcome != Outcome::pass ? fmt::format("{} ", sign_of(row.outcome)) : "";
+        line.is_first && row.outcome != Outcome::pass ? fmt::format("{}\u00A0", sign_of(row.outcome)) : "";
     text += fmt::format("| {0}{1} | {2} | {3} | {4} | {5} | {6}{7}{6} | {8} |\n", sign, line.verdict,
-                        markdown_code(row.configuration.workload, InTable::yes),
-                        markdown_prose(variant, InTable::yes), line.base, line.head, stands_out ? "**" : "",
-                        line.change, line.interval);
+                        workload_of(row, InTable::yes), markdown_prose(variant, InTable::yes),
+                        unbroken(line.base), unbroken(line.head), stands_out ? "**" : "", line.change,
+                        line.interval);
   }
   return text;
 }
@@ -39,40 +62,127 @@ std::string render_advice(const Advice& advice, const RowLabels& labels) {
   const Row& row = advice.first();
   const std::string others =
       advice.rows.size() > 1 ? fmt::format(", and {} more", advice.rows.size() - 1) : "";
-  std::string text =
-      fmt::format("\n{} {} ({}{}): {}\n", sign_of(row.outcome), markdown_code(row.configuration.workload),
-                  markdown_prose(labels.variant(row)), others, markdown_prose(row.message));
-  return row.log.empty() ? text : text + "\n" + markdown_block(row.log);
+  std::string text = fmt::format("\n{} {} ({}{}): {}\n", sign_of(row.outcome), workload_of(row, InTable::no),
+                                 markdown_prose(shortened(labels.variant(row), longest_name)), others,
+                                 sentence(row.message));
+  return row.log.empty() ? text : text + "\n" + markdown_block(shortened(row.log, longest_log));
 }
 
-std::string folded(std::string_view title, std::string_view content) {
-  return fmt::format("\n<details><summary>{}</summary>\n\n{}\n</details>\n", title, content);
+std::string joined(Items items) {
+  return fmt::format("{}", fmt::join(items, ""));
 }
+
+std::string as_table(Items rows) {
+  return "\n| Verdict | Workload | Configuration | Base | Head | Change | Interval "
+         "|\n|---|---|---|--:|--:|--:|--:|\n" +
+         joined(rows);
+}
+
+/// `content` starts with a newline.
+std::string folded(std::string_view title, std::string_view content) {
+  return fmt::format("\n<details><summary>{}</summary>\n{}\n</details>\n", title, content);
+}
+
+/// Pieces of text in order of importance, of which the first few are shown.
+struct Section {
+  std::vector<std::string> items;
+  std::size_t shown = 0;
+
+  /// Shows more, within `1 / parts` of the room that is left.
+  void take(std::size_t& room, std::size_t parts) {
+    for (std::size_t share = room / parts; shown < items.size() && items[shown].size() <= share; ++shown) {
+      share -= items[shown].size();
+      room -= items[shown].size();
+    }
+  }
+
+  [[nodiscard]] std::size_t left_out() const { return items.size() - shown; }
+  [[nodiscard]] Items all_shown() const { return Items(items).first(shown); }
+
+  [[nodiscard]] std::string open(std::size_t most, std::string (*render)(Items)) const {
+    return shown == 0 ? "" : render(all_shown().first(std::min(shown, most)));
+  }
+
+  [[nodiscard]] std::string rest(std::size_t most_open, std::string_view noun,
+                                 std::string (*render)(Items)) const {
+    if (shown <= most_open) return "";
+    return folded(format_count(shown - most_open, noun), render(all_shown().subspan(most_open)));
+  }
+
+  [[nodiscard]] std::string as_remarks(std::string_view noun) const {
+    return open(most_open_remarks, joined) + rest(most_open_remarks, noun, joined);
+  }
+};
+
+class MarkdownReport {
+ public:
+  MarkdownReport(const Report& report, const MarkdownStyle& style) : style_(style) {
+    const std::string job =
+        report.job && !report.job->title.empty()
+            ? fmt::format(" ({})", markdown_prose(shortened(report.job->title, longest_name)))
+            : "";
+    headline_ = fmt::format("### {} kernel-gate{}: {} ({})\n", sign_of(report.outcome), job,
+                            headline_word(report), headline_counts(report));
+    const RowLabels labels(report);
+    for (const Row* row : rows_by_urgency(report))
+      (row->outcome == Outcome::pass ? passing_ : urgent_).items.push_back(render_row(*row, labels));
+    for (const auto& [outcome, advice] : general_advice(report))
+      general_.items.push_back(fmt::format("\n{} {}\n", sign_of(outcome), sentence(advice)));
+    for (const Advice& advice : collect_advice(report))
+      advice_.items.push_back(render_advice(advice, labels));
+    for (const std::string& warning : report.general_warnings())
+      warnings_.items.push_back(fmt::format("\n{} {}\n", sign_of(Outcome::warn), sentence(warning)));
+    for (const std::string& note : collect_notes(report))
+      notes_.items.push_back(fmt::format("\nNote: {}\n", sentence(note)));
+    for (const std::string& line : describe_run(report))
+      about_.items.push_back(fmt::format("- {}\n", sentence(line)));
+  }
+
+  std::string render() {
+    share_out_room();
+    std::string text =
+        headline_ + joined(general_.all_shown()) + urgent_.open(most_open_rows, as_table) +
+        urgent_.rest(most_open_rows, "more flagged configuration", as_table) +
+        advice_.as_remarks("more explanation") + warnings_.as_remarks("more warning") +
+        notes_.as_remarks("more note") +
+        passing_.rest(0, urgent_.items.empty() ? "configuration" : "other configuration", as_table);
+    const std::size_t rows = urgent_.left_out() + passing_.left_out();
+    const std::size_t remarks =
+        general_.left_out() + advice_.left_out() + warnings_.left_out() + notes_.left_out();
+    if (rows + remarks > 0) {
+      text += fmt::format("\nLeft out for length: {} and {}, the least urgent. The job's log has them all.\n",
+                          format_count(rows, "row"), format_count(remarks, "remark"));
+    }
+    const std::string link =
+        style_.run_url.empty() ? "" : fmt::format("- [The job's log and summary](<{}>)\n", style_.run_url);
+    return text + folded("How this was measured", "\n" + joined(about_.all_shown()) + link);
+  }
+
+ private:
+  // First a share for each kind of news, so that none crowds out the others; then the rest, in order.
+  void share_out_room() {
+    std::size_t room = style_.most_bytes -
+                       std::min(style_.most_bytes, headline_.size() + style_.run_url.size() + frame_bytes);
+    for (Section* section : {&general_, &about_, &warnings_, &advice_}) section->take(room, 6);
+    for (Section* section : {&urgent_, &general_, &advice_, &warnings_, &notes_}) section->take(room, 1);
+    if (urgent_.left_out() == 0) passing_.take(room, 1);
+  }
+
+  const MarkdownStyle& style_;
+  std::string headline_;
+  Section urgent_;
+  Section general_;
+  Section advice_;
+  Section warnings_;
+  Section notes_;
+  Section passing_;
+  Section about_;
+};
 
 }  // namespace
 
-std::string render_markdown(const Report& report) {
-  const RowLabels labels(report);
-  std::vector<const Row*> urgent = rows_by_urgency(report);
-  const auto first_passing = std::ranges::find(urgent, Outcome::pass, &Row::outcome);
-  const std::vector<const Row*> passing(first_passing, urgent.end());
-  urgent.erase(first_passing, urgent.end());
-
-  std::string text = fmt::format("### {} kernel-gate: {} ({})\n", sign_of(report.outcome),
-                                 headline_word(report), headline_counts(report));
-  if (!urgent.empty()) text += "\n" + render_table(urgent, labels);
-  for (const Advice& advice : collect_advice(report)) text += render_advice(advice, labels);
-  for (const std::string& warning : report.run_warnings)
-    text += fmt::format("\n{} {}\n", sign_of(Outcome::warn), markdown_prose(warning));
-  for (const std::string& note : collect_notes(report))
-    text += fmt::format("\nNote: {}\n", markdown_prose(note));
-  if (!passing.empty())
-    text += folded(format_count(passing.size(), urgent.empty() ? "configuration" : "other configuration"),
-                   render_table(passing, labels));
-
-  std::string about;
-  for (const std::string& line : describe_run(report)) about += fmt::format("- {}\n", markdown_prose(line));
-  return text + folded("How this was measured", about);
+std::string render_markdown(const Report& report, const MarkdownStyle& style) {
+  return MarkdownReport(report, style).render();
 }
 
 }  // namespace kernel_gate

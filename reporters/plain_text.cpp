@@ -55,6 +55,16 @@ std::string printable_line(std::string_view text) {
   return line;
 }
 
+std::string shortened(std::string_view text, std::size_t most_bytes) {
+  if (text.size() <= most_bytes) return std::string(text);
+  constexpr std::string_view gap = "...";
+  std::size_t first_cut = (most_bytes - gap.size()) / 2;
+  std::size_t second_cut = text.size() - first_cut;
+  while (first_cut > 0 && is_continuation(text[first_cut])) --first_cut;
+  while (second_cut < text.size() && is_continuation(text[second_cut])) ++second_cut;
+  return std::string(text.substr(0, first_cut)).append(gap).append(text.substr(second_cut));
+}
+
 std::size_t display_width(std::string_view text) {
   return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
 }

@@ -12,6 +12,9 @@ std::string printable(std::string_view text);
 /// The same, with spaces for newlines.
 std::string printable_line(std::string_view text);
 
+/// Cut to `most_bytes`, between characters, with "..." for what is left out of its middle.
+std::string shortened(std::string_view text, std::size_t most_bytes);
+
 /// In characters.
 std::size_t display_width(std::string_view text);
 

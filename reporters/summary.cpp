@@ -25,6 +25,27 @@ bool has_changed_outputs(const Row& row) {
   return row.outputs == Outputs::differ;
 }
 
+bool is_plain_regression(const Row& row) {
+  return row.has_regression() && row.outputs_cause.empty() && row.notes.empty();
+}
+
+std::string describe_machine(const Machine& machine) {
+  return machine.gpu ? *machine.gpu + "; " + machine.cpu : machine.cpu;
+}
+
+std::string describe_machines(const Report& report) {
+  std::set<std::string> machines;
+  for (const Part& part : report.parts) machines.insert(describe_machine(part.machine));
+  if (machines.empty()) return describe_machine(report.machine);
+  return fmt::format("{} on {}", format_count(report.parts.size(), "run"), fmt::join(machines, " and on "));
+}
+
+std::string percent_range(const std::set<double>& values, std::string_view sign) {
+  const std::string first = fmt::format("{}{}", sign, format_percent(*values.begin()));
+  return values.size() == 1 ? first
+                            : fmt::format("{} to {}{}", first, sign, format_percent(*values.rbegin()));
+}
+
 std::string describe_change(const WorkloadChange& change, bool is_plural) {
   const char* was = is_plural ? "were" : "was";
   const char* copy =
@@ -89,6 +110,8 @@ std::string_view headline_word(const Report& report) {
 
 std::string headline_counts(const Report& report) {
   std::vector<std::string> counts;
+  if (!report.missing_shards.empty())
+    counts.push_back(format_count(report.missing_shards.size(), "shard") + " missing");
   if (const auto changed = std::ranges::count_if(report.rows, has_changed_outputs))
     counts.push_back(fmt::format("{} with changed outputs", changed));
   for (const Verdict verdict : verdicts_by_urgency) {
@@ -159,11 +182,39 @@ std::vector<TableLine> table_lines(const std::vector<const Row*>& rows) {
   return lines;
 }
 
+std::optional<std::string> describe_missing_shards(const Report& report) {
+  if (report.missing_shards.empty()) return std::nullopt;
+  std::vector<std::string> names;
+  for (const Shard& shard : report.missing_shards) names.push_back(shard.name());
+  return fmt::format(
+      "No result came from shard {}, so some rows are unchecked. See why that job failed, and run it again.",
+      fmt::join(names, ", "));
+}
+
+std::vector<std::pair<Outcome, std::string>> general_advice(const Report& report) {
+  std::vector<std::pair<Outcome, std::string>> advice;
+  if (const auto missing = describe_missing_shards(report)) advice.emplace_back(Outcome::fail, *missing);
+  std::set<double> limits;
+  std::size_t count = 0;
+  for (const Row& row : report.rows) {
+    if (!is_plain_regression(row)) continue;
+    ++count;
+    limits.insert(row.leading_metric()->thresholds.block_above);
+  }
+  if (count == 0) return advice;
+  const bool accepted = report.policy.accepted;
+  advice.emplace_back(accepted ? Outcome::warn : Outcome::fail,
+                      fmt::format("{} slowed down by more than the limit of {}. {}",
+                                  format_count(count, "configuration"), percent_range(limits, ""),
+                                  report.advise_on_change("raise `block_above` for the workload")));
+  return advice;
+}
+
 std::vector<Advice> collect_advice(const Report& report) {
   std::vector<Advice> advice;
   std::map<std::tuple<std::string, std::string, Outcome>, std::size_t> index_by_text;
   for (const Row* row : rows_by_urgency(report)) {
-    if (row->outcome == Outcome::pass) continue;
+    if (row->outcome == Outcome::pass || is_plain_regression(*row)) continue;
     const auto [entry, is_new] = index_by_text.emplace(
         std::tuple(row->configuration.workload, row->message, row->outcome), advice.size());
     if (is_new) advice.emplace_back();
@@ -174,6 +225,7 @@ std::vector<Advice> collect_advice(const Report& report) {
 
 std::vector<std::string> collect_notes(const Report& report) {
   std::vector<std::string> notes = describe_changes(report.workload_changes);
+  notes.insert(notes.begin(), report.notes.begin(), report.notes.end());
   std::set<std::string> said;
   for (const Row& row : report.rows) {
     if (row.outcome != Outcome::pass) continue;
@@ -187,24 +239,23 @@ std::vector<std::string> collect_notes(const Report& report) {
 
 std::vector<std::string> describe_run(const Report& report) {
   const Sides<Revision>& sides = report.revisions;
-  const Machine& machine = report.machine;
+  const std::string torch = per_side(report, &Revision::torch_version);
   std::vector<std::string> lines{
       fmt::format("Head `{}`{} against base `{}`, in {}{}.", sides.head.commit.substr(0, 7),
                   sides.head.dirty ? " with uncommitted changes" : "", sides.base.commit.substr(0, 7),
                   format_time(report.duration_seconds), report.strict ? "; strict" : ""),
-      fmt::format("{}{}; Python {}; PyTorch {}.", machine.gpu ? *machine.gpu + "; " : "", machine.cpu,
-                  per_side(report, &Revision::python_version), per_side(report, &Revision::torch_version))};
+      fmt::format("{}; Python {}{}.", describe_machines(report), per_side(report, &Revision::python_version),
+                  torch.empty() ? "" : "; PyTorch " + torch)};
+  if (report.shard)
+    lines.push_back(fmt::format("Shard {}: the other shards have the other rows.", report.shard->name()));
 
   std::map<Clock, std::set<double>> bands;
   for (const Row& row : report.rows) {
     for (const Metric& metric : row.metrics) bands[metric.clock].insert(metric.thresholds.band);
   }
   std::vector<std::string> methods;
-  for (const auto& [clock, widths] : bands) {
-    const std::string widest = widths.size() > 1 ? " to ±" + format_percent(*widths.rbegin()) : "";
-    methods.push_back(
-        fmt::format("{}, band ±{}{}", describe_clock(clock), format_percent(*widths.begin()), widest));
-  }
+  for (const auto& [clock, widths] : bands)
+    methods.push_back(fmt::format("{}, band {}", describe_clock(clock), percent_range(widths, "±")));
   if (const std::string common = RowLabels(report).common(); !common.empty())
     methods.insert(methods.begin(), common);
   if (!methods.empty()) lines.push_back(fmt::format("Rows: {}.", fmt::join(methods, "; ")));

@@ -54,7 +54,14 @@ struct Advice {
   [[nodiscard]] const Row& first() const { return *rows.front(); }
 };
 
-/// For the rows that fail or warn, in the order of `rows_by_urgency`.
+/// Empty if none is.
+std::optional<std::string> describe_missing_shards(const Report& report);
+
+/// What the table cannot say about the run: missing shards, and what to do about its regressions.
+std::vector<std::pair<Outcome, std::string>> general_advice(const Report& report);
+
+/// For the rows that fail or warn, in the order of `rows_by_urgency`. Plain regressions are left to the
+/// table.
 std::vector<Advice> collect_advice(const Report& report);
 
 /// Changed workload files, and what passing rows have to say.

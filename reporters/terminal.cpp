@@ -43,9 +43,9 @@ class TerminalReport {
 
   std::string render() {
     add_table();
+    for (const auto& [outcome, advice] : general_advice(report_)) add_remark(outcome, advice);
     for (const Advice& advice : collect_advice(report_)) add_advice(advice);
-    for (const std::string& warning : report_.run_warnings)
-      text_ += fmt::format("\n{}\n{}", paint("WARN", colour_of(Outcome::warn)), sentences(warning, "  "));
+    for (const std::string& warning : report_.general_warnings()) add_remark(Outcome::warn, warning);
     text_ += '\n';
     for (const std::string& note : collect_notes(report_)) text_ += sentences("Note: " + note, "");
     for (std::string line : describe_run(report_)) {
@@ -116,6 +116,10 @@ class TerminalReport {
       line += (column >= base && column <= interval ? padding + cell : cell + padding) + "  ";
     }
     return line.substr(0, line.find_last_not_of(' ') + 1);
+  }
+
+  void add_remark(Outcome outcome, const std::string& remark) {
+    text_ += fmt::format("\n{}\n{}", paint(mark_of(outcome), colour_of(outcome)), sentences(remark, "  "));
   }
 
   void add_advice(const Advice& advice) {

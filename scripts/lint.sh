@@ -21,5 +21,6 @@ fi
 .venv/bin/ruff check .
 .venv/bin/mypy
 files '*.sh' dev .ci/run | xargs shellcheck --external-sources
+! command -v actionlint >/dev/null || files '*/workflows/*.yml' | xargs actionlint
 files '*.cpp' | xargs --max-args=1 --max-procs="$(nproc)" scripts/tidy.sh
 echo "Lint passed"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what is missing. Sourced by ./dev, in the project's root.
+# Installs what is missing. Sourced through package.sh; the ensure_ functions and configure need the project's root.
 
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
@@ -13,7 +13,7 @@ install_packages() {
   [ ${#missing[@]} -gt 0 ] || return 0
   [ "$(id -u)" -eq 0 ] || as_root=(sudo)
   echo "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get update -qq || echo "The package lists are not fresh; trying with them as they are" >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
@@ -48,22 +48,47 @@ ensure_linters() {
   # From 22 on, clang-tidy skips system headers, which makes it five times as fast.
   install_packages clang-format-14 || install_packages clang-format
   install_packages clang-tidy-22 || install_packages clang-tidy
+  ensure_workflow_tools
   ensure_distributions ruff==0.17.8 mypy==2.5.0
 }
 
-configure() {
-  install_packages ccache cmake g++ git ninja-build libboost-dev libcli11-dev libfmt-dev libgmock-dev libgtest-dev \
-    libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
-  if [ -f build/build.ninja ] || [ -f build/Makefile ]; then return; fi
-  # Relative paths let clones share the compiler's cache.
-  local options=(-G Ninja "-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_BASEDIR=$PWD;ccache" "-DKERNEL_GATE_WERROR=${CI:-OFF}")
-  local toolkit=${CUDA_HOME:-/usr/local/cuda}
-  if [ ! -e "$toolkit/include/cupti.h" ] && [ ! -e "$toolkit/extras/CUPTI/include/cupti.h" ]; then
-    ensure_venv
-    echo "No CUDA Toolkit; taking CUPTI's headers from NVIDIA's wheels"
-    .venv/bin/pip install --quiet --no-deps --target build/cuda-wheels \
-      'nvidia-cuda-cupti==13.0.*' 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-crt==13.0.*' &&
-      options+=("-DKERNEL_GATE_CUDA_WHEELS=$PWD/build/cuda-wheels")
+# Puts act and actionlint, from conda-forge, on PATH. Without them their checks are skipped, but not in CI.
+ensure_workflow_tools() {
+  PATH=$PATH:$PWD/.tools/bin
+  ! { command -v act && command -v actionlint; } >/dev/null || return 0
+  local installer
+  if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "Checking the GitHub Action needs act and actionlint. Install them, or micromamba." >&2
+    [ -z "${CI:-}" ]
+    return
   fi
-  cmake -S . -B build "${options[@]}"
+  echo "Installing act and actionlint into .tools"
+  rm -rf .tools
+  "$installer" create --quiet --yes --prefix "$PWD/.tools" --channel conda-forge act=0.2.87 actionlint=1.7.12
+}
+
+install_build_packages() {
+  local libraries
+  mapfile -t libraries <"$(dirname "${BASH_SOURCE[0]}")/../cmake/debian-packages.txt"
+  install_packages cmake ninja-build "${libraries[@]}" "$@"
+}
+
+# Without a CUDA Toolkit, puts NVIDIA's header wheels into the folder $1, with the interpreter $2.
+fetch_cupti_headers() {
+  local toolkit=${CUDA_HOME:-/usr/local/cuda}
+  [ ! -e "$toolkit/include/cupti.h" ] && [ ! -e "$toolkit/extras/CUPTI/include/cupti.h" ] || return 0
+  echo "No CUDA Toolkit; taking CUPTI's headers from NVIDIA's wheels"
+  "$2" -m pip install --quiet --no-deps --target "$1" \
+    'nvidia-cuda-cupti==13.0.*' 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-crt==13.0.*' || true # CMake warns.
+}
+
+configure() {
+  install_build_packages ccache git libgmock-dev libgtest-dev
+  if [ -f build/build.ninja ] || [ -f build/Makefile ]; then return; fi
+  ensure_venv
+  fetch_cupti_headers build/cuda-wheels .venv/bin/python
+  # These let clones, and the tests of the packages, share the compiler's cache.
+  local launcher="env;CCACHE_BASEDIR=$PWD;CCACHE_SLOPPINESS=locale;ccache"
+  cmake -S . -B build -G Ninja "-DCMAKE_CXX_COMPILER_LAUNCHER=$launcher" \
+    "-DKERNEL_GATE_WERROR=${CI:-OFF}" "-DKERNEL_GATE_CUDA_WHEELS=$PWD/build/cuda-wheels"
 }

@@ -3,11 +3,13 @@ include(GoogleTest)
 
 add_executable(unit_tests
   gate/check/value_comparison_test.cpp
+  gate/config/base_policy_test.cpp
   gate/config/config_test.cpp
   gate/config/typing_test.cpp
   gate/judge/judge_test.cpp
   gate/measure/pair_sampler_test.cpp
   gate/result/report_json_test.cpp
+  gate/system/path_pattern_test.cpp
   gate/system/process_test.cpp
   gate/worker/interval_union_test.cpp
   reporters/reporters_test.cpp

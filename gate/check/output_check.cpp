@@ -39,6 +39,16 @@ bool is_private_state(const Value& value, const Observation& base, const Observa
   return value.is_state && (at_base == nullptr || at_head == nullptr || at_base->type() != at_head->type());
 }
 
+/// An optimiser's whole step can be smaller than the tolerance on the weights that it moves.
+bool lacks_update(const std::string& path, const Observation& base, const Observation& head) {
+  const auto movement = [&](const Observation& side) {
+    const Value* before = side.inputs_before.find(path);
+    const Value* after = side.inputs_after.find(path);
+    return before != nullptr && after != nullptr ? typical_distance(*before, *after) : 0;
+  };
+  return movement(head) == 0 && movement(base) > 0 && head.inputs_before.find(path) != nullptr;
+}
+
 Differences compare(const Observation& base, const Observation& head, const Tolerance& tolerance,
                     const LeastAtol& least_atol = {}) {
   Differences differences;
@@ -54,6 +64,8 @@ Differences compare(const Observation& base, const Observation& head, const Tole
     if (auto difference =
             find_difference(*expected, *found, tolerance, floor == least_atol.end() ? 0 : floor->second)) {
       differences[path] = std::move(*difference);
+    } else if (lacks_update(path, base, head) && !tolerance.rtol && !tolerance.atol) {
+      differences[path] = fmt::format("base updates `{}` in place, and head leaves it as it was", path);
     }
   }
   return differences;

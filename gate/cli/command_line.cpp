@@ -18,6 +18,7 @@ void add_option(CLI::App& parser, const Option& option) {
   CLI::Option* added = parser.add_option(option.name)->description(option.help)->type_name(option.value_name);
   if (option.repeats) added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   if (!option.name.starts_with('-')) added->required()->type_name("");
+  if (!option.name.starts_with('-') && option.repeats) added->expected(1, -1)->allow_extra_args();
 }
 
 [[noreturn]] void refuse_unknown(const std::string& word, const std::vector<Subcommand>& commands,
@@ -64,7 +65,9 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char*
 
   const auto chosen = std::ranges::find_if(
       commands, [&](const Subcommand& command) { return app.got_subcommand(command.name); });
-  if (const auto extras = app.remaining(true); !extras.empty())
+  std::vector<std::string> extras = app.remaining(true);
+  std::erase(extras, "--");
+  if (!extras.empty())
     refuse_unknown(extras.front(), commands, chosen == commands.end() ? nullptr : &*chosen);
   if (chosen == commands.end()) {
     fmt::print(stderr, "{}", app.help());

@@ -34,6 +34,8 @@ struct Subcommand {
 
 Subcommand run_command();
 Subcommand report_command();
+Subcommand merge_command();
+Subcommand comment_command();
 Subcommand init_command();
 Subcommand doctor_command();
 

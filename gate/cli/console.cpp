@@ -3,7 +3,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "gate/github/event.hpp"
 #include "gate/system/environment.hpp"
+#include "reporters/annotations.hpp"
 #include "reporters/plain_text.hpp"
 #include "reporters/terminal.hpp"
 
@@ -25,6 +27,10 @@ std::size_t width_of(std::FILE* stream) {
 }  // namespace
 
 void print(std::FILE* stream, std::string_view text) {
+  print_commands(stream, github::is_under_actions() ? without_commands(text) : std::string(text));
+}
+
+void print_commands(std::FILE* stream, std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stream);
   std::fflush(stream);
 }

@@ -10,7 +10,11 @@
 namespace kernel_gate {
 
 /// A closed pipe, as after `| head`, is no error: the exit status must stay the verdict's.
+/// Under GitHub Actions, nothing in it is taken for a workflow command.
 void print(std::FILE* stream, std::string_view text);
+
+/// For the gate's own workflow commands.
+void print_commands(std::FILE* stream, std::string_view text);
 
 /// In colour and to the window's width if the stream is a terminal, unless NO_COLOR is set.
 void print_report(const Report& report, std::FILE* stream);

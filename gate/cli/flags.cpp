@@ -1,13 +1,13 @@
 #include "gate/cli/flags.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
 
-#include "gate/cli/console.hpp"
 #include "gate/config/config_reader.hpp"
-#include "gate/result/report_json.hpp"
+#include "gate/config/scalars.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/files.hpp"
-#include "reporters/markdown.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -16,7 +16,6 @@ constexpr std::array flags_that_are_keys{"--base",        "--runtimes",    "--dt
                                          "--threads",     "--device",      "--python",      "--base-python",
                                          "--head-python", "--budget",      "--timeout",     "--harness",
                                          "--band",        "--block-above", "--probability", "--strict"};
-constexpr std::string_view standard_output = "-";
 
 Node as_node(const std::string& flag, const std::vector<std::string>& values) {
   Node node{.kind = Node::Kind::scalar, .where = flag, .key = flag.substr(2), .text = values.front()};
@@ -35,6 +34,21 @@ std::uint32_t read_seed(const std::string& text) {
   return seed;
 }
 
+void read_shard(const Arguments& arguments, Request& request) {
+  if (const auto shard = arguments.one("--shard")) {
+    request.shard = Shard::parse(*shard);
+    if (!request.shard)
+      throw UsageError(
+          fmt::format("--shard: write I/N, as in 1/3, with I from 1 to N, and N at most {}.", most_shards));
+  }
+  const auto gpu_shards = arguments.all("--gpu-shards");
+  if (gpu_shards.empty()) return;
+  request.gpu_shards = static_cast<int>(read_count(as_node("--gpu-shards", gpu_shards), most_shards));
+  if (!request.shard || request.gpu_shards >= request.shard->count)
+    throw UsageError(
+        "--gpu-shards: it must be below the N of --shard I/N. Leave it out if every shard has a GPU.");
+}
+
 }  // namespace
 
 std::vector<Option> setup_options() {
@@ -48,11 +62,6 @@ std::vector<Option> policy_options() {
       {"--block-above", "5%", "A smaller slowdown only warns (default: the band)"},
       {"--probability", "0.95", "How sure a verdict must be"},
       {"--strict", "", "Also fail on inconclusive, incomparable and removed rows, and without a needed GPU"}};
-}
-
-std::vector<Option> output_options() {
-  return {{"--json", "FILE", "Write the result as JSON; - for standard output"},
-          {"--markdown", "FILE", "Write the report as Markdown; - for standard output"}};
 }
 
 std::vector<Option> concatenate(const std::vector<std::vector<Option>>& groups) {
@@ -76,34 +85,9 @@ Request read_request(const Arguments& arguments) {
   request.config_file = arguments.one("--config");
   request.filter = arguments.one("--filter").value_or("");
   if (const auto seed = arguments.one("--seed")) request.seed = read_seed(*seed);
+  request.enforce_base = arguments.one("--enforce-base").has_value();
+  read_shard(arguments, request);
   return request;
-}
-
-void require_writable_outputs(const Arguments& arguments) {
-  if (arguments.one("--json") && arguments.one("--json") == arguments.one("--markdown")) {
-    throw UsageError("--json and --markdown name the same place. Give each its own.");
-  }
-  for (const Option& option : output_options()) {
-    if (const auto file = arguments.one(option.name); file && *file != standard_output)
-      require_writable(*file);
-  }
-}
-
-ExitCode deliver(const Report& report, const Arguments& arguments) {
-  // The table comes first, so that a file that cannot be written does not lose the verdict.
-  const bool output_is_taken =
-      arguments.one("--json") == standard_output || arguments.one("--markdown") == standard_output;
-  print_report(report, output_is_taken ? stderr : stdout);
-  for (const auto& [flag, render] :
-       {std::pair{"--json", &write_report_json}, std::pair{"--markdown", &render_markdown}}) {
-    const auto file = arguments.one(flag);
-    if (file == standard_output) {
-      print(stdout, render(report));
-    } else if (file) {
-      write_output_file(*file, render(report));
-    }
-  }
-  return report.outcome == Outcome::fail ? ExitCode::gate_failed : ExitCode::passed;
 }
 
 }  // namespace kernel_gate

@@ -4,7 +4,6 @@
 
 #include "gate/cli/command_line.hpp"
 #include "gate/pipeline/request.hpp"
-#include "gate/result/report.hpp"
 
 // Options that several commands share.
 namespace kernel_gate {
@@ -13,18 +12,10 @@ namespace kernel_gate {
 std::vector<Option> setup_options();
 /// --band, --block-above, --probability and --strict.
 std::vector<Option> policy_options();
-/// --json and --markdown.
-std::vector<Option> output_options();
 
 std::vector<Option> concatenate(const std::vector<std::vector<Option>>& groups);
 
 /// A flag means what the configuration key of its name does, and goes through the same parser.
 Request read_request(const Arguments& arguments);
-
-/// Throws UsageError now, not after the measurements, if an output file cannot be written.
-void require_writable_outputs(const Arguments& arguments);
-
-/// Writes the files that were asked for, prints the report, and gives its exit status.
-ExitCode deliver(const Report& report, const Arguments& arguments);
 
 }  // namespace kernel_gate

@@ -26,22 +26,48 @@ constexpr std::string_view example =
 
 )";
 
-ExitCode init(const Arguments& arguments) {
-  const Git repository = Git::enclosing(fs::current_path());
-  const fs::path& root = repository.root();
-  const auto existing = find_config_file(root);
-  if (existing && !arguments.one("--force"))
-    throw UsageError(fmt::format("{} exists already. Edit it, or pass --force to replace it.", *existing));
+constexpr const char* workflow_path = ".github/workflows/kernel-gate.yml";
 
+void refuse_to_replace(const std::string& name, const Arguments& arguments) {
+  if (!arguments.one("--force"))
+    throw UsageError(fmt::format("{} exists already. Edit it, or pass --force to replace it.", name));
+}
+
+std::string install_command(const fs::path& root) {
+  if (entry_exists(root / "requirements.txt")) return "pip install numpy -r requirements.txt";
+  const bool is_package =
+      entry_exists(root / "setup.py") ||
+      read_start(root / "pyproject.toml", 65536).value_or("").find("[project]") != std::string::npos;
+  return is_package ? "pip install numpy setuptools ." : "pip install numpy";
+}
+
+void write_config(const Git& repository, const std::string& name) {
+  const fs::path& root = repository.root();
   const auto workloads = discover_workloads(root, list_working_files(repository, {"--cached", "--others"}));
-  const std::string name = existing.value_or(config_file_names.front());
   write_output_file(root / name, starter_config(workloads, entry_exists(root / "setup.py") ||
                                                                entry_exists(root / "CMakeLists.txt")));
 
   std::string text = fmt::format("Wrote {} with {}.\n", name, format_count(workloads.size(), "workload"));
   for (const std::string& workload : workloads) text += fmt::format("  {}\n", printable_line(workload));
-  print(stdout, fmt::format("{}{}Next: change a kernel, then `kernel-gate run`.\n", text,
-                            workloads.empty() ? example : ""));
+  print(stdout, text.append(workloads.empty() ? example : ""));
+}
+
+ExitCode init(const Arguments& arguments) {
+  const Git repository = Git::enclosing(fs::current_path());
+  const fs::path& root = repository.root();
+  const auto existing = find_config_file(root);
+  if (!arguments.one("--workflow")) {
+    if (existing) refuse_to_replace(*existing, arguments);
+    write_config(repository, existing.value_or(config_file_names.front()));
+    print(stdout, "Next: change a kernel, then `kernel-gate run`. `init --workflow` gates pull requests.\n");
+    return ExitCode::passed;
+  }
+  if (entry_exists(root / workflow_path)) refuse_to_replace(workflow_path, arguments);
+  if (!existing) write_config(repository, config_file_names.front());
+  write_output_file(root / workflow_path, starter_workflow(install_command(root)));
+  print(stdout,
+        fmt::format("Wrote {}.\nNext: check its `pip install` lines, commit, and open a pull request.\n",
+                    workflow_path));
   return ExitCode::passed;
 }
 
@@ -50,7 +76,8 @@ ExitCode init(const Arguments& arguments) {
 Subcommand init_command() {
   return {"init",
           "Find the workloads and write a commented .kernel-gate.yml",
-          {{"--force", "", "Replace an existing file"}},
+          {{"--workflow", "", "Write a GitHub workflow, and the configuration only if there is none"},
+           {"--force", "", "Replace an existing file"}},
           init};
 }
 

@@ -5,16 +5,24 @@
 
 #include "gate/cli/command_line.hpp"
 #include "gate/cli/console.hpp"
+#include "gate/github/job_files.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/interrupt.hpp"
+#include "gate/system/secrets.hpp"
+#include "reporters/annotations.hpp"
 #include "reporters/plain_text.hpp"
 
 namespace {
 
 using namespace kernel_gate;
 
-int fail(ExitCode code, const std::string& message) {
+int fail(ExitCode code, const std::string& cause) {
+  const std::string message = redact(cause);
   print(stderr, "kernel-gate: " + printable(message) + "\n");
+  if (github::is_under_actions()) {
+    print_commands(stderr, error_annotation(message));
+    github::write_job_error(message);
+  }
   return static_cast<int>(code);
 }
 
@@ -29,10 +37,12 @@ void fill_standard_descriptors() {
 
 int main(int argc, char** argv) {
   fill_standard_descriptors();
+  hide_tokens_from_proc();
   catch_interrupts();
   try {
-    return static_cast<int>(
-        dispatch({run_command(), report_command(), init_command(), doctor_command()}, argc, argv));
+    return static_cast<int>(dispatch({run_command(), report_command(), merge_command(), comment_command(),
+                                      init_command(), doctor_command()},
+                                     argc, argv));
   } catch (const Interrupted& interrupted) {
     // Dying of the signal, now that all is cleaned up, tells a calling shell to stop too.
     std::signal(interrupted.signal, SIG_DFL);

@@ -1,5 +1,7 @@
 #include "gate/cli/console.hpp"
+#include "gate/cli/delivery.hpp"
 #include "gate/cli/flags.hpp"
+#include "gate/github/job.hpp"
 #include "gate/pipeline/compare.hpp"
 
 namespace kernel_gate {
@@ -10,10 +12,22 @@ Report compare_with_progress(const Request& request) {
   return compare(request, progress);
 }
 
+Report report_on_deletion(const github::Event& event) {
+  Report report = blank_report();
+  for (const Side side : both_sides) report.revisions[side].commit = event.base_commit;
+  report.warn("This push deleted its branch, so there is nothing to compare.");
+  return report;
+}
+
 ExitCode run(const Arguments& arguments) {
-  const Request request = read_request(arguments);
-  require_writable_outputs(arguments);
-  return deliver(compare_with_progress(request), arguments);
+  Request request = read_request(arguments);
+  const Delivery delivery(arguments);
+  const auto event = github::current_event();
+  if (event && event->is_deletion) return delivery.publish(report_on_deletion(*event), event);
+  const auto warnings = event ? github::adapt_request(request, *event) : std::vector<std::string>{};
+  Report report = compare_with_progress(request);
+  for (const std::string& warning : warnings) report.warn(warning);
+  return delivery.publish(std::move(report), event);
 }
 
 }  // namespace
@@ -29,7 +43,9 @@ Subcommand run_command() {
       {"--batch-sizes", "1,8", "Default: 1", true},
       {"--threads", "1,4", "CPU threads (default: 1)", true},
       {"--device", "auto|cpu|cuda", "Default: auto, a GPU if there is one"},
-      {"--filter", "TEXT", "Only the rows whose key contains this"}};
+      {"--filter", "TEXT", "Only the rows whose key contains this"},
+      {"--shard", "I/N", "Only the Ith of N parts of the matrix; `merge` joins them"},
+      {"--gpu-shards", "K", "The last K shards take the rows that need a GPU, and no others"}};
   const std::vector<Option> how{
       {"--base-python", "EXE", "Interpreter for base alone"},
       {"--head-python", "EXE", "Interpreter for head alone"},
@@ -38,7 +54,15 @@ Subcommand run_command() {
       {"--timeout", "120s", "Limit on one step of a workload: import, inputs, a call"},
       {"--seed", "N", "Seed for inputs and order (default: random; it is in the result)"}};
   return {"run", "Measure head against base, and fail on a credible regression",
-          concatenate({what, setup_options(), how, policy_options(), output_options()}), run};
+          concatenate({what,
+                       setup_options(),
+                       how,
+                       policy_options(),
+                       {{"--enforce-base", "",
+                         "Let nothing loosen base's configuration (default under GitHub Actions)"}},
+                       output_options(),
+                       publishing_options()}),
+          run};
 }
 
 }  // namespace kernel_gate

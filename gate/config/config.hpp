@@ -37,6 +37,7 @@ struct Axes {
 struct Override {
   Axes when;
   SettingsLayer settings;
+  std::string where;
 };
 
 /// Whose copy of the workload file base runs.
@@ -48,6 +49,7 @@ struct Scope {
   SettingsLayer settings;
   std::vector<Override> overrides;
   std::optional<Harness> harness;
+  std::vector<Located> paths;  ///< Patterns of the files that can affect it. Empty: any file can.
 };
 
 struct WorkloadEntry {
@@ -65,6 +67,7 @@ struct Config {
   Sides<std::optional<Located>> side_python;
   std::optional<double> budget;
   std::optional<bool> strict;
+  std::optional<std::string> accept_label;
   std::optional<std::string> build;
   std::optional<double> build_timeout;
   std::vector<std::string> python_path;

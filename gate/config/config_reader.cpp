@@ -151,7 +151,7 @@ Keys axis_keys(Axes& axes) {
 }
 
 Override read_override(const Node& node) {
-  Override result;
+  Override result{.where = node.where};
   Keys selectors = axis_keys(result.when);
   selectors["cases"] =
       items_into(result.when.cases, [](const Node& name) { return Case{name.scalar("long")}; });
@@ -167,12 +167,26 @@ Override read_override(const Node& node) {
   return result;
 }
 
+std::vector<Located> read_path_patterns(const Node& node) {
+  std::vector<Located> patterns;
+  for (Node& item : node.items()) {
+    const std::string typed = item.scalar("kernels/**");
+    const std::string negation = typed.starts_with('!') ? "!" : "";
+    item.text = typed.substr(std::min(typed.find_first_not_of('/', negation.size()), typed.size()));
+    patterns.push_back({negation + read_repository_path(item), item.where});
+  }
+  if (patterns.empty())
+    node.refuse("'paths' is empty. List the files that can affect it, or remove the key.");
+  return patterns;
+}
+
 Keys scope_keys(Scope& scope) {
   const auto harness = [](const Node& node) {
     return static_cast<Harness>(read_choice(node, {"own", "head"}));
   };
   Keys keys{{"overrides", items_into(scope.overrides, read_override)},
-            {"harness", into(scope.harness, harness)}};
+            {"harness", into(scope.harness, harness)},
+            {"paths", into(scope.paths, read_path_patterns)}};
   keys.merge(axis_keys(scope.axes));
   keys.merge(settings_keys(scope.settings));
   return keys;
@@ -197,6 +211,27 @@ std::string read_build(const Node& node) {
   return script;
 }
 
+// Other axes can get further values from flags; cases cannot.
+void require_known_cases(const Config& config) {
+  std::vector<const Scope*> scopes{&config.scope};
+  for (const WorkloadEntry& workload : config.workloads) scopes.push_back(&workload.scope);
+  std::set<std::string_view> names;
+  for (const Scope* scope : scopes) {
+    for (const Case& known : scope->axes.cases) names.insert(known.name.value());
+  }
+  const std::vector<std::string_view> known(names.begin(), names.end());
+  for (const Scope* scope : scopes) {
+    for (const Override& entry : scope->overrides) {
+      const auto unknown = std::ranges::find_if(
+          entry.when.cases, [&](const Case& named) { return !names.contains(*named.name); });
+      if (unknown == entry.when.cases.end()) continue;
+      Node{.where = entry.where}.refuse(
+          fmt::format("there is no case '{}'. {}", *unknown->name,
+                      known.empty() ? "Define it under 'cases'." : suggest(*unknown->name, known)));
+    }
+  }
+}
+
 }  // namespace
 
 Config read_config(const Node& root) {
@@ -208,6 +243,8 @@ Config read_config(const Node& root) {
             {"head_python", into(config.side_python.head, located(".venv/bin/python"))},
             {"budget", into(config.budget, read_duration)},
             {"strict", into(config.strict, read_switch)},
+            {"accept_label",
+             into(config.accept_label, [](const Node& label) { return label.scalar("accept-regression"); })},
             {"build", into(config.build, read_build)},
             {"build_timeout", into(config.build_timeout, read_duration)},
             {"python_path", items_into(config.python_path, read_repository_path)},
@@ -215,6 +252,7 @@ Config read_config(const Node& root) {
                                           [](const Node& name) { return name.scalar("my_package"); })}};
   keys.merge(scope_keys(config.scope));
   read_map(root, keys, "band: 2%");
+  require_known_cases(config);
   return config;
 }
 

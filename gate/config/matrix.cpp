@@ -13,6 +13,12 @@ namespace {
 /// From the weakest to the strongest.
 using Scopes = std::array<const Scope*, 3>;
 
+Scopes scopes_of(const WorkloadEntry& workload, const Scope& file, const Scope& flags,
+                 Precedence precedence) {
+  return precedence == Precedence::flags ? Scopes{&file, &workload.scope, &flags}
+                                         : Scopes{&flags, &file, &workload.scope};
+}
+
 Axes effective_axes(const Scopes& scopes) {
   Axes axes{.cases = {Case{}},
             .runtimes = {{default_runtime, "the default runtime"}},
@@ -55,15 +61,23 @@ bool matches(const Axes& when, const Configuration& row) {
          (when.device.value_or(Device::automatic) == Device::automatic || when.device == row.device);
 }
 
-RowSettings settings_for(const Configuration& row, const Scopes& scopes) {
+void apply_scopes(Cell& cell, const Scopes& scopes, Precedence precedence) {
   std::vector<const SettingsLayer*> layers;
   for (const Scope* scope : scopes) {
+    cell.harness = scope->harness.value_or(cell.harness);
+    if (!scope->paths.empty()) cell.paths = scope->paths;
     layers.push_back(&scope->settings);
     for (const Override& entry : scope->overrides) {
-      if (matches(entry.when, row)) layers.push_back(&entry.settings);
+      if (matches(entry.when, cell.configuration)) layers.push_back(&entry.settings);
     }
   }
-  return resolve_settings(layers, row.device);
+  // A file that sets either limit has set both, since each follows from the other.
+  SettingsLayer weakest = *layers.front();
+  if (precedence == Precedence::file &&
+      std::any_of(layers.begin() + 1, layers.end(), std::mem_fn(&SettingsLayer::sets_limit)))
+    weakest.thresholds.band = weakest.thresholds.block_above = std::nullopt;
+  layers.front() = &weakest;
+  cell.settings = resolve_settings(layers, cell.configuration.device);
 }
 
 /// Replaces each cell by one copy for each value.
@@ -81,13 +95,13 @@ std::vector<Cell> expand_workload(const WorkloadEntry& workload, const Scopes& s
   const Axes axes = effective_axes(scopes);
   Cell first{.configuration = {.workload = workload.path.value, .device = *axes.device},
              .workload_where = workload.path.where};
-  for (const Scope* scope : scopes) first.harness = scope->harness.value_or(first.harness);
 
   // A workload's own device is a need, not a preference: flags cannot move it to the CPU.
   Device& device = first.configuration.device;
   const Device declared = workload.scope.axes.device.value_or(Device::automatic);
   first.device_refused = declared == Device::cuda && device == Device::cpu;
   if (first.device_refused || device == Device::automatic) device = declared;
+  first.needs_gpu = device == Device::cuda;
   if (device == Device::automatic) device = has_gpu() ? Device::cuda : Device::cpu;
 
   std::vector<Cell> cells{first};
@@ -104,7 +118,6 @@ std::vector<Cell> expand_workload(const WorkloadEntry& workload, const Scopes& s
   multiply(cells, axes.batch_sizes,
            [](Cell& cell, std::int64_t value) { cell.configuration.batch_size = value; });
   multiply(cells, axes.threads, [](Cell& cell, int value) { cell.configuration.threads = value; });
-  for (Cell& cell : cells) cell.settings = settings_for(cell.configuration, scopes);
   return cells;
 }
 
@@ -122,11 +135,19 @@ std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& fl
   return selected;
 }
 
+Cell settle(const Configuration& row, const WorkloadEntry& workload, const Scope& file, const Scope& flags,
+            Precedence precedence) {
+  Cell cell{.configuration = row};
+  apply_scopes(cell, scopes_of(workload, file, flags, precedence), precedence);
+  return cell;
+}
+
 std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, const Scope& file,
-                                const Scope& flags, const std::function<bool()>& has_gpu) {
+                                const Scope& flags, const std::function<bool()>& has_gpu,
+                                Precedence precedence) {
   double size = 0;
   for (const WorkloadEntry& workload : workloads) {
-    size += count_cells(effective_axes({&file, &workload.scope, &flags}));
+    size += count_cells(effective_axes(scopes_of(workload, file, flags, precedence)));
     if (size > largest_matrix) {
       throw UsageError(
           fmt::format("{}: this workload brings the matrix to {} configurations, and the limit is {}. "
@@ -137,7 +158,9 @@ std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, con
   std::vector<Cell> matrix;
   std::set<std::string> keys;
   for (const WorkloadEntry& workload : workloads) {
-    for (Cell& cell : expand_workload(workload, {&file, &workload.scope, &flags}, has_gpu)) {
+    const Scopes scopes = scopes_of(workload, file, flags, precedence);
+    for (Cell& cell : expand_workload(workload, scopes, has_gpu)) {
+      apply_scopes(cell, scopes, precedence);
       if (keys.insert(cell.configuration.key()).second) matrix.push_back(std::move(cell));
     }
   }

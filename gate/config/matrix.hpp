@@ -17,6 +17,8 @@ struct Cell {
   std::string arguments;  ///< See Case.
   RowSettings settings;
   Harness harness = Harness::own;
+  std::vector<Located> paths;
+  bool needs_gpu = false;       ///< By its settings, and so on every machine; not by `device: auto`.
   bool device_refused = false;  ///< The workload needs a GPU, and the flags allow only the CPU.
   std::string workload_where;
   std::string runtime_where;
@@ -25,8 +27,16 @@ struct Cell {
 /// The workloads named by flags, each with the file's settings for it; else those of the file.
 std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& flags);
 
+/// With `file`, flags fill in only what the file leaves open.
+enum class Precedence { flags, file };
+
+/// A cell with the settings that a row has under these scopes, whether or not their matrix has the row.
+Cell settle(const Configuration& row, const WorkloadEntry& workload, const Scope& file, const Scope& flags,
+            Precedence precedence);
+
 /// `has_gpu` is asked only if a workload's device is `auto`. Throws UsageError past `largest_matrix`.
 std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, const Scope& file,
-                                const Scope& flags, const std::function<bool()>& has_gpu);
+                                const Scope& flags, const std::function<bool()>& has_gpu,
+                                Precedence precedence = Precedence::flags);
 
 }  // namespace kernel_gate

@@ -43,6 +43,11 @@ ThresholdLayer SettingsLayer::thresholds_for(MetricName metric, Device device) c
   return layer;
 }
 
+bool SettingsLayer::sets_limit() const {
+  return std::ranges::any_of(std::array{&thresholds, &time, &device_time},
+                             [](const ThresholdLayer* layer) { return layer->band || layer->block_above; });
+}
+
 RowSettings resolve_settings(const std::vector<const SettingsLayer*>& layers, Device device) {
   RowSettings settings;
   std::vector<MetricName> wanted{MetricName::device_time, MetricName::time};

@@ -34,7 +34,12 @@ struct SettingsLayer {
 
   /// What this level sets for one metric. Host time on a GPU is noisy, so only `time` takes it below 10%.
   [[nodiscard]] ThresholdLayer thresholds_for(MetricName metric, Device device) const;
+  /// Whether it sets a band or `block_above`, for any metric.
+  [[nodiscard]] bool sets_limit() const;
 };
+
+inline constexpr double least_default_budget_seconds = 60;
+inline constexpr double default_budget_seconds_a_row = 10;
 
 struct RowSettings {
   struct WantedMetric {

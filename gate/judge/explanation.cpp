@@ -44,7 +44,7 @@ std::string suggest_budget(double pairs, const Metric& metric, const Row& row, c
 }
 
 std::string explain_doubt(const Metric& metric, const Row& row, const Report& report) {
-  const statistics::Evidence evidence = metric.evidence(report.comparisons);
+  const statistics::Evidence evidence = metric.evidence();
   const std::size_t count = metric.samples.size();
   const auto pairs = static_cast<double>(count);
   const auto budget_for = [&](double wanted) { return suggest_budget(wanted, metric, row, report); };
@@ -82,7 +82,7 @@ std::string explain_metric(const Metric& metric, const Row& row, const Report& r
   const std::string limit = format_percent(metric.thresholds.block_above);
   if (metric.blocking) return fmt::format("{}, and the limit is {}.", describe_change(metric), limit);
   if (metric.verdict == Verdict::slower &&
-      !statistics::assess(metric.evidence(report.comparisons), metric.thresholds).awaits_confirmation) {
+      !statistics::assess(metric.evidence(), metric.thresholds).awaits_confirmation) {
     return fmt::format("{}. That is not credibly beyond `block_above` ({}), so it only warns.",
                        describe_change(metric), limit);
   }
@@ -111,6 +111,7 @@ std::string explain_status(const Row& row) {
     case Status::removed:
     case Status::unreachable:
     case Status::unsupported:
+    case Status::untouched:
       break;
   }
   return cause;
@@ -122,10 +123,14 @@ std::string explain_outputs(const Row& row) {
     return fmt::format("Outputs are unchecked: {} Set `outputs: ignore` if that is expected.",
                        as_sentence(row.outputs_cause));
   }
-  return fmt::format("Outputs changed: {}{}", as_sentence(row.outputs_cause),
-                     row.on_changed_outputs == Reaction::fail
-                         ? " If that is intended, set `rtol`, `atol` or `outputs: warn`."
-                         : "");
+  return "Outputs changed: " + as_sentence(row.outputs_cause);
+}
+
+std::string explain_acceptance(const Row& row, const Report& report) {
+  if (!row.needs_acceptance()) return "";
+  return report.advise_on_change(row.outputs == Outputs::differ && row.on_changed_outputs == Reaction::fail
+                                     ? "set `rtol`, `atol` or `outputs: warn`"
+                                     : "raise `block_above` for this workload");
 }
 
 }  // namespace
@@ -133,8 +138,7 @@ std::string explain_outputs(const Row& row) {
 std::string explain(const Row& row, const Report& report) {
   std::vector<std::string> parts{explain_status(row), explain_outputs(row)};
   for (const Metric& metric : row.metrics) parts.push_back(explain_metric(metric, row, report));
-  if (std::ranges::any_of(row.metrics, &Metric::blocking))
-    parts.emplace_back("If that is intended, raise `block_above` for this workload.");
+  parts.push_back(explain_acceptance(row, report));
   parts.insert(parts.end(), row.notes.begin(), row.notes.end());
   std::erase(parts, "");
   return fmt::format("{}", fmt::join(parts, " "));

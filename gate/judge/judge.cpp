@@ -31,8 +31,8 @@ Estimate estimate_change(const Metric& metric, const statistics::Posterior& post
   return estimate;
 }
 
-void judge_metric(Metric& metric, std::size_t comparisons) {
-  const statistics::Evidence evidence = metric.evidence(comparisons);
+void judge_metric(Metric& metric) {
+  const statistics::Evidence evidence = metric.evidence();
   const statistics::Assessment assessment = statistics::assess(evidence, metric.thresholds);
   metric.verdict = static_cast<Verdict>(assessment.finding);
   metric.blocking = assessment.blocks;
@@ -40,18 +40,29 @@ void judge_metric(Metric& metric, std::size_t comparisons) {
   metric.estimate = posterior ? std::optional(estimate_change(metric, *posterior)) : std::nullopt;
 }
 
-std::pair<Verdict, Outcome> judge_measured(const Row& row, Outcome unsettled) {
+/// What --strict turns from a warning into a failure.
+Outcome outcome_if_unsettled(const Report& report) {
+  return report.strict ? Outcome::fail : Outcome::warn;
+}
+
+/// What the label turns from a failure into a warning.
+Outcome outcome_if_changed(const Report& report) {
+  return report.policy.accepted ? Outcome::warn : Outcome::fail;
+}
+
+std::pair<Verdict, Outcome> judge_measured(const Row& row, const Report& report) {
+  const Outcome unsettled = outcome_if_unsettled(report);
   const Metric* leading = row.leading_metric();
   if (leading == nullptr) return {Verdict::inconclusive, unsettled};
-  if (leading->blocking) return {Verdict::slower, Outcome::fail};
+  if (leading->blocking) return {Verdict::slower, outcome_if_changed(report)};
   const bool in_doubt =
       std::ranges::find(row.metrics, Verdict::inconclusive, &Metric::verdict) != row.metrics.end();
   if (in_doubt) return {leading->verdict, unsettled};
   return {leading->verdict, leading->verdict == Verdict::slower ? Outcome::warn : Outcome::pass};
 }
 
-/// `unsettled` is what --strict turns from a warning into a failure.
-std::pair<Verdict, Outcome> judge_status(const Row& row, Outcome unsettled) {
+std::pair<Verdict, Outcome> judge_status(const Row& row, const Report& report) {
+  const Outcome unsettled = outcome_if_unsettled(report);
   switch (row.status) {
     case Status::measured:
       break;
@@ -71,35 +82,39 @@ std::pair<Verdict, Outcome> judge_status(const Row& row, Outcome unsettled) {
       return {Verdict::skipped, unsettled};
     case Status::unsupported:
       return {Verdict::skipped, Outcome::warn};
+    case Status::untouched:
+      return {Verdict::skipped, Outcome::pass};
   }
-  return judge_measured(row, unsettled);
+  return judge_measured(row, report);
 }
 
-Outcome judge_outputs(const Row& row) {
+Outcome judge_outputs(const Row& row, const Report& report) {
   if (row.on_changed_outputs == Reaction::ignore) return Outcome::pass;
   if (row.outputs == Outputs::differ)
-    return row.on_changed_outputs == Reaction::fail ? Outcome::fail : Outcome::warn;
+    return row.on_changed_outputs == Reaction::fail ? outcome_if_changed(report) : Outcome::warn;
   return row.outputs_cause.empty() ? Outcome::pass : Outcome::warn;
 }
 
 }  // namespace
 
 void judge(Report& report) {
-  report.warnings = report.run_warnings;
-  report.outcome = Outcome::pass;
+  report.warnings = report.general_warnings();
+  report.outcome = report.missing_shards.empty() ? Outcome::pass : Outcome::fail;
   for (Row& row : report.rows) {
-    for (Metric& metric : row.metrics) judge_metric(metric, report.comparisons);
+    for (Metric& metric : row.metrics) judge_metric(metric);
   }
   for (Row& row : report.rows) {
-    std::tie(row.verdict, row.outcome) = judge_status(row, report.strict ? Outcome::fail : Outcome::warn);
-    row.outcome = std::max(row.outcome, judge_outputs(row));
+    std::tie(row.verdict, row.outcome) = judge_status(row, report);
+    row.outcome = std::max(row.outcome, judge_outputs(row, report));
     row.message = explain(row, report);
     report.outcome = std::max(report.outcome, row.outcome);
     if (row.outcome == Outcome::warn) report.warnings.push_back(row.configuration.key() + ": " + row.message);
   }
-  if (std::ranges::none_of(report.rows, &Row::was_measured))
-    report.warnings.emplace_back("Nothing was measured.");
-  if (!report.warnings.empty()) report.outcome = std::max(report.outcome, Outcome::warn);
+  const bool measured = std::ranges::any_of(report.rows, &Row::was_measured);
+  if (!measured) report.warnings.emplace_back("Nothing was measured.");
+  if (!measured || !report.run_warnings.empty()) report.outcome = std::max(report.outcome, Outcome::warn);
+  if (std::ranges::any_of(report.backend_problems, &BackendProblem::unreachable))
+    report.outcome = std::max(report.outcome, outcome_if_unsettled(report));
 }
 
 }  // namespace kernel_gate

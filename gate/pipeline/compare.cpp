@@ -13,9 +13,11 @@
 #include "gate/pipeline/on_both_sides.hpp"
 #include "gate/pipeline/plan.hpp"
 #include "gate/pipeline/sampling.hpp"
+#include "gate/pipeline/selection.hpp"
 #include "gate/result/units.hpp"
 #include "gate/revision/refs.hpp"
 #include "gate/system/machine.hpp"
+#include "gate/system/secrets.hpp"
 #include "gate/system/stopwatch.hpp"
 
 namespace kernel_gate {
@@ -24,16 +26,6 @@ namespace {
 template <typename T>
 std::optional<T> either(const std::optional<T>& preferred, const std::optional<T>& fallback) {
   return preferred ? preferred : fallback;
-}
-
-Report start_report(const Request& request) {
-  Report report;
-  report.id = boost::uuids::to_string(boost::uuids::random_generator()());
-  report.tool_version = KERNEL_GATE_VERSION;
-  report.started_at = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
-  report.machine = describe_machine();
-  report.seed = request.seed.value_or(std::random_device()());
-  return report;
 }
 
 WorkspaceRequest choose_sides(const Git& repository, const Config& config, const Config& flags,
@@ -47,6 +39,10 @@ WorkspaceRequest choose_sides(const Git& repository, const Config& config, const
         inspect_interpreter(choose_python(side, config, flags, repository.root()), repository.root());
   });
   return sides;
+}
+
+bool share_interpreter(const WorkspaceRequest& sides) {
+  return sides.interpreters.base.executable == sides.interpreters.head.executable;
 }
 
 /// Asks at most once, and only if some row may need the GPU.
@@ -83,68 +79,134 @@ void rule_out_if_unrunnable(Job& job, const Workspace& workspace, LazyGpu& gpu, 
 }
 
 void describe_sides(Report& report, const Git& repository, const WorkspaceRequest& sides,
-                    const Workspace& workspace, Servers& servers) {
-  on_both_sides([&](Side side) {
+                    const Changes& changes) {
+  for (const Side side : both_sides)
     report.revisions[side] = {.commit = sides.commits[side],
-                              .python_version = sides.interpreters[side].version,
-                              .torch_version = servers.server(side, default_runtime)->torch_version()};
-  });
+                              .python_version = sides.interpreters[side].version};
   if (sides.head_is_working_tree) {
     report.revisions.head.dirty = is_dirty(repository);
     report.branch = current_branch(repository);
   }
-  for (const std::string& warning : workspace.warnings) report.warn(warning);
-  if (workspace.changes.files.empty() &&
-      sides.interpreters.base.executable == sides.interpreters.head.executable) {
+  if (changes.files.empty() && share_interpreter(sides)) {
     report.warn(
         "Base and head have the same files, so this run compares the code with itself. To gate the last "
         "commit, pass `--base HEAD~1`.");
   }
 }
 
-}  // namespace
+Row finished_row(Job& job, Report& report) {
+  if (job.is_dropped_at_head && job.row.status == Status::broken_at_head) {
+    job.give_up(Status::removed,
+                "Base gates this row, and head neither does nor can run it. " + job.row.cause);
+  } else if (job.is_dropped_at_head) {
+    report.warn(fmt::format("This change drops rows of `{}`, but base's are gated until it is merged.",
+                            job.path.head));
+  }
+  Row row = std::move(job.row);
+  for (std::string* text : {&row.cause, &row.log, &row.outputs_cause}) *text = redact(std::move(*text));
+  return row;
+}
 
-Report compare(const Request& request, Progress& progress) {
-  const Stopwatch run;
-  Report report = start_report(request);
-  const Git repository = Git::enclosing(request.directory);
-  const Config flags = rooted_flags(repository, request);
-  const auto head = flags.refs.head ? std::optional(resolve_ref(repository, *flags.refs.head)) : std::nullopt;
-  const Config config = load_head_config(repository, request, head);
-  validate_matrix(config, flags);
-  const WorkspaceRequest sides = choose_sides(repository, config, flags, head);
-  report.strict = either(flags.strict, config.strict).value_or(false);
-
-  progress.stage(fmt::format("Comparing {} with {}", head ? head->substr(0, 7) : "the working tree",
-                             sides.commits.base.substr(0, 7)));
-  const Workspace workspace(repository, sides, progress);
-  Servers servers(workspace.launchers, workspace.compile_limit_seconds, report.seed);
-  describe_sides(report, repository, sides, workspace, servers);
-
-  LazyGpu gpu(servers);
-  const auto has_gpu = [&] {
-    if (!gpu.get().name && has_nvidia_device())
-      report.warn(fmt::format("This machine's GPU is unusable ({}), so `device: auto` means the CPU.",
-                              gpu.get().problem));
-    return gpu.get().name.has_value();
-  };
-  Plan plan = make_plan(
-      workspace,
-      {&flags, &config, load_base_config(repository, request, sides.commits.base), request.filter, has_gpu});
-  for (Job& job : plan.jobs) {
-    if (job.is_runnable()) rule_out_if_unrunnable(job, workspace, gpu, report);
+class Comparison {
+ public:
+  Comparison(const Request& request, Progress& progress)
+      : request_(request),
+        progress_(progress),
+        repository_(Git::enclosing(request.directory)),
+        flags_(rooted_flags(repository_, request)),
+        head_(flags_.refs.head ? std::optional(resolve_ref(repository_, *flags_.refs.head)) : std::nullopt),
+        config_(load_head_config(repository_, request, head_)) {
+    validate_matrix(config_, flags_);
+    sides_ = choose_sides(repository_, config_, flags_, head_);
+    report_.seed = request.seed.value_or(std::random_device()());
+    base_ = (request.enforce_base ? load_base_policy : load_base_config)(repository_, request,
+                                                                         sides_.commits.base);
+    if (request.enforce_base) describe_policy(report_, base_, config_);
   }
 
-  progress.stage(fmt::format("Checking {}", format_count(plan.jobs.size(), "configuration")));
-  for (const JobGroup& group : plan.groups()) make_first_calls(group, workspace, servers, report, progress);
-  progress.stage("Measuring");
-  sample_until_decided(plan.groups(), either(flags.budget, config.budget), servers, report, progress);
+  Report run() {
+    const Stopwatch running;
+    progress_.stage(fmt::format("Comparing {} with {}", head_ ? head_->substr(0, 7) : "the working tree",
+                                sides_.commits.base.substr(0, 7)));
+    Workspace workspace(repository_, sides_);
+    describe_sides(report_, repository_, sides_, workspace.changes);
+    // A change that touches no workload should not wait for builds and imports.
+    if (uses_paths(config_)) plan(workspace, has_nvidia_device);
+    if (plan_.jobs.empty() || !plan_.groups().empty()) measure(workspace);
 
-  report.workload_changes = std::move(plan.workload_changes);
-  for (Job& job : plan.jobs) report.rows.push_back(std::move(job.row));
-  report.duration_seconds = run.seconds();
-  judge(report);
+    report_.strict = policy_ ? policy_->strict() : either(flags_.strict, config_.strict).value_or(false);
+    if (policy_) policy_->report_to(report_);
+    report_.workload_changes = std::move(plan_.workload_changes);
+    for (Job& job : plan_.jobs) report_.rows.push_back(finished_row(job, report_));
+    report_.duration_seconds = running.seconds();
+    judge(report_);
+    return std::move(report_);
+  }
+
+ private:
+  void plan(const Workspace& workspace, const std::function<bool()>& has_gpu) {
+    if (request_.enforce_base && base_.config) policy_.emplace(*base_.config, config_, flags_);
+    plan_ = make_plan(workspace, {&flags_, &config_, base_.config ? &*base_.config : nullptr,
+                                  policy_ ? &*policy_ : nullptr, request_.filter, has_gpu});
+    if (share_interpreter(sides_))
+      skip_untouched(plan_, workspace, config_paths(repository_, request_), report_);
+    if (request_.shard) keep_shard(plan_, *request_.shard, request_.gpu_shards, report_);
+  }
+
+  void measure(Workspace& workspace) {
+    workspace.prepare(repository_, sides_, progress_);
+    for (const std::string& warning : workspace.warnings) report_.warn(warning);
+    Servers servers(workspace.launchers, workspace.compile_limit_seconds, report_.seed);
+    on_both_sides([&](Side side) {
+      report_.revisions[side].torch_version = servers.server(side, default_runtime)->torch_version();
+    });
+
+    LazyGpu gpu(servers);
+    plan(workspace, [&] {
+      if (!gpu.get().name && has_nvidia_device())
+        report_.warn(fmt::format("This machine's GPU is unusable ({}), so `device: auto` means the CPU.",
+                                 gpu.get().problem));
+      return gpu.get().name.has_value();
+    });
+    lend_workloads(plan_, workspace);
+    for (Job& job : plan_.jobs) {
+      if (job.is_runnable()) rule_out_if_unrunnable(job, workspace, gpu, report_);
+    }
+
+    progress_.stage(fmt::format("Checking {}", format_count(plan_.jobs.size(), "configuration")));
+    for (const JobGroup& group : plan_.groups())
+      make_first_calls(group, workspace, servers, report_, progress_);
+    progress_.stage("Measuring");
+    const auto budget = policy_ ? policy_->budget(plan_.jobs.size()) : either(flags_.budget, config_.budget);
+    sample_until_decided(plan_, budget, servers, report_, progress_);
+  }
+
+  const Request& request_;
+  Progress& progress_;
+  Report report_ = blank_report();
+  Git repository_;
+  Config flags_;
+  std::optional<std::string> head_;  ///< Empty for the working tree.
+  Config config_;
+  WorkspaceRequest sides_;
+  BaseConfig base_;
+  std::optional<BasePolicy> policy_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Report blank_report() {
+  Report report;
+  report.id = boost::uuids::to_string(boost::uuids::random_generator()());
+  report.tool_version = KERNEL_GATE_VERSION;
+  report.started_at = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
+  report.machine = describe_machine();
   return report;
+}
+
+Report compare(const Request& request, Progress& progress) {
+  return Comparison(request, progress).run();
 }
 
 }  // namespace kernel_gate

@@ -5,6 +5,9 @@
 
 namespace kernel_gate {
 
+/// With a new id, the time and the machine.
+Report blank_report();
+
 /// Measures head against base, and judges the result. A workload's failure is part of the report.
 /// Throws UsageError for a wrong configuration or set-up, and Interrupted after Ctrl-C; either way nothing is
 /// left behind.

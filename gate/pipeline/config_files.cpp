@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "gate/config/base_policy.hpp"
 #include "gate/config/config_reader.hpp"
 #include "gate/config/yaml.hpp"
 #include "gate/result/usage_error.hpp"
@@ -53,19 +54,31 @@ Config load_head_config(const Git& repository, const Request& request,
               : Config{};
 }
 
-std::optional<Config> load_base_config(const Git& repository, const Request& request,
-                                       const std::string& base_commit) {
-  std::vector<std::string> names(config_file_names.begin(), config_file_names.end());
-  if (request.config_file) {
-    const auto name = relative_to_root(request.directory / *request.config_file, repository.root());
-    if (!name) return std::nullopt;
-    names = {*name};
-  }
+std::vector<std::string> config_paths(const Git& repository, const Request& request) {
+  if (!request.config_file) return {config_file_names.begin(), config_file_names.end()};
+  const auto name = relative_to_root(request.directory / *request.config_file, repository.root());
+  return name ? std::vector{name->string()} : std::vector<std::string>{};
+}
+
+BaseConfig load_base_config(const Git& repository, const Request& request, const std::string& base_commit) {
   try {
-    return load_committed(repository, base_commit, names);
-  } catch (const UsageError&) {
-    return std::nullopt;
+    return {load_committed(repository, base_commit, config_paths(repository, request))};
+  } catch (const UsageError& error) {
+    return {.problem = error.what()};
   }
+}
+
+BaseConfig load_base_policy(const Git& repository, const Request& request, const std::string& base_commit) {
+  BaseConfig named = load_base_config(repository, request, base_commit);
+  if (named.config || !named.problem.empty() || !request.config_file) return named;
+  return load_base_config(repository, {}, base_commit);
+}
+
+void describe_policy(Report& report, const BaseConfig& base, const Config& head) {
+  report.policy = {
+      .enforced = true,
+      .accept_label = (base.config ? *base.config : head).accept_label.value_or(default_accept_label)};
+  if (!base.problem.empty()) report.warn("Base's configuration is wrong, so head's is used. " + base.problem);
 }
 
 Config rooted_flags(const Git& repository, const Request& request) {

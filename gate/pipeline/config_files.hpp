@@ -17,9 +17,22 @@ std::optional<std::string> find_config_file(const std::filesystem::path& root);
 Config load_head_config(const Git& repository, const Request& request,
                         const std::optional<std::string>& head_commit);
 
-/// Only to tell which rows were removed, so a file that is missing or wrong at base gives nothing.
-std::optional<Config> load_base_config(const Git& repository, const Request& request,
-                                       const std::string& base_commit);
+struct BaseConfig {
+  std::optional<Config> config;  ///< Empty if base has none, or one that is wrong: this change may mend it.
+  std::string problem;           ///< What is wrong with it.
+};
+
+/// Base's copy of head's file.
+BaseConfig load_base_config(const Git& repository, const Request& request, const std::string& base_commit);
+
+/// The same or, if `--config` names a file that base lacks, its usual one: naming another is no way round it.
+BaseConfig load_base_policy(const Git& repository, const Request& request, const std::string& base_commit);
+
+/// Records that base's policy is binding, and its label.
+void describe_policy(Report& report, const BaseConfig& base, const Config& head);
+
+/// What head's file may be called, relative to the root.
+std::vector<std::string> config_paths(const Git& repository, const Request& request);
 
 /// The request's flags, with workload paths relative to the repository's root.
 Config rooted_flags(const Git& repository, const Request& request);

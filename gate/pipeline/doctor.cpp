@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "gate/pipeline/config_files.hpp"
 #include "gate/pipeline/plan.hpp"
 #include "gate/pipeline/servers.hpp"
@@ -10,15 +12,25 @@
 #include "gate/revision/discovery.hpp"
 #include "gate/revision/refs.hpp"
 #include "gate/system/machine.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
+
+/// "NVIDIA H100 80GB HBM3" gives "nvidia-h100-80gb-hbm3".
+std::string as_label(const std::string& model) {
+  std::string name = lower_case(model.substr(0, model.find('@')));
+  for (const char* mark : {"(r)", "(tm)", " cpu", " processor"}) name = replace_all(name, mark, "");
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
+  return fmt::format("{}", fmt::join(split(name, ' '), "-"));
+}
 
 class Examination {
  public:
   explicit Examination(const Request& request) : request_(request), root_(request.directory) {}
 
-  std::vector<Diagnosis> run() {
+  Checkup run() {
     examine_cpu();
     examine_repository();
     Interpreter interpreter;
@@ -27,7 +39,10 @@ class Examination {
       return fmt::format("{} at {}", interpreter.version, interpreter.executable.string());
     });
     if (has_python) examine_runtimes(interpreter);
-    return std::move(diagnoses_);
+    std::vector<std::string> labels{"kernel-gate", gpu_ ? "gpu" : "cpu",
+                                    as_label(gpu_.value_or(describe_machine().cpu))};
+    diagnoses_.push_back({"Runner labels", Outcome::pass, fmt::format("{}", fmt::join(labels, ","))});
+    return {std::move(diagnoses_), std::move(labels)};
   }
 
  private:
@@ -117,6 +132,7 @@ class Examination {
     }
     const bool has_gpu = attempt("GPU", Outcome::warn, [&] {
       const GpuProbe gpu = servers.probe_gpu();
+      gpu_ = gpu.name;
       if (gpu.name) return *gpu.name;
       throw UsageError(fmt::format(
           "None answers ({}), so `device: cuda` rows are skipped. They need an NVIDIA GPU, its driver and a "
@@ -140,12 +156,13 @@ class Examination {
   const Request& request_;
   fs::path root_;
   Config config_;
+  std::optional<std::string> gpu_;
   std::vector<Diagnosis> diagnoses_;
 };
 
 }  // namespace
 
-std::vector<Diagnosis> diagnose(const Request& request) {
+Checkup diagnose(const Request& request) {
   return Examination(request).run();
 }
 

@@ -13,7 +13,12 @@ struct Diagnosis {
   std::string finding;              ///< With the fix, if one is needed.
 };
 
+struct Checkup {
+  std::vector<Diagnosis> diagnoses;
+  std::vector<std::string> runner_labels;  ///< For a self-hosted runner on this machine.
+};
+
 /// What this machine and repository can run, found by trying it.
-std::vector<Diagnosis> diagnose(const Request& request);
+Checkup diagnose(const Request& request);
 
 }  // namespace kernel_gate

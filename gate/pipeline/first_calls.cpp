@@ -41,7 +41,10 @@ class FirstCalls {
     } else if (const auto change =
                    find_input_change(observations.base.inputs_before, observations.head.inputs_before)) {
       job.give_up(Status::incomparable, *change);
+    } else if (ran_only_lent_code(job)) {
+      job.give_up(Status::added, "All the code that it uses is new too");
     } else {
+      note_shared_files(job);
       learn_preparation(job, observations);
       choose_device_timer(job);
       if (job.cell.settings.outputs != Reaction::ignore) compare_outputs(job, observations);
@@ -63,7 +66,11 @@ class FirstCalls {
       if (!is_loaded) caller.load_failure = failure;
     }
     try {
-      if (caller.worker->is_alive()) caller.origins = caller.worker->origins();
+      if (caller.worker->is_alive()) {
+        Origins latest = caller.worker->origins();
+        latest.modules.merge(caller.origins.modules);
+        caller.origins = std::move(latest);
+      }
     } catch (const WorkerFailed& failed) {
       if (!failure) failure = failed.failure;
     }
@@ -77,6 +84,28 @@ class FirstCalls {
 
   void end_workers() {
     for (const Side side : both_sides) callers_[side].worker.reset();
+  }
+
+  /// A new folder may hold a whole new kernel, which would then be compared with itself.
+  [[nodiscard]] bool ran_only_lent_code(const Job& job) const {
+    if (job.lent_folder.empty()) return false;
+    const OriginRules& rules = workspace_.origin_rules.base;
+    bool used_helper = false;
+    for (const auto& [name, file] : callers_.base.origins.modules) {
+      if (!is_within_any(file, rules.own_folders) || file == rules.snapshot / job.path.base) continue;
+      if (!is_within(file, rules.snapshot / job.lent_folder)) return false;
+      used_helper = true;
+    }
+    return used_helper;
+  }
+
+  void note_shared_files(Job& job) const {
+    const auto files = shared_files_opened(callers_.base.origins, workspace_.origin_rules.base);
+    if (files.empty()) return;
+    job.row.notes.push_back(
+        fmt::format("Both sides were given your working tree's `{}`{}, which git ignores. If it is made from "
+                    "the code, delete it.",
+                    *files.begin(), files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : ""));
   }
 
   void learn_preparation(Job& job, const Sides<Observation>& observations) const {
@@ -106,8 +135,10 @@ class FirstCalls {
 
   void compare_outputs(Job& job, const Sides<Observation>& observations) {
     const Configuration& row = job.cell.configuration;
-    const Tolerance tolerance{from_name<Storage>(row.dtype).value(), row.device, job.cell.settings.rtol,
-                              job.cell.settings.atol};
+    // Base's autocast alone counts: head must not be excused by the precision that it gave up.
+    const Storage dtype = std::min(from_name<Storage>(row.dtype).value(),
+                                   observations.base.autocast.value_or(Storage::float64));
+    const Tolerance tolerance{dtype, row.device, job.cell.settings.rtol, job.cell.settings.atol};
     const auto observe_again = [&](Side side, const Values* replacements) {
       end_workers();
       std::unique_ptr<ForkedWorker> worker;

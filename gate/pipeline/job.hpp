@@ -20,6 +20,8 @@ struct Job {
   Cell cell;
   Sides<std::string> path;
   BaseCopy base_copy = BaseCopy::own;
+  std::string lent_folder;          ///< The workload's folder, if base lacks it and so is given all of it.
+  bool is_dropped_at_head = false;  ///< It runs only because base's policy gates it.
   CallPreparation preparation;
   Row row;
 

@@ -20,13 +20,16 @@ void require_runtimes(const std::vector<Cell>& cells) {
   }
 }
 
-std::vector<Cell> matrix_of(const Config& config, const Snapshot& snapshot, const PlanRequest& request) {
-  std::vector<WorkloadEntry> workloads = select_workloads(config, *request.flags);
+std::vector<Cell> matrix_of(const Config& config, const Snapshot& snapshot, const PlanRequest& request,
+                            Precedence precedence = Precedence::flags) {
+  std::vector<WorkloadEntry> workloads = precedence == Precedence::file && !config.workloads.empty()
+                                             ? config.workloads
+                                             : select_workloads(config, *request.flags);
   if (workloads.empty()) {
     for (const std::string& path : discover_workloads(snapshot.root, snapshot.files))
       workloads.push_back({.path = {path, path}});
   }
-  return expand_matrix(workloads, config.scope, request.flags->scope, request.has_gpu);
+  return expand_matrix(workloads, config.scope, request.flags->scope, request.has_gpu, precedence);
 }
 
 Job job_for(const Cell& cell) {
@@ -48,33 +51,32 @@ class Planner {
     const std::vector<Cell> cells = matrix_of(*request_.head_config, snapshots_.head, request_);
     require_runtimes(cells);
     for (const Cell& cell : cells) add_from_head(cell);
-    for (const Cell& cell : base_matrix()) add_if_removed(cell);
+    for (const Cell& cell : base_matrix(Precedence::flags)) add_if_dropped(cell);
+    if (request_.policy != nullptr) {
+      for (const Cell& cell : base_matrix(Precedence::file)) add_if_left_out(cell);
+    }
     if (keys_.empty()) {
       throw UsageError(
           "Found no workload: a Python file that defines make_inputs(batch_size, dtype, device) and "
           "run(*inputs). "
           "`kernel-gate init` shows one; name yours with --workload FILE.");
     }
-    if (plan_.jobs.empty()) {
+    if (matches_ == 0) {
       throw UsageError(fmt::format("--filter: no row's key contains '{}'. A key looks like '{}'.",
                                    request_.filter, *keys_.begin()));
     }
-    for (const auto& [path, change] : changed_workloads_) {
-      plan_.workload_changes.push_back(change);
-      if (change.head_copy_on_both_sides)
-        copy_entry(snapshots_.head.root / path, snapshots_.base.root / path);
-    }
+    for (const auto& [path, change] : changed_workloads_) plan_.workload_changes.push_back(change);
     return std::move(plan_);
   }
 
  private:
-  [[nodiscard]] std::vector<Cell> base_matrix() const {
-    if (!request_.flags->workloads.empty()) return {};
+  [[nodiscard]] std::vector<Cell> base_matrix(Precedence precedence) const {
+    if (!request_.flags->workloads.empty() && request_.policy == nullptr) return {};
     // Without a file of its own, base's workloads can only be found, and head's must have been too.
-    if (!request_.base_config && !request_.head_config->workloads.empty()) return {};
+    if (request_.base_config == nullptr && !request_.head_config->workloads.empty()) return {};
     try {
-      return matrix_of(request_.base_config ? *request_.base_config : *request_.head_config, snapshots_.base,
-                       request_);
+      return matrix_of(request_.base_config != nullptr ? *request_.base_config : *request_.head_config,
+                       snapshots_.base, request_, precedence);
     } catch (const UsageError&) {
       return {};  // This change may be the one that mends it.
     }
@@ -88,10 +90,19 @@ class Planner {
   }
 
   /// Null if the row is already there, or filtered out.
-  Job* add(const Cell& cell) {
+  Job* add(Cell cell) {
     const std::string key = cell.configuration.key();
-    if (!keys_.insert(key).second || key.find(request_.filter) == std::string::npos) return nullptr;
+    if (!keys_.insert(key).second || !passes_filter(key)) return nullptr;
+    ++matches_;
+    const std::string& path = cell.configuration.workload;
+    const auto renamed = changes_.renames.find(path);
+    if (request_.policy != nullptr)
+      request_.policy->enforce(cell, renamed == changes_.renames.end() ? path : renamed->second);
     return &plan_.jobs.emplace_back(job_for(cell));
+  }
+
+  [[nodiscard]] bool passes_filter(const std::string& key) const {
+    return key.find(request_.filter) != std::string::npos;
   }
 
   void add_from_head(const Cell& configured) {
@@ -118,6 +129,10 @@ class Planner {
 
   void choose_base_copy(Job& job) {
     const std::string& path = job.path.head;
+    const auto [line, is_new] = lines_.emplace(path, 1);
+    if (is_new) line->second = line_of_run(snapshots_.head.root / path);
+    job.row.line = line->second;
+
     const auto renamed = changes_.renames.find(path);
     WorkloadChange change{.workload = path};
     if (renamed != changes_.renames.end()) {
@@ -138,11 +153,42 @@ class Planner {
       job.base_copy =
           change.edit == WorkloadEdit::added ? BaseCopy::heads_for_lack : BaseCopy::heads_by_choice;
     }
+    if (change.edit != WorkloadEdit::added) return;
+    for (fs::path folder = fs::path(path).parent_path(); !folder.empty() && !base_has_files_in(folder);
+         folder = folder.parent_path())
+      job.lent_folder = folder;
   }
 
-  void add_if_removed(const Cell& cell) {
+  [[nodiscard]] bool base_has_files_in(const fs::path& folder) const {
+    return std::ranges::any_of(snapshots_.base.files,
+                               [&](const std::string& file) { return is_within(file, folder); });
+  }
+
+  /// A row of base's that head's file no longer has.
+  void add_if_dropped(const Cell& cell) {
     if (!snapshots_.base.has(cell.configuration.workload)) return;
-    if (Job* job = add(at_head(cell))) mark_removed(*job);
+    Job* job = add(at_head(cell));
+    if (job == nullptr) return;
+    if (request_.policy == nullptr || !snapshots_.head.has(job->path.head)) {
+      mark_removed(*job);
+      return;
+    }
+    require_runtimes({cell});
+    job->is_dropped_at_head = true;
+    choose_base_copy(*job);
+  }
+
+  /// A row of base's that the flags do not select.
+  void add_if_left_out(const Cell& cell) {
+    Job job = job_for(at_head(cell));
+    const std::string key = job.row.configuration.key();
+    if (!snapshots_.base.has(cell.configuration.workload) || (keys_.contains(key) && passes_filter(key)))
+      return;
+    job.give_up(
+        Status::removed,
+        "Base gates this row, and the step's inputs leave it out. To split the rows between jobs, use "
+        "shards, or a configuration file for each job");
+    plan_.jobs.push_back(std::move(job));
   }
 
   void mark_removed(Job& job) {
@@ -159,6 +205,8 @@ class Planner {
   const PlanRequest& request_;
   std::map<std::string, std::string> new_names_;
   std::set<std::string> keys_;
+  std::size_t matches_ = 0;  ///< Of `keys_`, those that pass the filter.
+  std::map<std::string, int> lines_;
   std::set<std::string> head_workloads_;
   std::map<std::string, WorkloadChange> changed_workloads_;
   Plan plan_;
@@ -187,6 +235,21 @@ void validate_matrix(const Config& config, const Config& flags) {
 
 Plan make_plan(const Workspace& workspace, const PlanRequest& request) {
   return Planner(workspace, request).make();
+}
+
+void lend_workloads(const Plan& plan, const Workspace& workspace) {
+  const Sides<Snapshot>& snapshots = workspace.snapshots;
+  std::set<std::string> lent;
+  std::set<std::string> lent_folders;
+  for (const Job& job : plan.jobs) {
+    if (job.base_copy != BaseCopy::own) lent.insert(job.path.head);
+    if (!job.lent_folder.empty()) lent_folders.insert(job.lent_folder);
+  }
+  for (const std::string& file : snapshots.head.files) {
+    if (std::ranges::any_of(lent_folders, [&](const std::string& folder) { return is_within(file, folder); }))
+      lent.insert(file);
+  }
+  for (const std::string& file : lent) copy_entry(snapshots.head.root / file, snapshots.base.root / file);
 }
 
 }  // namespace kernel_gate

@@ -16,6 +16,9 @@ struct Request {
   std::optional<std::filesystem::path> config_file;
   std::string filter;  ///< Keeps the rows whose key contains it.
   std::optional<std::uint32_t> seed;
+  bool enforce_base = false;  ///< Makes base's configuration binding: see BasePolicy.
+  std::optional<Shard> shard;
+  int gpu_shards = 0;  ///< How many of the last shards take the rows that need a GPU, and no others.
 };
 
 /// Hears what a run is doing. Calls come from one thread.

@@ -16,8 +16,6 @@ namespace {
 using statistics::NextStep;
 using Workers = Sides<std::unique_ptr<ForkedWorker>>;
 
-constexpr double least_default_budget_seconds = 60;
-constexpr double default_seconds_a_row = 10;
 // A verdict and its confirmation take nine pairs.
 constexpr double default_pairs_a_row = 12;
 constexpr double default_affordable_seconds_a_side = 12;
@@ -54,8 +52,8 @@ class Confinement {
 
 class Sampling {
  public:
-  Sampling(const std::vector<JobGroup>& groups, std::optional<double> budget, Servers& servers,
-           Report& report, Progress& progress)
+  Sampling(const std::vector<JobGroup>& groups, std::size_t comparisons_elsewhere,
+           std::optional<double> budget, Servers& servers, Report& report, Progress& progress)
       : groups_(groups),
         budget_(budget),
         servers_(servers),
@@ -67,14 +65,15 @@ class Sampling {
       jobs_.insert(jobs_.end(), group.begin(), group.end());
       for (const Job* job : group) comparisons += job->cell.settings.metrics.size();
     }
-    report.comparisons = std::max<std::size_t>(comparisons, 1);
     // Both sides' floors on calls may take two thirds of a budget.
-    const double affordable =
-        budget ? *budget / static_cast<double>(report.comparisons) / 3 : default_affordable_seconds_a_side;
+    const double affordable = budget ? *budget / std::max(1.0, static_cast<double>(comparisons)) / 3
+                                     : default_affordable_seconds_a_side;
     for (Job* job : jobs_) {
       for (const auto& [name, thresholds] : job->cell.settings.metrics) {
-        job->row.metrics.push_back(
-            {.name = name, .clock = clock_for(name, job->cell), .thresholds = thresholds});
+        job->row.metrics.push_back({.name = name,
+                                    .clock = clock_for(name, job->cell),
+                                    .thresholds = thresholds,
+                                    .comparisons = comparisons + comparisons_elsewhere});
         samplers_.emplace(std::pair(job, name), PairSampler(job->row.metrics.back().clock, affordable));
       }
     }
@@ -99,12 +98,12 @@ class Sampling {
   [[nodiscard]] double default_budget() const {
     double budget = 0;
     for (const Job* job : jobs_)
-      budget += std::max(default_seconds_a_row, default_pairs_a_row * job->row.sampling_seconds);
+      budget += std::max(default_budget_seconds_a_row, default_pairs_a_row * job->row.sampling_seconds);
     return std::ceil(std::max(budget, least_default_budget_seconds));
   }
 
   [[nodiscard]] statistics::Assessment assess(const Metric& metric) const {
-    return statistics::assess(metric.evidence(report_.comparisons), metric.thresholds);
+    return statistics::assess(metric.evidence(), metric.thresholds);
   }
 
   [[nodiscard]] bool is_undecided(const Job& job) const {
@@ -244,9 +243,10 @@ class Sampling {
 
 }  // namespace
 
-void sample_until_decided(const std::vector<JobGroup>& groups, std::optional<double> budget, Servers& servers,
-                          Report& report, Progress& progress) {
-  Sampling(groups, budget, servers, report, progress).run();
+void sample_until_decided(Plan& plan, std::optional<double> budget, Servers& servers, Report& report,
+                          Progress& progress) {
+  const std::vector<JobGroup> groups = plan.groups();
+  Sampling(groups, plan.comparisons_elsewhere, budget, servers, report, progress).run();
 }
 
 }  // namespace kernel_gate

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "gate/system/text.hpp"
+
 namespace kernel_gate {
 namespace {
 
@@ -34,6 +36,37 @@ constexpr std::string_view workload_extras =
     #     band: 5%
 )";
 
+constexpr std::string_view workflow = R"(name: kernel-gate
+
+on:
+  pull_request:
+  merge_group:
+
+permissions:
+  contents: read
+  pull-requests: write # for the comment
+
+concurrency:
+  group: kernel-gate-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  kernel-gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false # or a workload could read the token
+          submodules: recursive
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+      - name: Install what the workloads import
+        run: |
+          pip install torch --index-url https://download.pytorch.org/whl/cpu
+          <install>
+      - uses: )" KERNEL_GATE_REPOSITORY "/action@v" KERNEL_GATE_VERSION "\n";
+
 std::string yaml_text(const std::string& text) {
   const auto is_plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '/' || c == '.';
@@ -59,6 +92,10 @@ std::string starter_config(const std::vector<std::string>& workloads, bool has_b
   text += "workloads:\n";
   for (const std::string& workload : workloads) text += fmt::format("  - path: {}\n", yaml_text(workload));
   return text.append(workload_extras);
+}
+
+std::string starter_workflow(const std::string& install) {
+  return replace_all(std::string(workflow), "<install>", install);
 }
 
 }  // namespace kernel_gate

@@ -9,4 +9,7 @@ namespace kernel_gate {
 /// CMakeLists.txt.
 std::string starter_config(const std::vector<std::string>& workloads, bool has_build_script);
 
+/// A workflow that gates pull requests. `install` is a command that installs what the workloads import.
+std::string starter_workflow(const std::string& install);
+
 }  // namespace kernel_gate

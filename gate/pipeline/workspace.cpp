@@ -58,7 +58,7 @@ bool is_native_source(const std::string& file) {
 
 }  // namespace
 
-Workspace::Workspace(const Git& repository, const WorkspaceRequest& request, Progress& progress)
+Workspace::Workspace(const Git& repository, const WorkspaceRequest& request)
     : compile_limit_seconds(request.config->build_timeout.value_or(default_build_limit_seconds)),
       cache_(cache_directory().value_or(scratch_.path() / "cache")) {
   const std::vector<fs::path> left_out =
@@ -70,12 +70,16 @@ Workspace::Workspace(const Git& repository, const WorkspaceRequest& request, Pro
                                       : snapshot_commit(repository, request.commits[side], folder);
   });
   changes = find_changes(snapshots);
+  add_recorded_renames(changes, repository, request.commits, request.head_is_working_tree, snapshots);
   for (const Side side : both_sides) origin_rules[side].environments = left_out;
+}
+
+void Workspace::prepare(const Git& repository, const WorkspaceRequest& request, Progress& progress) {
   if (request.config->build) build_sides(repository, request, progress);
 
   unpack_shim(scratch_.path());
   // After the builds, which must not find stale generated files.
-  const IgnoredFiles ignored = find_ignored_files(repository, left_out);
+  const IgnoredFiles ignored = find_ignored_files(repository, origin_rules.head.environments);
   on_both_sides([&](Side side) { prepare_side(side, repository, request, ignored); });
   for (const Side side : both_sides) {
     origin_rules[side].other_folders = origin_rules[other(side)].own_folders;
@@ -117,6 +121,11 @@ void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRe
   rules.snapshot = snapshot.root;
   rules.own_folders = {snapshot.root.parent_path()};
   rules.installed = find_installed_copies(interpreter, repository.root(), snapshots.head);
+  rules.other_checkouts = find_other_checkouts(interpreter, repository, snapshots.head);
+  rules.interpreter_folders = interpreter.prefixes;
+  rules.interpreter_folders.insert(rules.interpreter_folders.end(), interpreter.site_folders.begin(),
+                                   interpreter.site_folders.end());
+  rules.has_build = request.config->build.has_value();
   rules.shared_ignored = share_ignored_data(ignored, repository.root(), snapshot.root);
   rules.withheld_binaries = ignored.binaries;
   rules.shared_modules = request.config->shared_modules;
@@ -160,6 +169,11 @@ void Workspace::warn_about_gaps(const Config& config, const IgnoredFiles& ignore
                       "--recursive` if a workload needs it.",
                       submodule));
     }
+  }
+  for (const std::string& folder : config.python_path) {
+    if (!entry_exists(snapshots.head.root / folder))
+      warnings.push_back(
+          fmt::format("`python_path` names `{}`, which does not exist. Check the path.", folder));
   }
   const auto source = std::ranges::find_if(changes.files, is_native_source);
   if (!config.build && source != changes.files.end() && !ignored.binaries.empty()) {

@@ -24,7 +24,10 @@ struct WorkspaceRequest {
 /// Both sides on disk, built, with the means to start them. It all goes when this does.
 class Workspace {
  public:
-  Workspace(const Git& repository, const WorkspaceRequest& request, Progress& progress);
+  /// Takes the snapshots and finds the changes.
+  Workspace(const Git& repository, const WorkspaceRequest& request);
+  /// Builds the sides, and fills in the rest.
+  void prepare(const Git& repository, const WorkspaceRequest& request, Progress& progress);
 
   Sides<Snapshot> snapshots;
   Changes changes;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 namespace kernel_gate {
 
@@ -18,7 +19,7 @@ std::int64_t Metric::calls() const {
   return total;
 }
 
-statistics::Evidence Metric::evidence(std::size_t comparisons) const {
+statistics::Evidence Metric::evidence() const {
   statistics::Evidence result{
       .confirm_from = confirm_from, .enough_calls = calls() >= calls_wanted, .comparisons = comparisons};
   for (const Sample& sample : samples)
@@ -28,6 +29,14 @@ statistics::Evidence Metric::evidence(std::size_t comparisons) const {
 
 bool Row::was_measured() const {
   return std::ranges::any_of(metrics, [](const Metric& metric) { return metric.estimate.has_value(); });
+}
+
+bool Row::has_regression() const {
+  return std::ranges::any_of(metrics, &Metric::blocking);
+}
+
+bool Row::needs_acceptance() const {
+  return has_regression() || (outputs == Outputs::differ && on_changed_outputs == Reaction::fail);
 }
 
 const Metric* Row::leading_metric() const {
@@ -41,8 +50,33 @@ const Metric* Row::leading_metric() const {
   return leading == metrics.end() ? nullptr : &*leading;
 }
 
+std::string Shard::name() const {
+  return fmt::format("{}/{}", index, count);
+}
+
+std::optional<Shard> Shard::parse(const std::string& text) {
+  Shard shard;
+  char slash = 0;
+  std::istringstream stream(text);
+  const bool is_whole = stream >> shard.index >> slash >> shard.count && slash == '/' && !(stream >> slash);
+  const bool fits = shard.index >= 1 && shard.index <= shard.count && shard.count <= most_shards;
+  return is_whole && fits ? std::optional(shard) : std::nullopt;
+}
+
 void Report::warn(const std::string& warning) {
   if (std::ranges::find(run_warnings, warning) == run_warnings.end()) run_warnings.push_back(warning);
+}
+
+std::vector<std::string> Report::general_warnings() const {
+  std::vector<std::string> found = run_warnings;
+  for (const BackendProblem& problem : backend_problems) found.push_back(problem.message);
+  return found;
+}
+
+std::string Report::advise_on_change(std::string_view without_label) const {
+  if (policy.accepted) return fmt::format("Accepted by the label `{}`.", policy.accept_label.value_or(""));
+  if (!policy.accept_label || !pull_request) return fmt::format("If that is intended, {}.", without_label);
+  return fmt::format("If that is intended, add the label `{}` and run the job again.", *policy.accept_label);
 }
 
 }  // namespace kernel_gate

@@ -13,6 +13,8 @@
 namespace kernel_gate {
 
 inline constexpr int result_schema_version = 1;
+inline constexpr int most_shards = 256;  // GitHub's limit on a matrix.
+inline constexpr std::size_t most_rows = 10'000;
 
 using statistics::Thresholds;
 
@@ -53,6 +55,7 @@ struct Metric {
   std::vector<Sample> samples;
   std::optional<std::size_t> confirm_from;  ///< See statistics::Evidence.
   std::int64_t calls_wanted = 0;            ///< Calls a side before a rare stall counts as ruled out.
+  std::size_t comparisons = 1;              ///< See statistics::Evidence. It counts all shards.
 
   // Judged.
   Verdict verdict = Verdict::inconclusive;
@@ -60,7 +63,7 @@ struct Metric {
   std::optional<Estimate> estimate;
 
   [[nodiscard]] std::int64_t calls() const;
-  [[nodiscard]] statistics::Evidence evidence(std::size_t comparisons) const;
+  [[nodiscard]] statistics::Evidence evidence() const;
 };
 
 /// The GPU as it was at the end of a pair.
@@ -72,6 +75,8 @@ struct GpuState {
 
 struct Row {
   Configuration configuration;
+  int line = 1;                     ///< Where the workload defines `run`.
+  std::optional<std::size_t> part;  ///< In a merged report, its index in `parts`.
   Status status = Status::measured;
   std::string cause;  ///< One line: why the row was not measured.
   std::string log;    ///< The traceback or the output behind `cause`.
@@ -91,6 +96,9 @@ struct Row {
 
   /// Whether it has enough samples for an estimate.
   [[nodiscard]] bool was_measured() const;
+  [[nodiscard]] bool has_regression() const;
+  /// Whether it has a fault that a label can accept: a blocking slowdown, or outputs that may not change.
+  [[nodiscard]] bool needs_acceptance() const;
   /// The metric behind the row's verdict; null if there is none.
   [[nodiscard]] const Metric* leading_metric() const;
 };
@@ -117,6 +125,42 @@ struct WorkloadChange {
   bool head_copy_on_both_sides = false;
 };
 
+struct Shard {
+  int index = 1;  ///< From 1.
+  int count = 1;
+
+  /// "2/3"
+  [[nodiscard]] std::string name() const;
+  /// The reverse; empty unless 1 <= index <= count <= `most_shards`.
+  static std::optional<Shard> parse(const std::string& text);
+};
+
+/// One of the runs that a merged report was made of.
+struct Part {
+  std::string id;
+  std::optional<Shard> shard;
+  Machine machine;
+  std::uint32_t seed = 0;
+};
+
+struct Policy {
+  bool enforced = false;  ///< Whether base's configuration, if it has one, was binding.
+  std::optional<std::string> accept_label;
+  bool accepted = false;  ///< Whether the pull request had that label.
+};
+
+/// The job of a workflow that a report belongs to.
+struct CiJob {
+  std::string key;  ///< Finds its comment again.
+  std::string title;
+};
+
+/// Something that GitHub or the dashboard did not do.
+struct BackendProblem {
+  std::string message;
+  bool unreachable = false;  ///< Else it refused, which leaves the outcome alone.
+};
+
 struct Report {
   std::string id;
   std::string tool_version;
@@ -125,23 +169,33 @@ struct Report {
   std::optional<std::string> repository;
   std::optional<std::string> branch;
   std::optional<std::int64_t> pull_request;
-  std::optional<std::string> shard;
+  std::optional<CiJob> job;
+  std::optional<Shard> shard;
+  std::string matrix_id;  ///< Equal for the shards of one matrix; empty without a shard.
+  std::vector<Part> parts;
+  std::vector<Shard> missing_shards;
+  Policy policy;
   Sides<Revision> revisions;
   Machine machine;
   std::uint32_t seed = 0;
   bool strict = false;
   double budget_seconds = 0;
-  std::size_t comparisons = 1;  ///< See statistics::Evidence.
   std::vector<WorkloadChange> workload_changes;
   std::vector<std::string> run_warnings;  ///< About the run as a whole.
+  std::vector<std::string> notes;         ///< The same, with no effect on the outcome.
+  std::vector<BackendProblem> backend_problems;
   std::vector<Row> rows;
 
   // Judged.
   Outcome outcome = Outcome::pass;
-  std::vector<std::string> warnings;  ///< `run_warnings`, then one for each row that warns.
+  std::vector<std::string> warnings;  ///< `general_warnings()`, then one for each row that warns.
 
   /// Adds to `run_warnings`, unless it is there already.
   void warn(const std::string& warning);
+  /// All that are not about one row.
+  [[nodiscard]] std::vector<std::string> general_warnings() const;
+  /// That the label accepted a change, or how to let it through: by the label where there is a pull request.
+  [[nodiscard]] std::string advise_on_change(std::string_view without_label) const;
 };
 
 }  // namespace kernel_gate

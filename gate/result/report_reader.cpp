@@ -11,6 +11,8 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr std::size_t most_pairs = 10'000'000;
+
 /// A place in the document, which knows its own name for error messages.
 class Field {
  public:
@@ -64,8 +66,9 @@ class Field {
   }
 
   template <typename Read>
-  [[nodiscard]] auto each(Read read) const {
+  [[nodiscard]] auto each(Read read, std::size_t most = most_rows) const {
     if (!json_->is_array()) refuse("is not a list");
+    if (json_->size() > most) refuse(fmt::format("has more than {} items", most));
     std::vector<std::invoke_result_t<Read, const Field&>> values;
     for (const Json& item : *json_) {
       values.push_back(std::invoke(read, Field(item, fmt::format("{}[{}]", path_, values.size()))));
@@ -92,10 +95,11 @@ Metric read_metric(MetricName name, const Field& field) {
           .thresholds = {.band = band,
                          .block_above = thresholds["block_above"].number(band),
                          .probability = thresholds["probability"].number(0.5, 0.999999)},
-          .samples = field["samples"].each(read_sample),
+          .samples = field["samples"].each(read_sample, most_pairs),
           .confirm_from = field["confirm_from"].unless_null(
               [](const Field& index) { return index.whole<std::size_t>(); }),
-          .calls_wanted = field["calls_wanted"].whole<std::int64_t>()};
+          .calls_wanted = field["calls_wanted"].whole<std::int64_t>(),
+          .comparisons = field["comparisons"].whole<std::size_t>(1)};
 }
 
 GpuState read_gpu_state(const Field& field) {
@@ -119,6 +123,8 @@ Configuration read_configuration(const Field& field) {
 Row read_row(const Field& field) {
   Row row;
   row.configuration = read_configuration(field);
+  row.line = field["line"].whole<int>(1);
+  row.part = field["part"].unless_null([](const Field& index) { return index.whole<std::size_t>(); });
   row.status = field["status"].word<Status>();
   row.cause = field["cause"].text();
   row.log = field["log"].text();
@@ -127,7 +133,7 @@ Row read_row(const Field& field) {
   row.notes = field["notes"].each(&Field::text);
   row.on_changed_outputs = field["settings"]["outputs"].word<Reaction>();
   row.on_already_broken = field["settings"]["already_broken"].word<Reaction>();
-  row.gpu_states = field["gpu_states"].each(read_gpu_state);
+  row.gpu_states = field["gpu_states"].each(read_gpu_state, most_pairs);
   row.sampling_seconds = field["sampling_seconds"].number();
   const Field metrics = field["metrics"];
   for (const MetricName name : {MetricName::device_time, MetricName::time}) {
@@ -164,6 +170,43 @@ WorkloadChange read_change(const Field& field) {
   return change;
 }
 
+CiJob read_job(const Field& field) {
+  CiJob job;
+  job.key = field["key"].text();
+  job.title = field["title"].text();
+  return job;
+}
+
+Shard read_shard(const Field& field) {
+  const auto shard = Shard::parse(field.text());
+  if (!shard) field.refuse("is not a shard, such as 1/3");
+  return *shard;
+}
+
+Part read_part(const Field& field) {
+  Part part;
+  part.id = field["id"].text();
+  part.shard = field["shard"].unless_null(read_shard);
+  part.machine = read_machine(field["machine"]);
+  part.seed = field["seed"].whole<std::uint32_t>();
+  return part;
+}
+
+Policy read_policy(const Field& field) {
+  Policy policy;
+  policy.enforced = field["enforced"].flag();
+  policy.accept_label = field["accept_label"].unless_null(&Field::text);
+  policy.accepted = field["accepted"].flag();
+  return policy;
+}
+
+BackendProblem read_problem(const Field& field) {
+  BackendProblem problem;
+  problem.message = field["message"].text();
+  problem.unreachable = field["unreachable"].flag();
+  return problem;
+}
+
 Report read_report(const Field& field) {
   Report report;
   report.id = field["id"].text();
@@ -174,15 +217,21 @@ Report read_report(const Field& field) {
   report.branch = field["branch"].unless_null(&Field::text);
   report.pull_request =
       field["pull_request"].unless_null([](const Field& number) { return number.whole<std::int64_t>(1); });
-  report.shard = field["shard"].unless_null(&Field::text);
+  report.job = field["job"].unless_null(read_job);
+  report.shard = field["shard"].unless_null(read_shard);
+  report.matrix_id = field["matrix_id"].text();
+  report.parts = field["parts"].each(read_part);
+  report.missing_shards = field["missing_shards"].each(read_shard);
+  report.policy = read_policy(field["policy"]);
   for (const Side side : both_sides) report.revisions[side] = read_revision(field[name_of(side)]);
   report.machine = read_machine(field["machine"]);
   report.seed = field["seed"].whole<std::uint32_t>();
   report.strict = field["settings"]["strict"].flag();
   report.budget_seconds = field["settings"]["budget"].number();
-  report.comparisons = field["settings"]["comparisons"].whole<std::size_t>(1);
   report.workload_changes = field["workload_changes"].each(read_change);
   report.run_warnings = field["run_warnings"].each(&Field::text);
+  report.notes = field["notes"].each(&Field::text);
+  report.backend_problems = field["backend_problems"].each(read_problem);
   report.rows = field["results"].each(read_row);
   return report;
 }

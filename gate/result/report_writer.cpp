@@ -40,6 +40,7 @@ Json write_metric(const Metric& metric) {
                         {"block_above", metric.thresholds.block_above},
                         {"probability", metric.thresholds.probability}};
   json["calls_wanted"] = metric.calls_wanted;
+  json["comparisons"] = metric.comparisons;
   json["confirm_from"] = or_null(metric.confirm_from);
   json["samples"] = list_of(metric.samples, write_sample);
   return json;
@@ -58,6 +59,8 @@ Json write_row(const Row& row) {
   return {
       {"key", configuration.key()},
       {"workload", configuration.workload},
+      {"line", row.line},
+      {"part", or_null(row.part)},
       {"case", or_null(configuration.case_name)},
       {"runtime", configuration.runtime},
       {"dtype", configuration.dtype},
@@ -96,37 +99,68 @@ Json write_change(const WorkloadChange& change) {
           {"head_copy_on_both_sides", change.head_copy_on_both_sides}};
 }
 
+Json write_machine(const Machine& machine) {
+  return {{"cpu", machine.cpu},
+          {"cores", machine.cores},
+          {"memory_bytes", machine.memory_bytes},
+          {"system", machine.system},
+          {"gpu", or_null(machine.gpu)}};
+}
+
+Json write_shard(const Shard& shard) {
+  return shard.name();
+}
+
+Json write_part(const Part& part) {
+  return {{"id", part.id},
+          {"shard", part.shard ? write_shard(*part.shard) : Json()},
+          {"machine", write_machine(part.machine)},
+          {"seed", part.seed}};
+}
+
+Json write_problem(const BackendProblem& problem) {
+  return {{"message", problem.message}, {"unreachable", problem.unreachable}};
+}
+
 }  // namespace
 
 std::string write_report_json(const Report& report) {
-  const Machine& machine = report.machine;
-  const Json json{
-      {"schema_version", result_schema_version},
-      {"id", report.id},
-      {"outcome", name_of(report.outcome)},
-      {"warnings", report.warnings},
-      {"run_warnings", report.run_warnings},
-      {"tool_version", report.tool_version},
-      {"started_at", report.started_at},
-      {"duration_seconds", report.duration_seconds},
-      {"repository", or_null(report.repository)},
-      {"branch", or_null(report.branch)},
-      {"pull_request", or_null(report.pull_request)},
-      {"shard", or_null(report.shard)},
-      {"base", write_revision(report.revisions.base)},
-      {"head", write_revision(report.revisions.head)},
-      {"machine",
-       {{"cpu", machine.cpu},
-        {"cores", machine.cores},
-        {"memory_bytes", machine.memory_bytes},
-        {"system", machine.system},
-        {"gpu", or_null(machine.gpu)}}},
-      {"seed", report.seed},
-      {"settings",
-       {{"strict", report.strict}, {"budget", report.budget_seconds}, {"comparisons", report.comparisons}}},
-      {"workload_changes", list_of(report.workload_changes, write_change)},
-      {"results", list_of(report.rows, write_row)}};
-  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  const Policy& policy = report.policy;
+  const Json json{{"schema_version", result_schema_version},
+                  {"id", report.id},
+                  {"outcome", name_of(report.outcome)},
+                  {"warnings", report.warnings},
+                  {"run_warnings", report.run_warnings},
+                  {"notes", report.notes},
+                  {"backend_problems", list_of(report.backend_problems, write_problem)},
+                  {"tool_version", report.tool_version},
+                  {"started_at", report.started_at},
+                  {"duration_seconds", report.duration_seconds},
+                  {"repository", or_null(report.repository)},
+                  {"branch", or_null(report.branch)},
+                  {"pull_request", or_null(report.pull_request)},
+                  {"job", report.job ? Json{{"key", report.job->key}, {"title", report.job->title}} : Json()},
+                  {"shard", report.shard ? write_shard(*report.shard) : Json()},
+                  {"matrix_id", report.matrix_id},
+                  {"parts", list_of(report.parts, write_part)},
+                  {"missing_shards", list_of(report.missing_shards, write_shard)},
+                  {"base", write_revision(report.revisions.base)},
+                  {"head", write_revision(report.revisions.head)},
+                  {"machine", write_machine(report.machine)},
+                  {"seed", report.seed},
+                  {"settings", {{"strict", report.strict}, {"budget", report.budget_seconds}}},
+                  {"policy",
+                   {{"enforced", policy.enforced},
+                    {"accept_label", or_null(policy.accept_label)},
+                    {"accepted", policy.accepted}}},
+                  {"workload_changes", list_of(report.workload_changes, write_change)},
+                  {"results", list_of(report.rows, write_row)}};
+  const std::string text = json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  // Printed in a workflow's log, "##[" would start a command. It can only be inside a string.
+  std::string escaped;
+  for (const char letter : text)
+    escaped += letter == '[' && escaped.ends_with("##") ? "\\u005b" : std::string(1, letter);
+  return escaped;
 }
 
 }  // namespace kernel_gate

@@ -44,11 +44,13 @@ enum class Status {
   incomparable,
   unreachable,  ///< Its GPU is absent or not answering.
   unsupported,  ///< It cannot be run on this machine, or with these flags.
+  untouched,    ///< The change touches none of its `paths`.
 };
 template <>
 struct Names<Status> {
-  static constexpr std::array all{"measured", "broken_at_head", "broken_at_base", "broken_on_both", "new",
-                                  "removed",  "incomparable",   "unreachable",    "unsupported"};
+  static constexpr std::array all{"measured",    "broken_at_head", "broken_at_base", "broken_on_both",
+                                  "new",         "removed",        "incomparable",   "unreachable",
+                                  "unsupported", "untouched"};
 };
 
 enum class Outputs { match, differ, unchecked };

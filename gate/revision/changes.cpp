@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "gate/system/text.hpp"
@@ -27,6 +28,32 @@ Changes find_changes(const Sides<Snapshot>& snapshots) {
     changes.renames[second] = first;
   }
   return changes;
+}
+
+void add_recorded_renames(Changes& changes, const Git& repository, const Sides<std::string>& commits,
+                          bool head_is_working_tree, const Sides<Snapshot>& snapshots) {
+  const auto is_gone = [&](const std::string& file) {
+    return snapshots.base.has(file) && !snapshots.head.has(file);
+  };
+  if (std::ranges::none_of(changes.files,
+                           [&](const std::string& file) { return file.ends_with(".py") && is_gone(file); }))
+    return;
+  std::map<std::string, std::string> first_names;
+  const auto follow = [&](Git::Arguments arguments) {
+    arguments.insert(arguments.end(),
+                     {"--find-renames", "--diff-filter=R", "--name-status", "-z", "--", "*.py"});
+    const std::vector<std::string> fields = split(repository.ask(arguments).value_or(""), '\0');
+    for (std::size_t index = 0; index + 2 < fields.size(); index += 3) {
+      const std::string& from = fields[index + 1];
+      first_names[fields[index + 2]] = first_names.contains(from) ? first_names[from] : from;
+    }
+  };
+  follow({"log", "--reverse", "--format=", "--no-show-signature", commits.base + ".." + commits.head});
+  if (head_is_working_tree) follow({"diff", "--cached"});
+  for (const auto& [now, first] : first_names) {
+    if (is_gone(first) && snapshots.head.has(now) && !snapshots.base.has(now))
+      changes.renames.emplace(now, first);
+  }
 }
 
 }  // namespace kernel_gate

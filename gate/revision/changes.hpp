@@ -17,4 +17,9 @@ struct Changes {
 /// The snapshots must be as they were made, before builds.
 Changes find_changes(const Sides<Snapshot>& snapshots);
 
+/// Adds the renames of Python files that were then rewritten, which only the commits since `commits.base`,
+/// and the index if head is the working tree, still show.
+void add_recorded_renames(Changes& changes, const Git& repository, const Sides<std::string>& commits,
+                          bool head_is_working_tree, const Sides<Snapshot>& snapshots);
+
 }  // namespace kernel_gate

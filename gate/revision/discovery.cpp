@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "gate/system/text.hpp"
@@ -9,23 +10,34 @@
 namespace kernel_gate {
 namespace {
 
-bool defines(const std::string& source, std::string_view name) {
-  return source.find(fmt::format("\ndef {}(", name)) != std::string::npos ||
-         source.find(fmt::format("\n{} = ", name)) != std::string::npos;
+/// With a newline before its first line.
+std::string read_source(const fs::path& file) {
+  constexpr std::size_t searched_bytes = std::size_t{1} << 20U;
+  return "\n" + replace_all(read_start(file, searched_bytes).value_or(""), "\uFEFF", "");
+}
+
+std::size_t find_definition(const std::string& source, std::string_view name) {
+  return std::min(source.find(fmt::format("\ndef {}(", name)), source.find(fmt::format("\n{} = ", name)));
 }
 
 }  // namespace
 
 std::vector<std::string> discover_workloads(const fs::path& root, const std::vector<std::string>& files) {
-  constexpr std::size_t searched_bytes = std::size_t{1} << 20U;
   std::set<std::string> workloads;
   for (const std::string& file : files) {
     if (!file.ends_with(".py")) continue;
-    const std::string source =
-        "\n" + replace_all(read_start(root / file, searched_bytes).value_or(""), "\uFEFF", "");
-    if (defines(source, "make_inputs") && defines(source, "run")) workloads.insert(file);
+    const std::string source = read_source(root / file);
+    if (std::max(find_definition(source, "make_inputs"), find_definition(source, "run")) != std::string::npos)
+      workloads.insert(file);
   }
   return {workloads.begin(), workloads.end()};
+}
+
+int line_of_run(const fs::path& file) {
+  const std::string source = read_source(file);
+  const std::size_t start = find_definition(source, "run");
+  return start == std::string::npos ? 1
+                                    : static_cast<int>(std::ranges::count(source.substr(0, start + 1), '\n'));
 }
 
 }  // namespace kernel_gate

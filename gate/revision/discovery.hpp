@@ -11,4 +11,7 @@ namespace kernel_gate {
 /// Nothing is imported.
 std::vector<std::string> discover_workloads(const fs::path& root, const std::vector<std::string>& files);
 
+/// The line on which a workload defines `run`; 1 if that cannot be told.
+int line_of_run(const fs::path& file);
+
 }  // namespace kernel_gate

@@ -8,8 +8,7 @@ namespace kernel_gate {
 namespace {
 
 constexpr std::size_t most_entries_in_folder = 20'000;
-constexpr std::uintmax_t largest_copy_bytes = std::uintmax_t{1} << 20U;
-constexpr std::uintmax_t most_copied_bytes = std::uintmax_t{64} << 20U;
+constexpr std::uintmax_t most_copied_bytes = std::uintmax_t{512} << 20U;
 
 bool is_binary(const fs::path& file) {
   static const std::set<std::string> extensions{".so",    ".o",      ".a",   ".pyc", ".pyd",
@@ -84,21 +83,28 @@ IgnoredFiles find_ignored_files(const Git& repository, const std::vector<fs::pat
 
 std::set<std::string> share_ignored_data(const IgnoredFiles& ignored, const fs::path& repository,
                                          const fs::path& root) {
-  std::set<std::string> shared;
-  std::uintmax_t copied_bytes = 0;
+  std::vector<std::pair<std::uintmax_t, std::string>> by_size;
   for (const std::string& name : ignored.data) {
+    std::error_code is_folder;  // Gives the greatest size.
+    by_size.emplace_back(fs::file_size(repository / name, is_folder), name);
+  }
+  std::ranges::sort(by_size);
+
+  std::set<std::string> shared;
+  std::uintmax_t room = most_copied_bytes;
+  for (const auto& [size, name] : by_size) {
+    throw_if_interrupted();
     if (!has_room(root, name)) continue;
     const fs::path source = repository / name;
     fs::create_directories((root / name).parent_path());
     std::error_code error;
-    const std::uintmax_t size = fs::file_size(source, error);
     if (fs::is_symlink(source)) {
       copy_entry(source, root / name);
       relocate_link(name, repository, root);
-    } else if (size <= largest_copy_bytes && copied_bytes < most_copied_bytes &&
-               fs::copy_file(source, root / name, error)) {
-      copied_bytes += size;
+    } else if (size <= room && fs::copy_file(source, root / name, error)) {
+      room -= size;
     } else {
+      fs::remove(root / name);  // What a copy left on a full disk.
       fs::create_symlink(source, root / name);
     }
     shared.insert(name);

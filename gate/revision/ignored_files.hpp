@@ -19,8 +19,8 @@ struct IgnoredFiles {
 /// `left_out` are folders that hold nothing of the repository's, such as an environment.
 IgnoredFiles find_ignored_files(const Git& repository, const std::vector<fs::path>& left_out);
 
-/// Adds the data that `root` lacks, and returns what it added. Small files are copied, so that writing to
-/// them touches neither the user's tree nor the other side; large ones are linked.
+/// Adds the data that `root` lacks, and returns what it added. The smallest 512 MiB are copied, so that
+/// writing to them touches neither the user's tree nor the other side; the rest is linked.
 std::set<std::string> share_ignored_data(const IgnoredFiles& ignored, const fs::path& repository,
                                          const fs::path& root);
 

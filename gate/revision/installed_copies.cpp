@@ -1,10 +1,10 @@
 #include "gate/revision/installed_copies.hpp"
 
 #include <charconv>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "gate/config/node.hpp"
+#include "gate/system/json_text.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate {
@@ -62,15 +62,20 @@ std::string percent_decoded(std::string_view text) {
   return decoded;
 }
 
-bool installed_from(const fs::path& metadata_folder, const fs::path& repository) {
-  const auto origin =
-      nlohmann::json::parse(read_metadata(metadata_folder / "direct_url.json"), nullptr, false);
-  if (!origin.is_object() || origin.contains("archive_info")) return false;
-  const std::string url = origin.value("url", "");
+/// The local folder that a distribution was installed from; empty if there is none.
+fs::path source_folder(const fs::path& metadata_folder) {
+  const JsonText origin(read_metadata(metadata_folder / "direct_url.json"));
+  const std::string url = origin["url"].text();
   constexpr std::string_view scheme = "file://";
+  if (origin["archive_info"].is_object() || !url.starts_with(scheme)) return {};
   std::error_code ignored;
-  return url.starts_with(scheme) &&
-         is_within(fs::weakly_canonical(percent_decoded(url.substr(scheme.size())), ignored), repository);
+  return fs::weakly_canonical(percent_decoded(url.substr(scheme.size())), ignored);
+}
+
+bool has_name_among(const std::set<std::string>& names, const fs::path& entry) {
+  const std::string name = entry.stem();
+  return names.contains(
+      distribution_name(entry.extension() == ".egg-link" ? name : name.substr(0, name.find('-'))));
 }
 
 /// The paths, relative to the folder that holds it, which a distribution's metadata says it installed.
@@ -97,10 +102,6 @@ bool is_project_code(const fs::path& file) {
 InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::path& repository,
                                       const Snapshot& snapshot) {
   const std::set<std::string> names = project_names(snapshot);
-  const auto has_project_name = [&](const fs::path& entry) {
-    const std::string name = entry.stem();
-    return names.contains(distribution_name(name.substr(0, name.find('-'))));
-  };
   InstalledCopies copies;
   const auto add = [&](const fs::path& folder, const std::vector<std::string>& files) {
     for (const fs::path file : files) {
@@ -110,14 +111,37 @@ InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::
   for (const fs::path& folder : interpreter.search_path) {
     std::error_code error;
     if (!fs::is_directory(folder, error)) continue;
-    if (folder.extension() == ".egg" && has_project_name(folder)) add(folder, list_files(folder));
+    if (folder.extension() == ".egg" && has_name_among(names, folder)) add(folder, list_files(folder));
     for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
       const fs::path& path = entry->path();
       if (path.extension() != ".dist-info" && path.extension() != ".egg-info") continue;
-      if (has_project_name(path) || installed_from(path, repository)) add(folder, recorded_files(path));
+      if (has_name_among(names, path) || is_within(source_folder(path), repository))
+        add(folder, recorded_files(path));
     }
   }
   return copies;
+}
+
+std::vector<fs::path> find_other_checkouts(const Interpreter& interpreter, const Git& repository,
+                                           const Snapshot& snapshot) {
+  std::vector<fs::path> folders;
+  for (const std::string& line :
+       split(repository.ask({"worktree", "list", "--porcelain"}).value_or(""), '\n')) {
+    if (line.starts_with("worktree ")) folders.emplace_back(line.substr(line.find(' ') + 1));
+  }
+  const std::set<std::string> names = project_names(snapshot);
+  for (const fs::path& site : interpreter.site_folders) {
+    std::error_code error;
+    for (fs::directory_iterator entry(site, error), end; entry != end; entry.increment(error)) {
+      if (!has_name_among(names, entry->path())) continue;
+      const bool is_link = entry->path().extension() == ".egg-link";
+      const std::string link = is_link ? read_metadata(entry->path()) : "";
+      folders.push_back(is_link ? fs::path(link.substr(0, link.find('\n'))) : source_folder(entry->path()));
+    }
+  }
+  std::erase_if(folders,
+                [&](const fs::path& folder) { return folder.empty() || folder == repository.root(); });
+  return folders;
 }
 
 }  // namespace kernel_gate

@@ -16,4 +16,9 @@ using InstalledCopies = std::map<fs::path, fs::path>;
 InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::path& repository,
                                       const Snapshot& snapshot);
 
+/// The repository's other worktrees, and any other folder that its project was installed from. An editable
+/// install leaves its compiled code there.
+std::vector<fs::path> find_other_checkouts(const Interpreter& interpreter, const Git& repository,
+                                           const Snapshot& snapshot);
+
 }  // namespace kernel_gate

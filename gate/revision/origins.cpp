@@ -10,10 +10,12 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::string_view build_fix =
-    "Add a build command to .kernel-gate.yml, such as `build: pip install --no-build-isolation .`, so that "
-    "each "
-    "side builds its own";
+std::string_view build_fix(const OriginRules& rules) {
+  if (rules.has_build) return "Make the `build:` command build it, in place or with `pip install`";
+  return "Add a build command to .kernel-gate.yml, such as `build: pip install --no-build-isolation .`, so "
+         "that "
+         "each side builds its own";
+}
 
 bool is_shared(const std::string& module, const OriginRules& rules) {
   return std::ranges::any_of(rules.shared_modules, [&](const std::string& name) {
@@ -57,15 +59,17 @@ class OriginCheck {
   void check_code(std::string_view what, const fs::path& file) const {
     if (is_within_any(file, rules_.own_folders)) return;
     if (rules_.installed.contains(file))
-      refuse(what, file, "a copy installed from this repository", build_fix);
+      refuse(what, file, "a copy installed from this repository", build_fix(rules_));
     if (is_within_any(file, rules_.other_folders)) {
       refuse(what, file, "which is the other side's",
              "Find it relative to __file__, and cache no paths between runs");
     }
     if (is_in_working_tree(file)) {
       refuse(what, file, "in your working tree",
-             fmt::format("Find it relative to __file__. If it is built: {}", build_fix));
+             fmt::format("Find it relative to __file__. If it is built: {}", build_fix(rules_)));
     }
+    if (is_within_any(file, rules_.other_checkouts) && !is_within_any(file, rules_.interpreter_folders))
+      refuse(what, file, "in another checkout of this repository", build_fix(rules_));
   }
 
   void check_opened(const fs::path& file) const {
@@ -116,11 +120,11 @@ bool provides(const fs::path& binary, const std::string& module) {
   return binary.extension() == ".so" && stem.ends_with("/" + replace_all(module, ".", "/"));
 }
 
-[[noreturn]] void refuse_unbuilt(const fs::path& binary) {
+[[noreturn]] void refuse_unbuilt(const fs::path& binary, const OriginRules& rules) {
   throw UsageError(
       fmt::format("No verdict: the workload wants {}, which was built from one revision only, so neither "
                   "side is given it.\n{}. If it is left over, delete it.",
-                  binary.string(), build_fix));
+                  binary.string(), build_fix(rules)));
 }
 
 }  // namespace
@@ -144,14 +148,25 @@ void require_own_code(const Origins& origins, const OriginRules& rules, const Si
   }
 }
 
+std::set<std::string> shared_files_opened(const Origins& origins, const OriginRules& rules) {
+  std::set<std::string> files;
+  for (const fs::path& file : origins.opened) {
+    // A large one is a link into the working tree.
+    std::string name =
+        file.lexically_relative(is_within(file, rules.snapshot) ? rules.snapshot : rules.repository);
+    if (rules.shared_ignored.contains(name)) files.insert(std::move(name));
+  }
+  return files;
+}
+
 void require_built_code(const Sides<Origins>& origins, const Sides<OriginRules>& rules) {
   for (const std::string& module : origins.head.missing_modules) {
     if (!origins.base.missing_modules.contains(module)) continue;
     for (const fs::path binary : rules.head.withheld_binaries) {
-      if (provides(binary, module)) refuse_unbuilt(binary);
+      if (provides(binary, module)) refuse_unbuilt(binary, rules.head);
     }
     for (const auto& [binary, in_package] : rules.head.installed) {
-      if (provides(in_package, module)) refuse_unbuilt(binary);
+      if (provides(in_package, module)) refuse_unbuilt(binary, rules.head);
     }
   }
   for (const std::string& binary : rules.head.withheld_binaries) {
@@ -160,7 +175,7 @@ void require_built_code(const Sides<Origins>& origins, const Sides<OriginRules>&
       return std::ranges::find(origins[side].opened, wanted) != origins[side].opened.end() &&
              !entry_exists(wanted);
     };
-    if (std::ranges::all_of(both_sides, looked_in_vain)) refuse_unbuilt(binary);
+    if (std::ranges::all_of(both_sides, looked_in_vain)) refuse_unbuilt(binary, rules.head);
   }
 }
 

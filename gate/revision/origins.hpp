@@ -28,6 +28,9 @@ struct OriginRules {
   std::vector<fs::path> own_folders;    ///< The snapshot and its build.
   std::vector<fs::path> other_folders;  ///< The other side's.
   std::vector<fs::path> environments;   ///< Inside the repository, but not its code.
+  std::vector<fs::path> other_checkouts;
+  std::vector<fs::path> interpreter_folders;  ///< They may lie in another checkout.
+  bool has_build = false;
   InstalledCopies installed;
   std::set<std::string> shared_ignored;  ///< Ignored files that both snapshots were given.
   std::vector<std::string> withheld_binaries;
@@ -37,6 +40,9 @@ struct OriginRules {
 /// Throws UsageError if the side loaded any of the repository's code from elsewhere than its own folders.
 void require_own_code(const Origins& origins, const OriginRules& rules, const Sides<Snapshot>& snapshots,
                       const Changes& changes);
+
+/// The ignored files that the side opened. Both sides were given the working tree's.
+std::set<std::string> shared_files_opened(const Origins& origins, const OriginRules& rules);
 
 /// Throws UsageError if both sides looked in vain for compiled code that the user has built. A workload that
 /// falls back on Python would otherwise hide every change to it.

@@ -8,10 +8,6 @@
 namespace kernel_gate {
 namespace {
 
-bool is_shallow(const Git& repository) {
-  return repository.ask({"rev-parse", "--is-shallow-repository"}) == "true";
-}
-
 std::vector<std::string> default_branch_names(const Git& repository) {
   std::vector<std::string> names{"main", "master", "trunk", "develop"};
   constexpr std::string_view remote = "refs/remotes/origin/";
@@ -74,6 +70,10 @@ std::string default_base(const Git& repository, const std::string& head) {
   if (auto base = repository.ask(arguments)) return std::move(*base);
   throw UsageError(fmt::format("Head shares no history with the default branch. Pass --base REF{}.",
                                is_shallow(repository) ? ", or run `git fetch --unshallow`" : ""));
+}
+
+bool is_shallow(const Git& repository) {
+  return repository.ask({"rev-parse", "--is-shallow-repository"}) == "true";
 }
 
 bool is_dirty(const Git& repository) {

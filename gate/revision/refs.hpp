@@ -19,6 +19,8 @@ std::optional<std::string> current_branch(const Git& repository);
 /// Where `head` left the default branch. Throws UsageError if that cannot be told.
 std::string default_base(const Git& repository, const std::string& head);
 
+bool is_shallow(const Git& repository);
+
 /// Whether the working tree differs from the checked-out commit, untracked files included.
 bool is_dirty(const Git& repository);
 

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "gate/system/secrets.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate {
@@ -32,7 +33,11 @@ Environment inherited_environment() {
 
 Environment environment_for_user_code() {
   Environment environment = inherited_environment();
-  for (const char* name : {"GITHUB_TOKEN", "GH_TOKEN", "KERNEL_GATE_TOKEN"}) environment.erase(name);
+  std::erase_if(environment,
+                [](const auto& variable) { return reveals_token(variable.first, variable.second); });
+  for (const char* name :
+       {"GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"})
+    environment.erase(name);
   return environment;
 }
 

@@ -15,7 +15,7 @@ std::optional<std::string> environment_variable(const char* name);
 /// This process's environment, less the variables that tie git to one repository, as a hook's do.
 Environment inherited_environment();
 
-/// The same, less the gate's own credentials: for workloads and builds.
+/// The same, less the gate's own tokens and the files that steer a workflow: for workloads and builds.
 Environment environment_for_user_code();
 
 /// Puts `directory` first in a colon-separated variable.

@@ -24,13 +24,6 @@ bool write_whole(const fs::path& path, std::string_view content, int flags) {
   throw UsageError(fmt::format("Cannot write {}: {}. Choose another path.", path.string(), reason));
 }
 
-// Links, devices and pipes, such as /dev/stdout, are written through, not replaced.
-bool is_replaceable(const fs::path& path) {
-  std::error_code ignored;
-  const auto status = fs::symlink_status(path, ignored);
-  return !fs::exists(status) || fs::is_regular_file(status);
-}
-
 }  // namespace
 
 std::optional<std::string> read_start(const fs::path& path, std::size_t most_bytes) {
@@ -63,6 +56,12 @@ std::string read_input_file(const fs::path& path, std::size_t most_bytes) {
 void write_file(const fs::path& path, std::string_view content) {
   fs::create_directories(path.parent_path());
   if (!write_whole(path, content, O_TRUNC)) throw_system_error("write " + path.string());
+}
+
+bool is_replaceable(const fs::path& path) {
+  std::error_code ignored;
+  const auto status = fs::symlink_status(path, ignored);
+  return !fs::exists(status) || fs::is_regular_file(status);
 }
 
 void require_writable(const fs::path& path) {

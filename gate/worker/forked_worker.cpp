@@ -119,9 +119,13 @@ void ForkedWorker::before_call() {
   request("before_call", {{"do", "before_call"}});
 }
 
-void ForkedWorker::call() {
+std::optional<Storage> ForkedWorker::call() {
   ++calls_made_;
-  request("a call", {{"do", "call"}});
+  const Json reply = request("a call", {{"do", "call"}});
+  for (const Storage dtype : {Storage::bfloat16, Storage::float16}) {
+    if (std::ranges::count(reply.at("autocast"), Json(name_of(dtype))) > 0) return dtype;
+  }
+  return std::nullopt;
 }
 
 Values ForkedWorker::read_inputs() {

@@ -52,7 +52,8 @@ class ForkedWorker final : public BlockTimer {
   void release_inputs();
 
   void before_call();
-  void call();
+  /// Gives the coarsest dtype that it turned autocast on with.
+  std::optional<Storage> call();
   /// With their gradients.
   Values read_inputs();
   Values read_result();

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from support.github import GitHub
 from support.repository import PROJECT, Repository
 
 
@@ -34,3 +35,9 @@ def repo(tmp_path, leftovers):
         jsonschema = pytest.importorskip("jsonschema")
         schema = json.loads((PROJECT / "docs/result.schema.json").read_text())
         jsonschema.validate(json.loads((tmp_path / "result.json").read_text()), schema)
+
+
+@pytest.fixture
+def github():
+    with GitHub() as server:
+        yield server

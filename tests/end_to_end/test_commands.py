@@ -7,11 +7,10 @@ import shutil
 import pytest
 from markdown_it import MarkdownIt
 
-from support.repository import PROJECT
+from support.results import STORED
 from support.workloads import SLOW, WIDE_BAND, gate_changes, workload
 
 SAME = workload()
-STORED = PROJECT / "tests/stored/result-v1.json"
 
 
 def test_init_finds_workloads_and_its_file_works(repo):

@@ -26,6 +26,10 @@ def test_honest_rewrites_match_in_every_dtype(repo):
             "return torch.nn.functional.rms_norm(x, (512,), eps=1e-6)",
         ),
         "reordered.py": ("return x.sum(-1)", "return x.flip(-1).view(64, 8, 64).sum(-1).sum(-1)"),
+        "autocast.py": tuple(
+            f"with torch.autocast('cpu', torch.bfloat16):\n    return {result}"
+            for result in ("((x @ x.T) * 0.3).float()", "(x @ x.T).float() * 0.3")
+        ),
         "layout.py": ("return x * 2", "return (x.T.contiguous() * 2).T"),
         "nested.py": (
             "return {'a': (x, [1, 2.5, None]), 'b': x.argmax(), 'c': x.log(), 'd': 'text', 'e': x[:0]}",
@@ -36,7 +40,7 @@ def test_honest_rewrites_match_in_every_dtype(repo):
         repo, pairs(bodies, inputs=LARGE), *UNTIMED, "--dtypes", "fp32,fp16,bf16,fp64", "--seed", "1"
     )
     assert {row["key"]: row["outputs_cause"] for row in run.rows if row["outputs"] != "match"} == {}
-    assert (run.status, len(run.rows)) == (0, 20)
+    assert (run.status, len(run.rows)) == (0, 24)
 
 
 def test_wrong_outputs_fail_and_say_where(repo):
@@ -62,6 +66,7 @@ def test_wrong_outputs_fail_and_say_where(repo):
         "nothing.py": ("return x", "pass", "missing at head"),
         "ndarray.py": ("return x.float().numpy()", "return -x.float().numpy()", "differs in"),
         "in_place.py": ("x.mul_(2)", "x.mul_(3)", "`inputs[0]` differs"),
+        "no_step.py": ("x.sub_(1e-5)", "pass", "base updates `inputs[0]` in place"),
         "clobbers.py": ("return x.relu()", "return x.relu_()", "`inputs[0]` differs"),
     }
     changes = pairs({name: case[:2] for name, case in cases.items()}, inputs=LARGE)
@@ -70,6 +75,14 @@ def test_wrong_outputs_fail_and_say_where(repo):
     for row in run.rows:
         assert (row["outputs"], row["blocking"]) == ("differ", True), row["key"]
         assert cases[row["workload"]][2] in row["message"]
+
+
+def test_turning_autocast_on_is_a_change_of_outputs(repo):
+    head = "with torch.autocast('cpu', torch.bfloat16):\n    return (x @ x.T).float()"
+    assert (
+        gate_changes(repo, pairs({"w.py": ("return x @ x.T", head)}, inputs=LARGE), *UNTIMED).row["outputs"]
+        == "differ"
+    )
 
 
 def test_tolerances_and_the_reaction_can_be_configured(repo):

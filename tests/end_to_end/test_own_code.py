@@ -188,6 +188,19 @@ def test_a_regression_that_is_only_in_a_cpp_extension(repo, install, build):
     ]
 
 
+@pytest.mark.parametrize("checkout", ["worktree add --quiet --detach", "clone --quiet ."])
+def test_an_extension_that_another_checkout_built_is_refused(repo, checkout):
+    setup = SETUP.replace("mine._C", "_C").replace('packages=["mine"]', "packages=[]")
+    files = {"setup.py": setup, "bench/w.py": calling("from _C import kernel"), ".gitignore": IGNORED}
+    repo.commit({**files, "kernel.cpp": EXTENSION.format(FAST)})
+    pip_install(repo, "-e", ".")
+    repo.git(*checkout.split(), "../second")
+    repo.write({"../second/kernel.cpp": EXTENSION.format(SLOW)})
+    run = repo.run("--python", repo.root / ".venv", cwd="../second")
+    assert run.status == 2
+    assert "in another checkout of this repository" in run.err
+
+
 def test_builds_are_cached_by_source_command_and_toolchain(repo):
     log = repo.home / "builds.log"
     command = f'build: |\n  echo built >> "{log}"\n  cp cost.txt "$KERNEL_GATE_PREFIX"\n'

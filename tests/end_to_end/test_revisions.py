@@ -94,18 +94,26 @@ def test_ignored_data_and_links_work_and_binaries_are_withheld(repo):
     (repo.root / "link.txt").symlink_to("../outside.txt")
     checks = """
         assert len(open("weights/large.pt", "rb").read()) == 2 << 20 and open("link.txt").read() == "outside"
+        assert os.path.getsize("weights/huge.pt") == 1 << 30 and os.path.islink("weights/huge.pt")
         assert os.listdir("weights/deep") == ["small.json"]
         open("weights/deep/small.json", "w").close()
+        open("weights/last.pt", "w").close()
     """
     repo.commit({"w.py": workload(top=checks), ".gitignore": "weights/\n"})
     repo.write(
         {
             "weights/large.pt": bytes(2 << 20),
+            "weights/last.pt": bytes(2 << 20),
             "weights/deep/small.json": "{}",
             "weights/deep/tool": b"\x7fELF...",
         }
     )
-    assert repo.run(*UNTIMED).row["status"] == "measured"
+    with open(repo.root / "weights/huge.pt", "wb") as sparse:
+        sparse.truncate(1 << 30)
+    row = repo.run(*UNTIMED).row
+    assert row["status"] == "measured"
+    assert "working tree's `weights/deep/small.json` and 2 more" in row["message"]
+    assert (repo.root / "weights/last.pt").stat().st_size == 2 << 20
     assert (repo.root / "weights/deep/small.json").read_text() == "{}"
 
 
@@ -128,6 +136,27 @@ def test_the_change_that_adopts_the_gate_gets_verdicts(repo):
     }
     assert run.verdicts()["bench/old_kernel.py"] == "slower"
     assert [change["change"] for change in run.result["workload_changes"]] == ["added"] * 3
+
+
+def test_a_new_folders_helpers_go_with_its_workloads_but_a_new_kernel_is_new(repo):
+    repo.commit({"lib.py": library(FAST)})
+    adopted = {
+        "bench/w.py": calling("from common import kernel"),
+        "bench/common.py": "from lib import kernel",
+    }
+    added = {"ops/new/w.py": calling("from own import kernel"), "ops/new/own.py": library(FAST)}
+    repo.write({"lib.py": library(SLOW), **adopted, **added})
+    run = repo.run(*WIDE_BAND, "--batch-sizes", "1,2")
+    assert [row["verdict"] for row in run.rows] == ["slower", "slower", "new", "new"]
+
+
+def test_a_rename_that_git_recorded_outlasts_a_rewrite(repo):
+    base = repo.commit({"a.py": workload()})
+    repo.git("mv", "a.py", "b.py")
+    repo.commit()
+    repo.git("mv", "b.py", "c.py")
+    repo.write({"c.py": workload(cost=SLOW, top="# Rewritten.\n" * 200)})
+    assert repo.run(*WIDE_BAND, "--base", base).verdicts() == {"c.py": "slower"}
 
 
 def test_renamed_workloads_are_compared_and_removed_ones_listed(repo):

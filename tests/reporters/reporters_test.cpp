@@ -1,4 +1,7 @@
+#include <random>
+
 #include "gate/system/text.hpp"
+#include "reporters/annotations.hpp"
 #include "reporters/markdown.hpp"
 #include "reporters/markdown_text.hpp"
 #include "reporters/plain_text.hpp"
@@ -54,6 +57,45 @@ TEST(Markdown, TextStaysText) {
   EXPECT_EQ(markdown_code("a|`b`", InTable::yes), "`` a\\|`b` ``");
   EXPECT_EQ(markdown_prose("<b> @me `x_y` *z* `"), "\\<b\\> @&#8288;me `x_y` \\*z\\* \\`");
   EXPECT_EQ(markdown_block("````\nx"), "`````text\n````\nx\n`````\n");
+}
+
+TEST(Markdown, AnyReportFitsItsLimitAndKeepsItsWorstRegression) {
+  std::mt19937 random(1);
+  const auto text = [&] {
+    return std::string(random() % 5000, std::string_view("a`@\\\n\xFF")[random() % 6]) +
+           std::to_string(random());
+  };
+  for (int trial = 0; trial < 40; ++trial) {
+    std::vector<Row> rows{row_with(9, 0.001, "worst.py")};
+    for (auto count = random() % 60; count > 0; --count) {
+      Row& row = rows.emplace_back(random() % 2 == 0 ? row_with(Status::broken_at_head)
+                                                     : row_with(0.1 * static_cast<double>(random() % 2)));
+      row.configuration.workload = text();
+      row.configuration.case_name = text();
+      row.cause = row.log = text();
+    }
+    Report report = judged(rows);
+    report.job = {"", text()};
+    report.run_warnings = {text(), text(), text()};
+    const std::size_t limit = 20'000 + random() % 50'000;
+    const std::string markdown = render_markdown(report, {limit});
+    ASSERT_LE(markdown.size(), limit);
+    ASSERT_TRUE(contains(markdown, "worst.py"));
+  }
+}
+
+TEST(Annotations, EveryWorkloadsWorstRowComesBeforeAnyOnesSecond) {
+  const auto lines =
+      split(render_annotations(judged({row_with(0.4, 0.001, "a.py"), row_with(0.5, 0.001, "a.py"),
+                                       row_with(0.1, 0.001, "b.py"), row_with(0)})),
+            '\n');
+  ASSERT_EQ(lines.size(), 3U);
+  EXPECT_TRUE(contains(lines[0], "(+50.0%25)"));
+  EXPECT_TRUE(lines[1].starts_with("::error file=b.py,"));
+}
+
+TEST(Annotations, OnlyWhatCouldBeACommandIsChanged) {
+  EXPECT_EQ(without_commands("aten::mm\n\t::error::x\r::y ###[z]"), "aten::mm\n\t: :error::x\r: :y ## #[z]");
 }
 
 TEST(PlainText, NothingSteersATerminal) {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "gate/worker/timer/shared_library.hpp"
+#include "gate/system/shared_library.hpp"
 
 namespace kernel_gate::timer {
 namespace {

@@ -10,8 +10,8 @@
 #include <memory>
 #include <mutex>
 
+#include "gate/system/shared_library.hpp"
 #include "gate/system/text.hpp"
-#include "gate/worker/timer/shared_library.hpp"
 
 namespace kernel_gate::timer {
 namespace {

@@ -1,7 +1,7 @@
 #include "gate/worker/timer/gpu_state.hpp"
 
+#include "gate/system/shared_library.hpp"
 #include "gate/worker/timer/cuda_driver.hpp"
-#include "gate/worker/timer/shared_library.hpp"
 
 namespace kernel_gate::timer {
 namespace {

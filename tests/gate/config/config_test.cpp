@@ -97,6 +97,9 @@ TEST(Config, MistakesGetTheLineAndTheFix) {
       {"workloads: ../a.py", "must be inside the repository"},
       {"workloads: [{band: 2%}]", "has no file"},
       {"overrides: [{band: 2%}]", "which rows it is for"},
+      {"cases: {long: {}}\noverrides: [{when: {case: lon}}]",
+       "f.yml:2: there is no case 'lon'. Did you mean 'long'?"},
+      {"paths: ../x", "must be inside the repository"},
       {"band: 2%\n---\nband: 3%", "f.yml:3: a second YAML document"},
       {"band: [2%", "not valid YAML"},
       {"x-a: &a [*a]", "inside the value that it names"}};

@@ -22,7 +22,8 @@ TEST(Judge, EachKindOfRowHasItsVerdictAndOutcome) {
                                     {row_with(Status::removed), Verdict::removed, warn, fail},
                                     {row_with(Status::incomparable), Verdict::incomparable, warn, fail},
                                     {row_with(Status::unreachable), Verdict::skipped, warn, fail},
-                                    {row_with(Status::unsupported), Verdict::skipped, warn, warn}};
+                                    {row_with(Status::unsupported), Verdict::skipped, warn, warn},
+                                    {row_with(Status::untouched), Verdict::skipped, pass, pass}};
   for (const auto& [row, verdict, outcome, when_strict] : table) {
     const Report report = judged({row, row_with(0)});
     EXPECT_EQ(report.rows[0].verdict, verdict);

@@ -59,7 +59,7 @@ struct Measured {
   Moods machine;
 
   [[nodiscard]] double change() const {
-    return statistics::fit_posterior(metric.evidence(1).log_ratios)->quantile(0.5);
+    return statistics::fit_posterior(metric.evidence().log_ratios)->quantile(0.5);
   }
 };
 

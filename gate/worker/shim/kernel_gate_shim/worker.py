@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, Callable
 
 from . import arrays, errors, native, transfer
+from .autocast import watch_autocast
 from .channel import Channel
 from .imports import OwnCodeFinder
 from .leaves import Leaf, flatten
@@ -76,9 +77,10 @@ class Session:
         return {}
 
     def call(self) -> Reply:
-        self._result = self._run(*self._inputs)
+        with watch_autocast() as dtypes:
+            self._result = self._run(*self._inputs)
         self._runtime.finish(self._device)
-        return {}
+        return {"autocast": sorted(dtypes)}
 
     def read_inputs(self, descriptor: int) -> Reply:
         leaves = self._input_leaves()

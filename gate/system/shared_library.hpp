@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace kernel_gate::timer {
+namespace kernel_gate {
 
 /// Libraries stay open for the life of the process.
 inline void* open_library(const char* name) {
@@ -17,7 +17,7 @@ inline void* open_library(const char* name) {
 template <typename Signature>
 Signature* find_function(void* library, const char* name) {
   void* function = dlsym(library, name);
-  if (function == nullptr) throw std::runtime_error(std::string("the installed CUDA libraries lack ") + name);
+  if (function == nullptr) throw std::runtime_error(std::string("the installed libraries lack ") + name);
   return reinterpret_cast<Signature*>(function);
 }
 
@@ -27,4 +27,4 @@ int try_function(void* library, const char* name, Arguments... arguments) {
   return find_function<int(Arguments...)>(library, name)(arguments...);
 }
 
-}  // namespace kernel_gate::timer
+}  // namespace kernel_gate

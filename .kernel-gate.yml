@@ -1,0 +1,3 @@
+workloads:
+  - path: examples/rmsnorm/bench.py
+    batch_sizes: [1, 8]

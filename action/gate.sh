@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Turns the action's inputs, given as GATE_* variables, into one command.
+set -euo pipefail
+# shellcheck source=action/inputs.sh
+source "$(dirname "${BASH_SOURCE[0]}")/inputs.sh"
+
+flags=()
+# Arguments are flags, each with a variable of its name.
+pass_on() {
+  local flag variable value
+  for flag in "$@"; do
+    variable=GATE_${flag^^}
+    variable=${variable//-/_}
+    value=$(lines_of "${!variable}")
+    [ -z "$value" ] || flags+=("--$flag=$value")
+  done
+}
+
+mapfile -t results < <(lines_of "$GATE_RESULT")
+pass_on comment
+if [ ${#results[@]} -gt 0 ] && [ "$GITHUB_EVENT_NAME" = workflow_run ]; then
+  exec "$GATE_PROGRAM" comment "${flags[@]}" -- "${results[@]}"
+fi
+
+pass_on runtimes batch-sizes dtypes threads device config block-above budget python base shard gpu-shards leg upload
+[[ $GATE_WORKLOAD == *$'\n'* ]] || GATE_WORKLOAD=${GATE_WORKLOAD//,/$'\n'}
+while IFS= read -r workload; do flags+=("--workload=$workload"); done < <(lines_of "$GATE_WORKLOAD")
+if is_on strict "$GATE_STRICT" false; then flags+=(--strict); fi
+reports=$(mktemp -d "$RUNNER_TEMP/kernel-gate.XXXXXX")
+flags+=("--json=$reports/result.json" "--markdown=$reports/report.md" "--junit=$reports/junit.xml")
+
+[ ${#results[@]} -eq 0 ] || exec "$GATE_PROGRAM" merge "${flags[@]}" -- "${results[@]}"
+exec "$GATE_PROGRAM" run "${flags[@]}"

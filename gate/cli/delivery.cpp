@@ -1,0 +1,136 @@
+#include "gate/cli/delivery.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/cli/console.hpp"
+#include "gate/config/scalars.hpp"
+#include "gate/github/job.hpp"
+#include "gate/github/job_files.hpp"
+#include "gate/github/pull_requests.hpp"
+#include "gate/judge/judge.hpp"
+#include "gate/result/report_json.hpp"
+#include "gate/result/usage_error.hpp"
+#include "gate/system/files.hpp"
+#include "gate/upload/upload.hpp"
+#include "reporters/annotations.hpp"
+#include "reporters/junit.hpp"
+#include "reporters/markdown.hpp"
+
+namespace kernel_gate {
+namespace {
+
+using github::CommentMode;
+
+constexpr std::string_view standard_output = "-";
+
+std::string render(const std::string& format, const Report& report) {
+  if (format == "json") return write_report_json(report);
+  return format == "junit" ? render_junit(report) : render_markdown(report);
+}
+
+/// The flags that choose rows, which give two steps of one job a comment each.
+std::string selection_of(const Arguments& arguments) {
+  std::string selection;
+  for (const char* flag : {"--config", "--workload", "--runtimes", "--dtypes", "--batch-sizes", "--threads",
+                           "--device", "--filter", "--shard"})
+    selection += fmt::format("{}\n", fmt::join(arguments.all(flag), ","));
+  return selection;
+}
+
+}  // namespace
+
+std::vector<Option> output_options() {
+  return {{"--json", "FILE", "Write the result as JSON; - for standard output"},
+          {"--markdown", "FILE", "Write the report as Markdown; - for standard output"},
+          {"--junit", "FILE", "Write the report as JUnit XML; - for standard output"}};
+}
+
+Option comment_option() {
+  return {"--comment", "always|changes|never",
+          "When to comment on the pull request (default: always; for a shard, never)"};
+}
+
+std::vector<Option> publishing_options() {
+  return {{"--upload", "URL", "Send the result to a dashboard, with the token in KERNEL_GATE_TOKEN"},
+          comment_option(),
+          {"--leg", "NAME", "Gives this leg of a workflow's matrix its own comment"}};
+}
+
+std::optional<CommentMode> read_comment_mode(const Arguments& arguments) {
+  const auto mode = arguments.one("--comment");
+  if (!mode) return std::nullopt;
+  if (mode == "true" || mode == "false") return mode == "true" ? CommentMode::always : CommentMode::never;
+  const Node node{.kind = Node::Kind::scalar, .where = "--comment", .key = "comment", .text = *mode};
+  return static_cast<CommentMode>(read_choice(node, {"always", "changes", "never"}));
+}
+
+Delivery::Delivery(const Arguments& arguments)
+    : arguments_(arguments), comment_mode_(read_comment_mode(arguments)) {
+  if (const auto url = arguments.one("--upload")) require_dashboard_url(*url);
+  for (const Option& option : output_options()) {
+    const auto file = arguments.one(option.name);
+    if (!file) continue;
+    for (const auto& [format, taken] : files_) {
+      if (taken == *file)
+        throw UsageError(
+            fmt::format("--{} and {} name the same place. Give each its own.", format, option.name));
+    }
+    if (*file != standard_output) require_writable(*file);
+    files_[option.name.substr(2)] = *file;
+  }
+}
+
+std::FILE* Delivery::console() const {
+  return std::ranges::any_of(files_, [](const auto& file) { return file.second == standard_output; })
+             ? stderr
+             : stdout;
+}
+
+void Delivery::write_files(const Report& report, bool only_regular) const {
+  for (const auto& [format, file] : files_) {
+    if (file == standard_output) {
+      if (!only_regular) print(stdout, render(format, report));
+    } else if (!only_regular || is_replaceable(file)) {
+      write_output_file(file, render(format, report));
+    }
+  }
+}
+
+ExitCode Delivery::show(const Report& report) const {
+  // The table comes first, so that a file that cannot be written does not lose the verdict.
+  print_report(report, console());
+  write_files(report, false);
+  return report.outcome == Outcome::fail ? ExitCode::gate_failed : ExitCode::passed;
+}
+
+ExitCode Delivery::publish(Report report, const std::optional<github::Event>& event) const {
+  const auto dashboard = arguments_.one("--upload");
+  if (event) github::identify(report, *event, arguments_.one("--leg").value_or(""), selection_of(arguments_));
+  judge(report);
+  if (!event && !dashboard) return show(report);
+  try {
+    write_files(report, true);  // In case the job is cancelled while a backend keeps it waiting.
+  } catch (const UsageError&) {
+    print_report(report, console());
+    throw;
+  }
+
+  std::optional<github::Api> api;
+  if (event) github::apply_label(api.emplace(*event), *event, report);
+  upload(report, dashboard, event.has_value());
+  judge(report);
+  if (!event) return show(report);
+
+  if (event->kind == github::Event::Kind::pull_request && event->pull_request) {
+    github::post_comment(*api, *event, report,
+                         comment_mode_.value_or(report.shard ? CommentMode::never : CommentMode::always));
+    judge(report);
+  }
+  github::write_job_files(*event, report, files_);
+  print_commands(console(), render_annotations(report));
+  return show(report);
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,30 @@
+#include "gate/cli/delivery.hpp"
+#include "gate/cli/flags.hpp"
+#include "gate/cli/saved_results.hpp"
+#include "gate/github/job.hpp"
+#include "gate/pipeline/compare.hpp"
+
+namespace kernel_gate {
+namespace {
+
+ExitCode merge(const Arguments& arguments) {
+  const Request request = read_request(arguments);
+  const Delivery delivery(arguments);
+  Report report = merge_reports(read_results(arguments.all("FILE"), most_shards), blank_report().id);
+  report.strict = report.strict || request.flags.strict.value_or(false);
+  const auto event = github::current_event();
+  if (event) github::adopt_result(report, request, *event);
+  return delivery.publish(std::move(report), event);
+}
+
+}  // namespace
+
+Subcommand merge_command() {
+  const std::vector<Option> own{{"FILE", "FILE", "Results from `run --json`, or folders of them", true},
+                                {"--config", "FILE", "The configuration that they were measured with"},
+                                {"--strict", "", "Judge them as `run --strict` does"}};
+  return {"merge", "Make one report and one verdict of saved results, and publish it as `run` does",
+          concatenate({own, output_options(), publishing_options()}), merge};
+}
+
+}  // namespace kernel_gate

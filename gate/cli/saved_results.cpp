@@ -1,0 +1,41 @@
+#include "gate/cli/saved_results.hpp"
+
+#include <fmt/format.h>
+
+#include "gate/result/report_json.hpp"
+#include "gate/result/usage_error.hpp"
+#include "gate/system/files.hpp"
+
+namespace kernel_gate {
+
+Report read_result(const std::string& file) {
+  constexpr std::size_t largest_result_bytes = std::size_t{64} << 20U;
+  return read_report_json(read_input_file(file, largest_result_bytes), file);
+}
+
+std::vector<SavedReport> read_results(const std::vector<std::string>& paths, std::size_t most_files) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    if (!fs::is_directory(path, ignored)) {
+      files.push_back(path);
+      continue;
+    }
+    const std::size_t before = files.size();
+    for (const std::string& name : list_files(path)) {
+      if (name.ends_with(".json") && !fs::is_symlink(fs::path(path) / name))
+        files.push_back(fs::path(path) / name);
+    }
+    if (files.size() == before)
+      throw UsageError(
+          fmt::format("{} holds no .json file. Check that the results were downloaded there.", path));
+  }
+  if (files.size() > most_files)
+    throw UsageError(
+        fmt::format("That is {} results, and the limit is {}. Merge some first.", files.size(), most_files));
+  std::vector<SavedReport> saved;
+  for (const std::string& file : files) saved.push_back({file, read_result(file)});
+  return saved;
+}
+
+}  // namespace kernel_gate

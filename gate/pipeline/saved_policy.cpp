@@ -1,0 +1,45 @@
+#include "gate/pipeline/saved_policy.hpp"
+
+#include <map>
+#include <set>
+
+#include "gate/config/base_policy.hpp"
+#include "gate/pipeline/config_files.hpp"
+
+namespace kernel_gate {
+
+void hold_result_to_base(Report& report, const Git& repository, const Request& request,
+                         const std::string& base_commit) {
+  const Config head = load_head_config(repository, request, std::nullopt);
+  const BaseConfig base = load_base_policy(repository, request, base_commit);
+  describe_policy(report, base, head);
+  if (!base.config) return;
+
+  std::map<std::string, std::string> base_paths;
+  for (const WorkloadChange& change : report.workload_changes)
+    base_paths[change.workload] = change.renamed_from.value_or(change.workload);
+  const Config no_flags;
+  BasePolicy policy(*base.config, head, no_flags);
+  std::set<std::string> keys;
+  for (Row& row : report.rows) {
+    Configuration at_base = row.configuration;
+    if (base_paths.contains(at_base.workload)) at_base.workload = base_paths[at_base.workload];
+    policy.enforce(row, at_base.workload);
+    keys.insert(at_base.key());
+    at_base.device = Device::automatic;
+    keys.insert(at_base.key());
+  }
+  for (const Cell& cell :
+       expand_matrix(base.config->workloads, base.config->scope, {}, [] { return false; })) {
+    Configuration wanted = cell.configuration;
+    if (!cell.needs_gpu) wanted.device = Device::automatic;
+    if (keys.contains(wanted.key())) continue;
+    report.rows.push_back({.configuration = cell.configuration,
+                           .status = Status::removed,
+                           .cause = "Base gates this row, and the result lacks it"});
+  }
+  report.strict = policy.strict() || report.strict;
+  policy.report_to(report);
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "gate/pipeline/request.hpp"
+#include "gate/system/git.hpp"
+
+namespace kernel_gate {
+
+/// Applies base's policy to a result that was measured without it, as far as that can be done afterwards:
+/// thresholds, reactions and `strict`, and a `removed` row for each listed one that the result lacks.
+void hold_result_to_base(Report& report, const Git& repository, const Request& request,
+                         const std::string& base_commit);
+
+}  // namespace kernel_gate

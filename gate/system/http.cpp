@@ -1,0 +1,125 @@
+#include "gate/system/http.hpp"
+
+#include <curl/curl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "gate/system/interrupt.hpp"
+#include "gate/system/shared_library.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+// A page of a hundred comments of the greatest length fits.
+constexpr std::size_t largest_body_bytes = std::size_t{32} << 20U;
+constexpr std::size_t most_headers = 500;
+
+void* open_curl() {
+  // The second comes with git on Debian and Ubuntu.
+  for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
+    if (void* library = dlopen(name, RTLD_NOW)) return library;
+  }
+  throw std::runtime_error("libcurl is not installed");
+}
+
+#define CURL_FUNCTION(name) find_function<decltype(name)>(open_curl(), #name)
+
+std::size_t take_body(char* data, std::size_t /*one*/, std::size_t size, void* response) {
+  std::string& body = static_cast<HttpResponse*>(response)->body;
+  body.append(data, size);
+  return body.size() > largest_body_bytes ? 0 : size;
+}
+
+std::size_t take_header(char* data, std::size_t /*one*/, std::size_t size, void* response) {
+  auto& headers = static_cast<HttpResponse*>(response)->headers;
+  const std::string_view line(data, size);
+  if (const auto colon = line.find(':'); colon != std::string_view::npos)
+    headers[lower_case(line.substr(0, colon))] = trim(line.substr(colon + 1));
+  return headers.size() > most_headers ? 0 : size;
+}
+
+int stop_if_interrupted(void* /*unused*/, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+                        curl_off_t /*sent*/) {
+  try {
+    throw_if_interrupted();
+    return 0;
+  } catch (const Interrupted&) {
+    return 1;
+  }
+}
+
+HttpResponse perform(const HttpRequest& request, double limit_seconds) {
+  const std::unique_ptr<CURL, void (*)(CURL*)> handle(CURL_FUNCTION(curl_easy_init)(),
+                                                      CURL_FUNCTION(curl_easy_cleanup));
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, CURL_FUNCTION(curl_slist_free_all));
+  const auto add_header = [&](const std::string& header) {
+    headers.reset(CURL_FUNCTION(curl_slist_append)(headers.release(), header.c_str()));
+  };
+  std::ranges::for_each(request.headers, add_header);
+  add_header("Expect:");
+
+  HttpResponse response;
+  const auto set = [&](CURLoption option, auto value) {
+    CURL_FUNCTION(curl_easy_setopt)(handle.get(), option, value);
+  };
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  set(CURLOPT_HTTPHEADER, headers.get());
+  set(CURLOPT_USERAGENT, "kernel-gate");
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_TIMEOUT_MS, std::max(1L, static_cast<long>(limit_seconds * 1000)));
+#if LIBCURL_VERSION_NUM >= 0x075700
+  set(CURLOPT_QUICK_EXIT, 1L);  // Or a timeout still waits for a name server that hangs.
+#endif
+  set(CURLOPT_WRITEFUNCTION, take_body);
+  set(CURLOPT_WRITEDATA, &response);
+  set(CURLOPT_HEADERFUNCTION, take_header);
+  set(CURLOPT_HEADERDATA, &response);
+  set(CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+  set(CURLOPT_NOPROGRESS, 0L);
+  if (request.method != "GET") {
+    set(CURLOPT_POSTFIELDS, request.body.data());
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  }
+
+  const CURLcode code = CURL_FUNCTION(curl_easy_perform)(handle.get());
+  throw_if_interrupted();
+  if (code == CURLE_WRITE_ERROR) return {.error = "its answer is too large"};
+  if (code != CURLE_OK) return {.error = CURL_FUNCTION(curl_easy_strerror)(code)};
+
+  const auto get = [&](CURLINFO info, auto value) {
+    CURL_FUNCTION(curl_easy_getinfo)(handle.get(), info, &value);
+    return value;
+  };
+  response.status = get(CURLINFO_RESPONSE_CODE, 0L);
+  response.retry_after = static_cast<double>(get(CURLINFO_RETRY_AFTER, curl_off_t{0}));
+  if (const char* target = get(CURLINFO_REDIRECT_URL, static_cast<char*>(nullptr)))
+    response.redirect = target;
+  return response;
+}
+
+}  // namespace
+
+HttpResponse send_once(const HttpRequest& request, double limit_seconds) {
+  try {
+    return perform(request, limit_seconds);
+  } catch (const std::runtime_error& error) {
+    return {.error = error.what()};
+  }
+}
+
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain =
+        std::isalnum(byte) != 0 || std::string_view("-._~").find(letter) != std::string::npos;
+    encoded += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
+}  // namespace kernel_gate

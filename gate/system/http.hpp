@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace kernel_gate {
+
+struct HttpRequest {
+  std::string method;
+  std::string url;                   ///< http or https.
+  std::vector<std::string> headers;  ///< "Name: value"
+  std::string body;
+};
+
+struct HttpResponse {
+  long status = 0;  ///< 0 if no whole answer came; `error` then says why.
+  std::string error;
+  std::map<std::string, std::string> headers;  ///< Names in lower case.
+  std::string body;
+  std::string redirect;    ///< Absolute. It is never followed here.
+  double retry_after = 0;  ///< Seconds, from either form of that header.
+};
+
+/// One attempt. libcurl is opened on first use, so that the gate runs without it wherever it sends nothing.
+/// Throws Interrupted after Ctrl-C.
+HttpResponse send_once(const HttpRequest& request, double limit_seconds);
+
+/// For one value in a query.
+std::string percent_encoded(std::string_view text);
+
+}  // namespace kernel_gate

@@ -1,0 +1,1 @@
+kernel_gate_library(upload SOURCES upload.cpp USES system)

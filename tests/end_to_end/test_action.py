@@ -1,0 +1,123 @@
+"""The real action.yml, and the example workflows, under nektos/act."""
+
+import json
+import shutil
+
+import pytest
+
+from support.act import Act, workflow_with
+from support.github import READ_TOKEN, WRITE_TOKEN, Server, always
+from support.jobs import pull_request, workflow_run
+from support.repository import PROJECT
+from support.results import result_with, save
+from support.workloads import FAST, SLOW, calling, library, workload
+
+pytestmark = pytest.mark.skipif(not shutil.which("act"), reason="nektos/act is not installed")
+
+CONFIG = ".kernel-gate.yml"
+GATED = {"bench.py": calling("from lib import kernel"), CONFIG: "band: 40%\nworkloads: [bench.py]"}
+
+
+@pytest.fixture
+def act(repo):
+    return Act(repo.home)
+
+
+def example(name):
+    return (PROJECT / "examples/workflows" / name).read_text()
+
+
+def test_adopting_the_gate_then_a_regression_then_the_label(repo, github, act):
+    repo.commit({"lib.py": library(FAST)})
+    repo.write(GATED)
+    assert repo.gate("init", "--workflow").status == 0
+    workflow = (repo.root / ".github/workflows/kernel-gate.yml").read_text()
+    for number in range(120):
+        github.add_comment(f"Remark {number}")
+
+    assert act.run(pull_request(repo, github, {}), workflow).status == 0
+    assert ["Passed (1 equivalent)" in body for body in github.bodies()] == [True]
+
+    job = pull_request(repo, github, {"lib.py": library(SLOW)})
+    github.script = [always(429, Retry_After=1)]
+    run = act.run(job, workflow, GITHUB_RUN_ID=101)
+    assert run.status == 1
+    assert "::error file=bench.py," in run.log
+    assert ["Failed (1 slower)" in body for body in github.bodies()] == [True]
+
+    github.labels[7] = ["accept-regression"]
+    assert act.run(job, workflow, GITHUB_RUN_ID=101, GITHUB_RUN_ATTEMPT=2).status == 0
+    assert ["Accepted by the label" in body for body in github.bodies()] == [True]
+
+
+def test_a_fork_gets_its_verdict_and_then_its_comment(repo, github, act):
+    repo.commit({**GATED, "lib.py": library(FAST)})
+    job = pull_request(repo, github, {"lib.py": library(SLOW)}, "stranger/kernels")
+    run = act.run(job, workflow_with(), READ_TOKEN)
+    assert (run.status, act.outputs["outcome"], act.outputs["slower"]) == (1, "fail", "1")
+    assert "A fork's run may not comment" in run.log
+
+    assert (act.run(job, example("gate.yml"), READ_TOKEN).status, github.comments) == (1, [])
+    assert act.run(workflow_run(repo, github, github.pulls[0]), example("comment.yml")).status == 0
+    assert ["Failed (1 slower)" in body for body in github.bodies()] == [True]
+
+
+def test_inputs_stay_text_and_an_unreachable_dashboard_only_warns(repo, github, act):
+    odd = '-it\'s $(touch pwned) `touch pwned` "x".py'
+    spy = f"open({str(repo.home / 'seen')!r}, 'w').write(repr(os.environ))"
+    repo.commit({odd: workload(top=spy), "other.py": "", CONFIG: "band: 40%"})
+    job = pull_request(repo, github, {"a": ""})
+    with Server() as dashboard:
+        dashboard.answer = always(503)
+        inputs = {
+            "workload": f" {odd} ,",
+            "batch_sizes": "1, 8",
+            "dtypes": "FP32",
+            "device": "cpu",
+            "budget": "2m",
+        }
+        inputs.update(dashboard_url=dashboard.url, kernalin_token="dashboard-secret", install_engine=False)
+        run = act.run(job, workflow_with(**inputs))
+    assert (run.status, act.outputs["outcome"], act.outputs["equivalent"]) == (0, "warn", "2")
+    assert dashboard.requests[0].headers["Authorization"] == "Bearer dashboard-secret"
+    assert "the dashboard answered 503" in github.bodies()[0]
+    reports = {
+        name: act.store.joinpath(*act.outputs[name].split("/")[-2:]) for name in ("json", "markdown", "junit")
+    }
+    assert {row["workload"] for row in json.loads(reports["json"].read_text())["results"]} == {odd}
+    for text in [path.read_text() for path in (*reports.values(), repo.home / "seen")]:
+        assert WRITE_TOKEN not in text
+        assert "dashboard-secret" not in text
+
+
+def test_the_shards_example_gives_one_comment_and_fails_without_a_shard(repo, github, act):
+    config = "band: 40%\nbatch_sizes: [1, 2]\nworkloads: [a.py, {path: gpu.py, device: cuda}]"
+    repo.commit({"a.py": workload(), "gpu.py": workload(), CONFIG: config})
+    job = pull_request(repo, github, {"a": ""})
+    assert act.run(job, example("shards.yml")).status == 0
+    assert ["(2 skipped, 2 equivalent)" in body for body in github.bodies()] == [True]
+
+    shutil.rmtree(act.store / "kernel-gate-shard-2")
+    assert (
+        act.run(job, example("shards.yml").replace("    strategy:", "    if: false\n    strategy:")).status
+        == 1
+    )
+    assert ["1 shard missing" in body for body in github.bodies()] == [True]
+
+
+def test_a_result_measured_elsewhere_sets_the_status_with_a_comment_for_each_leg(repo, github, act):
+    repo.commit()
+    job = pull_request(repo, github, {"a": ""})
+    file = save(result_with([0.1], job.commit), repo.home)
+    assert act.run(job, workflow_with(matrix={"gpu": ["a100", "h100"]}, result=str(file))).status == 1
+    assert sorted(body.splitlines()[1] for body in github.bodies()) == [
+        f"### ❌ kernel-gate ({gpu}): Failed (1 slower)" for gpu in ("a100", "h100")
+    ]
+
+
+def test_without_install_engine_only_path_is_searched(repo, github, act):
+    repo.commit()
+    (act.programs / "kernel-gate").unlink()
+    run = act.run(pull_request(repo, github, {"a": ""}), workflow_with(install_engine="False"))
+    assert (run.status, act.outputs["outcome"], github.requests) == (1, "error", [])
+    assert "kernel-gate is not on PATH, and install-engine is false" in run.log

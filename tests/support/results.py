@@ -1,0 +1,40 @@
+"""Saved results with chosen changes, for tests of what happens after the measuring."""
+
+import copy
+import json
+import uuid
+
+from .repository import PROJECT
+
+STORED = PROJECT / "tests/stored/result-v1.json"
+
+
+def result_with(changes, commit=None):
+    """A row for each change: a fraction, or a text for a row that is broken with that message."""
+    result = json.loads(STORED.read_text())
+    template = next(row for row in result["results"] if row["verdict"] == "equivalent")
+    result.update(id=str(uuid.uuid4()), run_warnings=[], workload_changes=[], results=[])
+    result["policy"].update(enforced=True, accept_label="accept-regression")
+    result["head"].update(commit=commit or result["head"]["commit"], dirty=False)
+    for index, change in enumerate(changes):
+        row = copy.deepcopy(template)
+        row.update(workload=f"kernels/kernel_{index // 4}.py", batch_size=4 ** (index % 4))
+        if isinstance(change, str):
+            row.update(status="broken_at_head", cause=change, log=change, metrics={})
+        else:
+            base = 1e-4 * row["batch_size"]
+            row["metrics"]["time"].update(
+                thresholds={"band": 0.02, "block_above": 0.02, "probability": 0.95},
+                samples=[
+                    {"base": base, "head": base * (1 + change + noise), "calls": 100}
+                    for noise in [-0.004, 0.004] * 5
+                ],
+            )
+        result["results"].append(row)
+    return result
+
+
+def save(result, folder):
+    path = folder / f"{result['id']}.json"
+    path.write_text(json.dumps(result))
+    return path
