@@ -18,3 +18,6 @@ add_executable(unit_tests
 target_compile_options(unit_tests PRIVATE -O0)  # The time goes into compiling them, not into running them.
 target_link_libraries(unit_tests PRIVATE pipeline reporters GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
+
+add_executable(simulation benchmarks/simulation.cpp)
+target_link_libraries(simulation PRIVATE statistics fmt::fmt-header-only)

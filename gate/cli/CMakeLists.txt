@@ -1,5 +1,5 @@
 add_executable(kernel-gate
-  command_line.cpp comment.cpp console.cpp delivery.cpp doctor.cpp flags.cpp init.cpp main.cpp merge.cpp report.cpp
+  calibrate.cpp command_line.cpp comment.cpp console.cpp delivery.cpp doctor.cpp flags.cpp init.cpp main.cpp merge.cpp report.cpp
   run.cpp saved_results.cpp)
 target_link_libraries(kernel-gate PRIVATE github upload fmt::fmt-header-only with_cli11)
 target_link_options(kernel-gate PRIVATE -static-libstdc++ -static-libgcc)

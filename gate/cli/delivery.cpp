@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gate/cli/console.hpp"
+#include "gate/cli/flags.hpp"
 #include "gate/config/scalars.hpp"
 #include "gate/github/job.hpp"
 #include "gate/github/job_files.hpp"
@@ -62,8 +63,7 @@ std::optional<CommentMode> read_comment_mode(const Arguments& arguments) {
   const auto mode = arguments.one("--comment");
   if (!mode) return std::nullopt;
   if (mode == "true" || mode == "false") return mode == "true" ? CommentMode::always : CommentMode::never;
-  const Node node{.kind = Node::Kind::scalar, .where = "--comment", .key = "comment", .text = *mode};
-  return static_cast<CommentMode>(read_choice(node, {"always", "changes", "never"}));
+  return static_cast<CommentMode>(read_choice(as_node("--comment", {*mode}), {"always", "changes", "never"}));
 }
 
 Delivery::Delivery(const Arguments& arguments)

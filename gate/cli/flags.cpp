@@ -17,15 +17,6 @@ constexpr std::array flags_that_are_keys{"--base",        "--runtimes",    "--dt
                                          "--head-python", "--budget",      "--timeout",     "--harness",
                                          "--band",        "--block-above", "--probability", "--strict"};
 
-Node as_node(const std::string& flag, const std::vector<std::string>& values) {
-  Node node{.kind = Node::Kind::scalar, .where = flag, .key = flag.substr(2), .text = values.front()};
-  for (std::size_t index = 1; index < values.size(); ++index) node.text += "," + values[index];
-  // The configuration's paths start at the root, and a flag's where the user is.
-  if (flag.ends_with("python") && node.text.find('/') != std::string::npos && entry_exists(node.text))
-    node.text = fs::absolute(node.text);
-  return node;
-}
-
 std::uint32_t read_seed(const std::string& text) {
   std::uint32_t seed = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
@@ -50,6 +41,31 @@ void read_shard(const Arguments& arguments, Request& request) {
 }
 
 }  // namespace
+
+Node as_node(const std::string& flag, const std::vector<std::string>& values) {
+  Node node{.kind = Node::Kind::scalar, .where = flag, .key = flag.substr(2), .text = values.front()};
+  for (std::size_t index = 1; index < values.size(); ++index) node.text += "," + values[index];
+  // The configuration's paths start at the root, and a flag's where the user is.
+  if (flag.ends_with("python") && node.text.find('/') != std::string::npos && entry_exists(node.text))
+    node.text = fs::absolute(node.text);
+  return node;
+}
+
+std::vector<Option> matrix_options() {
+  return {{"--workload", "FILE", "A workload; repeat for more (default: those configured, else those found)",
+           true},
+          {"--runtimes", "A,B", "Default: pytorch_eager", true},
+          {"--dtypes", "A,B", "float32 (default), float16, bfloat16, float64", true},
+          {"--batch-sizes", "1,8", "Default: 1", true},
+          {"--threads", "1,4", "CPU threads (default: 1)", true},
+          {"--device", "auto|cpu|cuda", "Default: auto, a GPU if there is one"},
+          {"--filter", "TEXT", "Only the rows whose key contains this"}};
+}
+
+std::vector<Option> limit_options() {
+  return {{"--budget", "60s", "Limit on sampling for the whole run (default: grows with the matrix)"},
+          {"--timeout", "120s", "Limit on one step of a workload: import, inputs, a call"}};
+}
 
 std::vector<Option> setup_options() {
   return {{"--config", "FILE", "Configuration (default: .kernel-gate.yml in the root)"},

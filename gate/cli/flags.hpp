@@ -3,17 +3,25 @@
 #include <vector>
 
 #include "gate/cli/command_line.hpp"
+#include "gate/config/node.hpp"
 #include "gate/pipeline/request.hpp"
 
 // Options that several commands share.
 namespace kernel_gate {
 
+/// --workload, the axes and --filter.
+std::vector<Option> matrix_options();
+/// --budget and --timeout.
+std::vector<Option> limit_options();
 /// --config and --python.
 std::vector<Option> setup_options();
 /// --band, --block-above, --probability and --strict.
 std::vector<Option> policy_options();
 
 std::vector<Option> concatenate(const std::vector<std::vector<Option>>& groups);
+
+/// For the configuration's readers of single values.
+Node as_node(const std::string& flag, const std::vector<std::string>& values);
 
 /// A flag means what the configuration key of its name does, and goes through the same parser.
 Request read_request(const Arguments& arguments);

@@ -36,26 +36,18 @@ Subcommand run_command() {
   const std::vector<Option> what{
       {"--base", "REF", "Compare with this (default: the merge base with the default branch)"},
       {"--head", "REF", "Judge this (default: the working tree, untracked files included)"},
-      {"--workload", "FILE", "A workload; repeat for more (default: those configured, else those found)",
-       true},
-      {"--runtimes", "A,B", "Default: pytorch_eager", true},
-      {"--dtypes", "A,B", "float32 (default), float16, bfloat16, float64", true},
-      {"--batch-sizes", "1,8", "Default: 1", true},
-      {"--threads", "1,4", "CPU threads (default: 1)", true},
-      {"--device", "auto|cpu|cuda", "Default: auto, a GPU if there is one"},
-      {"--filter", "TEXT", "Only the rows whose key contains this"},
       {"--shard", "I/N", "Only the Ith of N parts of the matrix; `merge` joins them"},
       {"--gpu-shards", "K", "The last K shards take the rows that need a GPU, and no others"}};
   const std::vector<Option> how{
       {"--base-python", "EXE", "Interpreter for base alone"},
       {"--head-python", "EXE", "Interpreter for head alone"},
       {"--harness", "own|head", "Whose copy of a workload file base runs (default: own)"},
-      {"--budget", "60s", "Limit on sampling for the whole run (default: grows with the matrix)"},
-      {"--timeout", "120s", "Limit on one step of a workload: import, inputs, a call"},
       {"--seed", "N", "Seed for inputs and order (default: random; it is in the result)"}};
   return {"run", "Measure head against base, and fail on a credible regression",
           concatenate({what,
+                       matrix_options(),
                        setup_options(),
+                       limit_options(),
                        how,
                        policy_options(),
                        {{"--enforce-base", "",

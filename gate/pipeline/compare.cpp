@@ -29,14 +29,19 @@ std::optional<T> either(const std::optional<T>& preferred, const std::optional<T
 }
 
 WorkspaceRequest choose_sides(const Git& repository, const Config& config, const Config& flags,
-                              const std::optional<std::string>& head) {
-  WorkspaceRequest sides{.head_is_working_tree = !head, .config = &config};
+                              const std::optional<std::string>& head, bool against_itself) {
+  WorkspaceRequest sides{.is_working_tree = {against_itself, !head}, .config = &config};
   sides.commits.head = head ? *head : current_commit(repository);
   const auto base = either(flags.refs.base, config.refs.base);
-  sides.commits.base = base ? resolve_ref(repository, *base) : default_base(repository, sides.commits.head);
+  if (against_itself) {
+    sides.commits.base = sides.commits.head;
+  } else {
+    sides.commits.base = base ? resolve_ref(repository, *base) : default_base(repository, sides.commits.head);
+  }
   on_both_sides([&](Side side) {
-    sides.interpreters[side] =
-        inspect_interpreter(choose_python(side, config, flags, repository.root()), repository.root());
+    sides.interpreters[side] = inspect_interpreter(
+        choose_python(against_itself ? Side::head : side, config, flags, repository.root()),
+        repository.root());
   });
   return sides;
 }
@@ -83,11 +88,11 @@ void describe_sides(Report& report, const Git& repository, const WorkspaceReques
   for (const Side side : both_sides)
     report.revisions[side] = {.commit = sides.commits[side],
                               .python_version = sides.interpreters[side].version};
-  if (sides.head_is_working_tree) {
+  if (sides.is_working_tree.head) {
     report.revisions.head.dirty = is_dirty(repository);
     report.branch = current_branch(repository);
   }
-  if (changes.files.empty() && share_interpreter(sides)) {
+  if (changes.files.empty() && !sides.is_working_tree.base && share_interpreter(sides)) {
     report.warn(
         "Base and head have the same files, so this run compares the code with itself. To gate the last "
         "commit, pass `--base HEAD~1`.");
@@ -117,10 +122,11 @@ class Comparison {
         head_(flags_.refs.head ? std::optional(resolve_ref(repository_, *flags_.refs.head)) : std::nullopt),
         config_(load_head_config(repository_, request, head_)) {
     validate_matrix(config_, flags_);
-    sides_ = choose_sides(repository_, config_, flags_, head_);
+    sides_ = choose_sides(repository_, config_, flags_, head_, request.self_comparison.has_value());
     report_.seed = request.seed.value_or(std::random_device()());
     base_ = (request.enforce_base ? load_base_policy : load_base_config)(repository_, request,
                                                                          sides_.commits.base);
+    if (request.self_comparison) base_ = {config_};
     if (request.enforce_base) describe_policy(report_, base_, config_);
   }
 
@@ -178,7 +184,7 @@ class Comparison {
       make_first_calls(group, workspace, servers, report_, progress_);
     progress_.stage("Measuring");
     const auto budget = policy_ ? policy_->budget(plan_.jobs.size()) : either(flags_.budget, config_.budget);
-    sample_until_decided(plan_, budget, servers, report_, progress_);
+    sample_until_decided(plan_, {budget, request_.self_comparison.value_or(0)}, servers, report_, progress_);
   }
 
   const Request& request_;

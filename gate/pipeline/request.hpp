@@ -17,6 +17,8 @@ struct Request {
   std::string filter;  ///< Keeps the rows whose key contains it.
   std::optional<std::uint32_t> seed;
   bool enforce_base = false;  ///< Makes base's configuration binding: see BasePolicy.
+  /// If set, base is the working tree too, and head is slowed by this fraction.
+  std::optional<double> self_comparison;
   std::optional<Shard> shard;
   int gpu_shards = 0;  ///< How many of the last shards take the rows that need a GPU, and no others.
 };

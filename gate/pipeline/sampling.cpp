@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "gate/measure/slowed_timer.hpp"
 #include "gate/pipeline/failures.hpp"
 #include "gate/pipeline/on_both_sides.hpp"
 #include "gate/system/machine.hpp"
@@ -53,9 +54,10 @@ class Confinement {
 class Sampling {
  public:
   Sampling(const std::vector<JobGroup>& groups, std::size_t comparisons_elsewhere,
-           std::optional<double> budget, Servers& servers, Report& report, Progress& progress)
+           const SamplingOptions& options, Servers& servers, Report& report, Progress& progress)
       : groups_(groups),
-        budget_(budget),
+        budget_(options.budget),
+        injected_slowdown_(options.injected_slowdown),
         servers_(servers),
         report_(report),
         progress_(progress),
@@ -66,8 +68,8 @@ class Sampling {
       for (const Job* job : group) comparisons += job->cell.settings.metrics.size();
     }
     // Both sides' floors on calls may take two thirds of a budget.
-    const double affordable = budget ? *budget / std::max(1.0, static_cast<double>(comparisons)) / 3
-                                     : default_affordable_seconds_a_side;
+    const double affordable = budget_ ? *budget_ / std::max(1.0, static_cast<double>(comparisons)) / 3
+                                      : default_affordable_seconds_a_side;
     for (Job* job : jobs_) {
       for (const auto& [name, thresholds] : job->cell.settings.metrics) {
         job->row.metrics.push_back({.name = name,
@@ -181,7 +183,8 @@ class Sampling {
 
   void sample_metric(const Job& job, Metric& metric, const Workers& workers) {
     PairSampler& sampler = samplers_.at({&job, metric.name});
-    metric.samples.push_back(sampler.sample({workers.base.get(), workers.head.get()}, random_));
+    SlowedTimer head(*workers.head, injected_slowdown_);
+    metric.samples.push_back(sampler.sample({workers.base.get(), &head}, random_));
     metric.calls_wanted = sampler.calls_wanted();
     if (is_idle(metric.samples.back()) || assess(metric).next != NextStep::start_confirmation) return;
     metric.confirm_from = metric.samples.size();
@@ -232,6 +235,7 @@ class Sampling {
   const std::vector<JobGroup>& groups_;
   std::vector<Job*> jobs_;
   std::optional<double> budget_;
+  double injected_slowdown_;
   Servers& servers_;
   Report& report_;
   Progress& progress_;
@@ -243,10 +247,10 @@ class Sampling {
 
 }  // namespace
 
-void sample_until_decided(Plan& plan, std::optional<double> budget, Servers& servers, Report& report,
+void sample_until_decided(Plan& plan, const SamplingOptions& options, Servers& servers, Report& report,
                           Progress& progress) {
   const std::vector<JobGroup> groups = plan.groups();
-  Sampling(groups, plan.comparisons_elsewhere, budget, servers, report, progress).run();
+  Sampling(groups, plan.comparisons_elsewhere, options, servers, report, progress).run();
 }
 
 }  // namespace kernel_gate

@@ -8,10 +8,15 @@
 
 namespace kernel_gate {
 
+struct SamplingOptions {
+  std::optional<double> budget;
+  double injected_slowdown = 0;  ///< At head.
+};
+
 /// Gives every undecided row one more pair of fresh processes, round after round, until all are decided or
 /// the budget is spent. Without a budget, one is set from what the first round cost. Fills in the rows'
 /// samples, and the report's budget.
-void sample_until_decided(Plan& plan, std::optional<double> budget, Servers& servers, Report& report,
+void sample_until_decided(Plan& plan, const SamplingOptions& options, Servers& servers, Report& report,
                           Progress& progress);
 
 }  // namespace kernel_gate

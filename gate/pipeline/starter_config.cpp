@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include "gate/result/units.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate {
@@ -66,19 +65,6 @@ jobs:
           pip install torch --index-url https://download.pytorch.org/whl/cpu
           <install>
       - uses: )" KERNEL_GATE_REPOSITORY "/action@v" KERNEL_GATE_VERSION "\n";
-
-std::string yaml_text(const std::string& text) {
-  const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '/' || c == '.';
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    const bool needs_escape = letter == '"' || letter == '\\' || static_cast<unsigned char>(letter) < ' ';
-    quoted += needs_escape ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
-  }
-  return quoted + '"';
-}
 
 }  // namespace
 

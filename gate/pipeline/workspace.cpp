@@ -65,12 +65,12 @@ Workspace::Workspace(const Git& repository, const WorkspaceRequest& request)
       environments_in(repository.root(), request.interpreters, {scratch_.path(), cache_});
   on_both_sides([&](Side side) {
     const fs::path folder = snapshot_folder(scratch_.path(), side);
-    const bool is_working_tree = side == Side::head && request.head_is_working_tree;
-    snapshots[side] = is_working_tree ? snapshot_working_tree(repository, folder, left_out)
-                                      : snapshot_commit(repository, request.commits[side], folder);
+    snapshots[side] = request.is_working_tree[side]
+                          ? snapshot_working_tree(repository, folder, left_out)
+                          : snapshot_commit(repository, request.commits[side], folder);
   });
   changes = find_changes(snapshots);
-  add_recorded_renames(changes, repository, request.commits, request.head_is_working_tree, snapshots);
+  add_recorded_renames(changes, repository, request.commits, request.is_working_tree.head, snapshots);
   for (const Side side : both_sides) origin_rules[side].environments = left_out;
 }
 

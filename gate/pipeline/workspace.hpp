@@ -16,7 +16,7 @@ namespace kernel_gate {
 
 struct WorkspaceRequest {
   Sides<std::string> commits;
-  bool head_is_working_tree = true;
+  Sides<bool> is_working_tree;
   Sides<Interpreter> interpreters;
   const Config* config = nullptr;
 };

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "gate/result/calibration.hpp"
 #include "gate/result/report_json.hpp"
 
 namespace kernel_gate {
@@ -122,6 +123,30 @@ Json write_problem(const BackendProblem& problem) {
   return {{"message", problem.message}, {"unreachable", problem.unreachable}};
 }
 
+Json write_calibrated(const CalibratedMetric& metric) {
+  Json verdicts = Json::object();
+  for (const auto& [verdict, count] : metric.unchanged) verdicts[std::string(name_of(verdict))] = count;
+  return {{"key", metric.configuration.key()},
+          {"metric", name_of(metric.name)},
+          {"seconds", metric.seconds},
+          {"band", metric.thresholds.band},
+          {"noise", metric.noise},
+          {"unchanged", verdicts},
+          {"false_alarms", metric.false_alarms},
+          {"detections", metric.detections},
+          {"smallest_change", or_null(metric.smallest_change)},
+          {"recommended_band", or_null(metric.recommended_band)}};
+}
+
+std::string as_text(const Json& json) {
+  const std::string text = json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  // Printed in a workflow's log, "##[" would start a command. It can only be inside a string.
+  std::string escaped;
+  for (const char letter : text)
+    escaped += letter == '[' && escaped.ends_with("##") ? "\\u005b" : std::string(1, letter);
+  return escaped;
+}
+
 }  // namespace
 
 std::string write_report_json(const Report& report) {
@@ -155,12 +180,19 @@ std::string write_report_json(const Report& report) {
                     {"accepted", policy.accepted}}},
                   {"workload_changes", list_of(report.workload_changes, write_change)},
                   {"results", list_of(report.rows, write_row)}};
-  const std::string text = json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
-  // Printed in a workflow's log, "##[" would start a command. It can only be inside a string.
-  std::string escaped;
-  for (const char letter : text)
-    escaped += letter == '[' && escaped.ends_with("##") ? "\\u005b" : std::string(1, letter);
-  return escaped;
+  return as_text(json);
+}
+
+std::string write_calibration_json(const Calibration& calibration) {
+  return as_text({{"machine", write_machine(calibration.machine)},
+                  {"runs", calibration.runs},
+                  {"injected", calibration.injected},
+                  {"budget", calibration.budget_seconds},
+                  {"seconds_a_run", calibration.seconds_a_run},
+                  {"false_alarms", calibration.failed_runs},
+                  {"recommended_budget", or_null(calibration.recommended_budget_seconds)},
+                  {"warnings", calibration.warnings},
+                  {"results", list_of(calibration.metrics, write_calibrated)}});
 }
 
 }  // namespace kernel_gate

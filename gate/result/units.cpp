@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -29,6 +30,19 @@ std::string format_percent(double fraction) {
 
 std::string format_count(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string yaml_text(const std::string& text) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '/' || c == '.';
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const bool needs_escape = letter == '"' || letter == '\\' || static_cast<unsigned char>(letter) < ' ';
+    quoted += needs_escape ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
+  }
+  return quoted + '"';
 }
 
 }  // namespace kernel_gate

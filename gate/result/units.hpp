@@ -18,4 +18,7 @@ std::string format_percent(double fraction);
 /// "1 pair", "2 pairs".
 std::string format_count(std::size_t count, std::string_view noun);
 
+/// A name as a value in a configuration file, quoted if it must be.
+std::string yaml_text(const std::string& text);
+
 }  // namespace kernel_gate

@@ -2,64 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include <cmath>
-#include <random>
+#include "tests/support/noises.hpp"
 
 namespace kernel_gate::statistics {
 namespace {
-
-enum class Noise { normal, heavy_tails, two_states };
-constexpr std::array all_noises{Noise::normal, Noise::heavy_tails, Noise::two_states};
-
-struct Scenario {
-  double change = 0;
-  double spread = 0.01;
-  Noise noise = Noise::normal;
-  std::size_t comparisons = 1;
-  Thresholds thresholds;
-};
-
-double draw(const Scenario& scenario, std::mt19937& random) {
-  const auto slow_state = [&] { return random() % 4 == 0 ? 1.6 : 0.0; };
-  double noise = std::normal_distribution()(random);
-  if (scenario.noise == Noise::heavy_tails) noise = std::student_t_distribution(3.0)(random) / std::sqrt(3.0);
-  if (scenario.noise == Noise::two_states) noise = 0.2 * noise + slow_state() - slow_state();
-  return std::log1p(scenario.change) + scenario.spread * noise;
-}
-
-/// Shares of the rows.
-struct Tally {
-  double blocked = 0;
-  double equivalent = 0;
-  double slower = 0;
-  double covered = 0;
-  double mean_pairs = 0;
-};
-
-/// Follows the rule as a run does, with a budget of 100 pairs a row.
-Tally simulate(const Scenario& scenario, int rows) {
-  std::mt19937 random(7);
-  Tally tally;
-  const auto count = [&](double& share, bool happened) { share += happened ? 1.0 / rows : 0; };
-  for (int row = 0; row < rows; ++row) {
-    Evidence evidence{.comparisons = scenario.comparisons};
-    Assessment assessment;
-    while (assessment.next != NextStep::stop && evidence.log_ratios.size() < 100) {
-      evidence.log_ratios.push_back(draw(scenario, random));
-      if (assess(evidence, scenario.thresholds).next == NextStep::start_confirmation)
-        evidence.confirm_from = evidence.log_ratios.size();
-      assessment = assess(evidence, scenario.thresholds);
-    }
-    const Posterior posterior = *fit_posterior(evidence.log_ratios);
-    count(tally.blocked, assessment.blocks);
-    count(tally.equivalent, assessment.finding == Finding::equivalent);
-    count(tally.slower, assessment.finding == Finding::slower);
-    count(tally.covered,
-          posterior.quantile(0.025) < scenario.change && scenario.change < posterior.quantile(0.975));
-    tally.mean_pairs += static_cast<double>(evidence.log_ratios.size()) / rows;
-  }
-  return tally;
-}
 
 TEST(Stopping, UnchangedCodeDoesNotBlockHoweverNoisy) {
   for (const Noise noise : all_noises) {

@@ -1,0 +1,46 @@
+#include "gate/pipeline/calibrate.hpp"
+
+#include "gate/cli/console.hpp"
+#include "gate/cli/flags.hpp"
+#include "gate/config/scalars.hpp"
+#include "gate/system/files.hpp"
+#include "reporters/calibration.hpp"
+
+namespace kernel_gate {
+namespace {
+
+Calibration calibrate_with_progress(const Arguments& arguments) {
+  const auto runs = read_count(as_node("--runs", {arguments.one("--runs").value_or("3")}), 1000);
+  const double slowdown =
+      read_percentage(as_node("--slowdown", {arguments.one("--slowdown").value_or("5%")}));
+  ConsoleProgress progress;
+  return calibrate(read_request(arguments), static_cast<int>(runs), slowdown, progress);
+}
+
+ExitCode run_calibration(const Arguments& arguments) {
+  const auto file = arguments.one("--json");
+  if (file && file != "-") require_writable(*file);
+  const Calibration calibration = calibrate_with_progress(arguments);
+  print(file == "-" ? stderr : stdout, render_calibration(calibration));
+  if (file == "-") {
+    print(stdout, write_calibration_json(calibration));
+  } else if (file) {
+    write_output_file(*file, write_calibration_json(calibration));
+  }
+  return ExitCode::passed;
+}
+
+}  // namespace
+
+Subcommand calibrate_command() {
+  const std::vector<Option> own{{"--runs", "N", "Runs of each kind (default: 3)"},
+                                {"--slowdown", "5%", "The slowdown to inject"},
+                                {"--json", "FILE", "Write the figures as JSON; - for standard output"}};
+  std::vector<Option> thresholds = policy_options();
+  std::erase_if(thresholds, [](const Option& option) { return option.name == "--strict"; });
+  return {
+      "calibrate", "Measure this machine's noise and false alarms on your workloads, and suggest settings",
+      concatenate({own, matrix_options(), setup_options(), limit_options(), thresholds}), run_calibration};
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,111 @@
+#include "reporters/calibration.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/result/units.hpp"
+#include "reporters/plain_text.hpp"
+#include "reporters/summary.hpp"
+
+namespace kernel_gate {
+namespace {
+
+constexpr std::size_t line_width = 110;
+using Cells = std::array<std::string, 7>;
+
+std::string describe_verdicts(const std::map<Verdict, int>& verdicts) {
+  std::vector<std::string> counts;
+  for (const auto& [verdict, count] : verdicts)
+    counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  return fmt::format("{}", fmt::join(counts, ", "));
+}
+
+std::string render_table(const Calibration& calibration) {
+  Report rows;
+  for (const CalibratedMetric& metric : calibration.metrics)
+    rows.rows.push_back({.configuration = metric.configuration});
+  const RowLabels labels(rows);
+  std::vector<Cells> lines{
+      {"workload", "", "call", "noise", "unchanged", "+" + format_percent(calibration.injected), "detects"}};
+  for (const CalibratedMetric& metric : calibration.metrics) {
+    const bool on_gpu = metric.configuration.device == Device::cuda;
+    const char* which = metric.name == MetricName::time ? ", host" : ", device";
+    const bool is_within_limit = calibration.injected <= metric.thresholds.block_above;
+    lines.push_back(
+        {printable_line(metric.configuration.workload),
+         printable_line(labels.variant({.configuration = metric.configuration})) + (on_gpu ? which : ""),
+         format_time(metric.seconds), fmt::format("{:.2f}%", 100 * metric.noise),
+         describe_verdicts(metric.unchanged),
+         is_within_limit ? "within its limit"
+                         : fmt::format("{} of {} caught", metric.detections, calibration.runs),
+         metric.smallest_change ? format_change(*metric.smallest_change) : "nothing"});
+  }
+  std::array<std::size_t, Cells().size()> widths{};
+  for (const Cells& cells : lines) {
+    for (std::size_t column = 0; column < widths.size(); ++column)
+      widths.at(column) = std::max(widths.at(column), display_width(cells.at(column)));
+  }
+  std::string text;
+  for (const Cells& cells : lines) {
+    for (std::size_t column = 0; column + 1 < widths.size(); ++column)
+      text += cells.at(column) + std::string(widths.at(column) - display_width(cells.at(column)) + 2, ' ');
+    text += cells.back() + '\n';
+  }
+  return text;
+}
+
+std::string render_override(const CalibratedMetric& metric) {
+  const Configuration& row = metric.configuration;
+  const std::string band = format_percent(metric.recommended_band.value());
+  return fmt::format(
+      "      - when: {{{}runtime: {}, dtype: {}, batch_size: {}, threads: {}, device: {}}}\n        {}: "
+      "{{band: {}}}\n",
+      row.case_name ? fmt::format("case: {}, ", yaml_text(*row.case_name)) : "", row.runtime, row.dtype,
+      row.batch_size, row.threads, name_of(row.device), name_of(metric.name), band);
+}
+
+std::string render_settings(const Calibration& calibration) {
+  std::map<std::string, std::string> overrides;
+  bool has_hopeless_row = false;
+  for (const CalibratedMetric& metric : calibration.metrics) {
+    has_hopeless_row = has_hopeless_row || !metric.recommended_band;
+    if (metric.recommended_band > metric.thresholds.band)
+      overrides[metric.configuration.workload] += render_override(metric);
+  }
+  if (overrides.empty() && !has_hopeless_row)
+    return fmt::format("The settings suit this machine:\n\nband: {}\nbudget: {}s\n",
+                       format_percent(calibration.metrics.front().thresholds.band),
+                       calibration.budget_seconds);
+
+  std::string text = "Some rows would often be inconclusive.\n";
+  if (const auto budget = calibration.recommended_budget_seconds)
+    text += fmt::format("\n# To keep the bands, allow more time:\nbudget: {}s\n", *budget);
+  if (!overrides.empty())
+    text += "\n# To keep the budget, add these to the workloads' entries:\nworkloads:\n";
+  for (const auto& [workload, entries] : overrides)
+    text += fmt::format("  - path: {}\n    overrides:\n{}", yaml_text(workload), entries);
+  if (has_hopeless_row && !calibration.recommended_budget_seconds)
+    text += "\n# No band settles some rows. Raise the budget, and calibrate again.\n";
+  return text;
+}
+
+}  // namespace
+
+std::string render_calibration(const Calibration& calibration) {
+  std::string text = render_table(calibration) + '\n';
+  text += wrap(
+      fmt::format(
+          "Noise is the spread between pairs of processes. `detects` is the smallest change that fails the "
+          "gate nine times in ten within the budget of {}s, simulated from that noise.",
+          calibration.budget_seconds),
+      "", line_width);
+  for (const std::string& warning : calibration.warnings)
+    text += wrap(printable_line("Warning: " + warning), "", line_width);
+  return text + fmt::format("\nFalse alarms: {} of {} on unchanged code, which took {} each.\n{}",
+                            calibration.failed_runs,
+                            format_count(static_cast<std::size_t>(calibration.runs), "run"),
+                            format_time(calibration.seconds_a_run), render_settings(calibration));
+}
+
+}  // namespace kernel_gate

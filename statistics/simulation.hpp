@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "statistics/stopping.hpp"
+
+namespace kernel_gate::statistics {
+
+/// What a run can spend on one row, and how it judges it.
+struct Trial {
+  Thresholds thresholds;
+  std::size_t comparisons = 1;
+  std::size_t most_pairs = 100;
+};
+
+/// Shares of the simulated rows.
+struct Tally {
+  double blocked = 0;
+  double slower = 0;
+  double equivalent = 0;
+  double covered = 0;  ///< By the interval, for the true change.
+  double mean_pairs = 0;
+};
+
+/// Follows the stopping rule as a run does. `noise` gives each pair's error on the log ratio.
+Tally simulate(const Trial& trial, double change, const std::function<double()>& noise, int rows);
+
+/// The smallest change that blocks nine times in ten, under noise like that of `log_ratios`; empty if even a
+/// doubling does not. There must be at least two.
+std::optional<double> smallest_detected_change(const Trial& trial, std::span<const double> log_ratios);
+
+/// The narrowest round band, from the trial's up, in which unchanged code is equivalent 19 times in 20.
+std::optional<double> narrowest_settled_band(Trial trial, std::span<const double> log_ratios);
+
+}  // namespace kernel_gate::statistics

@@ -1,0 +1,1 @@
+"""Speed and error rates, measured on changes whose true effect is known. Run with `./dev bench`."""

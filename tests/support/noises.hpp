@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <random>
+
+#include "statistics/simulation.hpp"
+
+namespace kernel_gate::statistics {
+
+enum class Noise { normal, heavy_tails, drift, two_states };
+inline constexpr std::array all_noises{Noise::normal, Noise::heavy_tails, Noise::drift, Noise::two_states};
+
+struct Scenario {
+  double change = 0;
+  double spread = 0.01;  ///< Of a pair's log ratio, roughly.
+  Noise noise = Noise::normal;
+  std::size_t comparisons = 1;
+  Thresholds thresholds;
+};
+
+/// With a budget of 100 pairs a row.
+inline Tally simulate(const Scenario& scenario, int rows) {
+  std::mt19937 random(7);
+  std::normal_distribution normal;
+  double trend = 0;
+  const auto slow_state = [&] { return random() % 4 == 0 ? 1.6 : 0.0; };
+  const auto draw = [&] {
+    switch (scenario.noise) {
+      case Noise::heavy_tails:
+        return std::student_t_distribution(3.0)(random) / std::sqrt(3.0);
+      // The machine's speed has a trend that lasts for many pairs; which side it favours is down to their
+      // order.
+      case Noise::drift:
+        trend = 0.95 * trend + 0.31 * normal(random);
+        return 0.3 * normal(random) + (random() % 2 == 0 ? trend : -trend);
+      // Each process is in a slow state one time in four.
+      case Noise::two_states:
+        return 0.2 * normal(random) + slow_state() - slow_state();
+      case Noise::normal:
+        break;
+    }
+    return normal(random);
+  };
+  return simulate(
+      Trial{scenario.thresholds, scenario.comparisons}, scenario.change,
+      [&] { return scenario.spread * draw(); }, rows);
+}
+
+}  // namespace kernel_gate::statistics
