@@ -60,7 +60,7 @@ inputs:
 outputs:
   outcome:
     description: pass, warn or fail; error if there is no verdict
-    value: ${{ steps.gate.outputs.outcome || 'error' }}
+    value: ${{ steps.gate.outputs.outcome || (steps.gate.outcome != 'success' && 'error') || '' }}
   total:
     description: Rows in all
     value: ${{ steps.gate.outputs.total }}

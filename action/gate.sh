@@ -27,7 +27,16 @@ pass_on runtimes batch-sizes dtypes threads device config block-above budget pyt
 while IFS= read -r workload; do flags+=("--workload=$workload"); done < <(lines_of "$GATE_WORKLOAD")
 if is_on strict "$GATE_STRICT" false; then flags+=(--strict); fi
 reports=$(mktemp -d "$RUNNER_TEMP/kernel-gate.XXXXXX")
-flags+=("--json=$reports/result.json" "--markdown=$reports/report.md" "--junit=$reports/junit.xml")
+steps=("$RUNNER_TEMP"/kernel-gate.*) # So far in this job, each with its own comment.
+flags+=("--step=${#steps[@]}" "--json=$reports/result.json" "--markdown=$reports/report.md" "--junit=$reports/junit.xml")
+
+# In a container job the checkout belongs to another user, and git would refuse it.
+settings=$reports/gitconfig
+for earlier in "${XDG_CONFIG_HOME:-$HOME/.config}/git/config" "${GIT_CONFIG_GLOBAL:-$HOME/.gitconfig}"; do
+  printf '[include]\npath = "%s"\n' "$earlier" >>"$settings"
+done
+printf '[safe]\ndirectory = *\n' >>"$settings"
+export GIT_CONFIG_GLOBAL=$settings
 
 [ ${#results[@]} -eq 0 ] || exec "$GATE_PROGRAM" merge "${flags[@]}" -- "${results[@]}"
 exec "$GATE_PROGRAM" run "${flags[@]}"

@@ -185,4 +185,9 @@ std::string render_markdown(const Report& report, const MarkdownStyle& style) {
   return MarkdownReport(report, style).render();
 }
 
+std::string render_markdown_error(std::string_view cause) {
+  return fmt::format("### {} kernel-gate: No verdict\n\n{}", sign_of(Outcome::fail),
+                     markdown_block(shortened(cause, longest_log)));
+}
+
 }  // namespace kernel_gate

@@ -16,4 +16,7 @@ struct MarkdownStyle {
 /// The answer in the first line, then what needs action, and the rest folded.
 std::string render_markdown(const Report& report, const MarkdownStyle& style = {});
 
+/// For a run that ends without a verdict.
+std::string render_markdown_error(std::string_view cause);
+
 }  // namespace kernel_gate

@@ -119,7 +119,9 @@ std::string headline_counts(const Report& report) {
         report.rows, [&](const Row& row) { return row.verdict == verdict && !has_changed_outputs(row); });
     if (count > 0) counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
-  return counts.empty() ? "no configurations" : fmt::format("{}", fmt::join(counts, ", "));
+  if (counts.empty()) counts.emplace_back("no configurations");
+  if (report.shard) counts.push_back(fmt::format("in shard {} alone", report.shard->name()));
+  return fmt::format("{}", fmt::join(counts, ", "));
 }
 
 std::vector<const Row*> rows_by_urgency(const Report& report) {
@@ -246,8 +248,6 @@ std::vector<std::string> describe_run(const Report& report) {
                   format_time(report.duration_seconds), report.strict ? "; strict" : ""),
       fmt::format("{}; Python {}{}.", describe_machines(report), per_side(report, &Revision::python_version),
                   torch.empty() ? "" : "; PyTorch " + torch)};
-  if (report.shard)
-    lines.push_back(fmt::format("Shard {}: the other shards have the other rows.", report.shard->name()));
 
   std::map<Clock, std::set<double>> bands;
   for (const Row& row : report.rows) {

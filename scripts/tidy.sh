@@ -15,7 +15,8 @@ key=$({
 } | sha256sum | cut -d' ' -f1)
 [ ! -e "$passed/$key" ] || exit 0
 
-if ! output=$("$clang_tidy" -p build --quiet --extra-arg=-Wno-unknown-warning-option "$source_file" 2>&1); then
+# Compiler warnings are the build's business.
+if ! output=$("$clang_tidy" -p build --quiet --extra-arg=-w "$source_file" 2>&1); then
   echo "$output"
   exit 1
 fi

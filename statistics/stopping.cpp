@@ -13,8 +13,14 @@ bool confirmed(const Evidence& evidence, const Thresholds& thresholds) {
   if (fresh.size() < pairs_for_confirmation) return false;
   const double looks = static_cast<double>(fresh.size()) / pairs_for_confirmation;
   const double doubt =
-      (1 - thresholds.probability) / (2 * std::sqrt(looks * static_cast<double>(evidence.comparisons)));
-  return fit_posterior(fresh)->probability_below(thresholds.block_above) <= doubt;
+      (1 - thresholds.probability) / (3 * std::sqrt(looks * static_cast<double>(evidence.comparisons)));
+  // Only their mean must be fresh. A few pairs can agree by luck, so the spread is at least that of them all.
+  const Posterior all = *fit_posterior(evidence.log_ratios);
+  Posterior posterior = *fit_posterior(fresh);
+  const double share = static_cast<double>(fresh.size()) / static_cast<double>(evidence.log_ratios.size());
+  posterior.scale = std::max(posterior.scale, all.scale / std::sqrt(share));
+  posterior.degrees_of_freedom = all.degrees_of_freedom;
+  return posterior.probability_below(thresholds.block_above) <= doubt;
 }
 
 Assessment assess_suspect(const Evidence& evidence, const Thresholds& thresholds) {

@@ -12,6 +12,7 @@ permissions:
 
 jobs:
   measure:
+    if: ${{ !github.event.pull_request.head.repo.fork }} # No stranger's code on your own machine.
     strategy:
       fail-fast: false
       matrix:

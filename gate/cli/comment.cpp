@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "gate/cli/console.hpp"
 #include "gate/cli/delivery.hpp"
 #include "gate/cli/saved_results.hpp"
@@ -61,7 +63,13 @@ ExitCode comment(const Arguments& arguments) {
     say("No open pull request has that run's commit as its head, so nothing was posted.");
     return ExitCode::passed;
   }
-  for (SavedReport& next : saved) post(next.report, api, *event, mode);
+  std::map<std::string, int> earlier_by_key;
+  for (SavedReport& next : saved) {
+    CiJob job = next.report.job.value_or(CiJob{});
+    if (const int earlier = earlier_by_key[job.key]++) job.key += fmt::format(" {}", earlier);
+    next.report.job = job;
+    post(next.report, api, *event, mode);
+  }
   return ExitCode::passed;
 }
 

@@ -14,6 +14,7 @@
 #include "gate/result/report_json.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/files.hpp"
+#include "gate/system/text.hpp"
 #include "gate/upload/upload.hpp"
 #include "reporters/annotations.hpp"
 #include "reporters/junit.hpp"
@@ -56,13 +57,15 @@ Option comment_option() {
 std::vector<Option> publishing_options() {
   return {{"--upload", "URL", "Send the result to a dashboard, with the token in KERNEL_GATE_TOKEN"},
           comment_option(),
-          {"--leg", "NAME", "Gives this leg of a workflow's matrix its own comment"}};
+          {"--leg", "NAME", "Gives this leg of a workflow's matrix its own comment"},
+          {"--step", "NAME", "The same for a step of a job (default: the flags that choose rows)"}};
 }
 
 std::optional<CommentMode> read_comment_mode(const Arguments& arguments) {
   const auto mode = arguments.one("--comment");
   if (!mode) return std::nullopt;
-  if (mode == "true" || mode == "false") return mode == "true" ? CommentMode::always : CommentMode::never;
+  if (const std::string word = lower_case(*mode); word == "true" || word == "false")
+    return word == "true" ? CommentMode::always : CommentMode::never;
   return static_cast<CommentMode>(read_choice(as_node("--comment", {*mode}), {"always", "changes", "never"}));
 }
 
@@ -105,9 +108,27 @@ ExitCode Delivery::show(const Report& report) const {
   return report.outcome == Outcome::fail ? ExitCode::gate_failed : ExitCode::passed;
 }
 
-ExitCode Delivery::publish(Report report, const std::optional<github::Event>& event) const {
+void Delivery::identify(Report& report, const github::Event& event) const {
+  github::identify(report, event, arguments_.one("--leg").value_or(""),
+                   arguments_.one("--step").value_or(selection_of(arguments_)));
+}
+
+ExitCode Delivery::publish(const std::function<Report()>& make,
+                           const std::optional<github::Event>& event) const {
+  const bool has_thread = event && event->kind == github::Event::Kind::pull_request && event->pull_request;
+  const CommentMode mode =
+      comment_mode_.value_or(arguments_.one("--shard") ? CommentMode::never : CommentMode::always);
+  Report report;
+  try {
+    report = make();
+  } catch (const std::exception& error) {
+    if (!has_thread || mode == CommentMode::never) throw;
+    identify(report, *event);
+    github::retract_comment(*event, report, error.what());
+    throw;
+  }
   const auto dashboard = arguments_.one("--upload");
-  if (event) github::identify(report, *event, arguments_.one("--leg").value_or(""), selection_of(arguments_));
+  if (event) identify(report, *event);
   judge(report);
   if (!event && !dashboard) return show(report);
   try {
@@ -123,9 +144,8 @@ ExitCode Delivery::publish(Report report, const std::optional<github::Event>& ev
   judge(report);
   if (!event) return show(report);
 
-  if (event->kind == github::Event::Kind::pull_request && event->pull_request) {
-    github::post_comment(*api, *event, report,
-                         comment_mode_.value_or(report.shard ? CommentMode::never : CommentMode::always));
+  if (has_thread) {
+    github::post_comment(*api, *event, report, mode);
     judge(report);
   }
   github::write_job_files(*event, report, files_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,7 +13,7 @@ namespace kernel_gate {
 
 /// --json, --markdown and --junit.
 std::vector<Option> output_options();
-/// --upload, --comment and --leg.
+/// --upload, --comment, --leg and --step.
 std::vector<Option> publishing_options();
 Option comment_option();
 
@@ -26,12 +27,15 @@ class Delivery {
 
   /// Prints a judged report, writes its files, and gives its exit status.
   [[nodiscard]] ExitCode show(const Report& report) const;
-  /// Judges it and does the same, after the dashboard and, under Actions, GitHub have had it.
-  [[nodiscard]] ExitCode publish(Report report, const std::optional<github::Event>& event) const;
+  /// Makes a report, judges it and does the same, after the dashboard and, under Actions, GitHub have had it.
+  /// If making it throws, an earlier comment stops showing its verdict.
+  [[nodiscard]] ExitCode publish(const std::function<Report()>& make,
+                                 const std::optional<github::Event>& event) const;
 
  private:
   /// Standard output, unless a file has taken it.
   [[nodiscard]] std::FILE* console() const;
+  void identify(Report& report, const github::Event& event) const;
   void write_files(const Report& report, bool only_regular) const;
 
   const Arguments& arguments_;

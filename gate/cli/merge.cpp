@@ -7,14 +7,17 @@
 namespace kernel_gate {
 namespace {
 
-ExitCode merge(const Arguments& arguments) {
+Report merge_files(const Arguments& arguments, const std::optional<github::Event>& event) {
   const Request request = read_request(arguments);
-  const Delivery delivery(arguments);
   Report report = merge_reports(read_results(arguments.all("FILE"), most_shards), blank_report().id);
   report.strict = report.strict || request.flags.strict.value_or(false);
-  const auto event = github::current_event();
   if (event) github::adopt_result(report, request, *event);
-  return delivery.publish(std::move(report), event);
+  return report;
+}
+
+ExitCode merge(const Arguments& arguments) {
+  const auto event = github::current_event();
+  return Delivery(arguments).publish([&] { return merge_files(arguments, event); }, event);
 }
 
 }  // namespace

@@ -12,22 +12,34 @@ Report compare_with_progress(const Request& request) {
   return compare(request, progress);
 }
 
-Report report_on_deletion(const github::Event& event) {
+Report report_on_empty_push(const std::string& commit) {
   Report report = blank_report();
-  for (const Side side : both_sides) report.revisions[side].commit = event.base_commit;
-  report.warn("This push deleted its branch, so there is nothing to compare.");
+  for (const Side side : both_sides) report.revisions[side].commit = commit;
+  report.notes.emplace_back("This push brings no change that can be compared.");
+  return report;
+}
+
+Report compare_for_event(Request request, const github::Event& event) {
+  if (event.is_deletion) return report_on_empty_push(event.base_commit);
+  const bool names_sides = request.flags.refs.base || request.flags.refs.head;
+  const std::vector<std::string> warnings = github::adapt_request(request, event);
+  if (event.kind == github::Event::Kind::push && !names_sides &&
+      request.flags.refs.base->value == event.commit)
+    return report_on_empty_push(event.commit);
+  Report report = compare_with_progress(request);
+  for (const std::string& warning : warnings) report.warn(warning);
   return report;
 }
 
 ExitCode run(const Arguments& arguments) {
-  Request request = read_request(arguments);
   const Delivery delivery(arguments);
   const auto event = github::current_event();
-  if (event && event->is_deletion) return delivery.publish(report_on_deletion(*event), event);
-  const auto warnings = event ? github::adapt_request(request, *event) : std::vector<std::string>{};
-  Report report = compare_with_progress(request);
-  for (const std::string& warning : warnings) report.warn(warning);
-  return delivery.publish(std::move(report), event);
+  return delivery.publish(
+      [&] {
+        const Request request = read_request(arguments);
+        return event ? compare_for_event(request, *event) : compare_with_progress(request);
+      },
+      event);
 }
 
 }  // namespace

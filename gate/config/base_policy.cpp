@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gate/config/scalars.hpp"
 #include "gate/result/units.hpp"
 
 namespace kernel_gate {
@@ -63,6 +64,7 @@ std::vector<std::string_view> changed_setup_keys(const Config& base, const Confi
   for (const auto& [key, changed] : {std::pair{"build", base.build != head.build},
                                      {"shared_modules", base.shared_modules != head.shared_modules},
                                      {"python_path", base.python_path != head.python_path},
+                                     {"python", differ(base.python, head.python)},
                                      {"base_python", differ(base.side_python.base, head.side_python.base)},
                                      {"head_python", differ(base.side_python.head, head.side_python.head)}}) {
     if (changed) keys.emplace_back(key);
@@ -80,7 +82,7 @@ Cell BasePolicy::floor_for(const Configuration& row, const std::string& base_pat
   at_base.workload = base_path;
   const WorkloadEntry* entry = find_entry(base_, at_base);
   // A workload that base does not gate may bring its own settings, but not change those of the top level.
-  if (entry == nullptr && !base_.workloads.empty()) entry = find_entry(head_, row);
+  if (entry == nullptr && (base_path.empty() || !base_.workloads.empty())) entry = find_entry(head_, row);
   const WorkloadEntry unlisted;
   return settle(at_base, entry != nullptr ? *entry : unlisted, base_.scope, flags, Precedence::file);
 }
@@ -94,6 +96,13 @@ void BasePolicy::enforce(Cell& cell, const std::string& base_path) {
     const auto text = [](Harness harness) { return harness == Harness::own ? "own" : "head"; };
     overrule(flags_.scope.harness.has_value(), "harness", text(cell.harness), text(floor.harness), workload);
     cell.harness = floor.harness;
+  }
+  if (!floor.arguments.empty() && cell.arguments != floor.arguments) {
+    overruled_[fmt::format(
+                   "This change edits case `{}`, whose arguments keep base's values until it is merged",
+                   cell.configuration.case_name.value_or(""))]
+        .insert(workload);
+    cell.arguments = with_earlier_values(cell.arguments, floor.arguments);
   }
   if (!cell.paths.empty() &&
       !std::ranges::equal(cell.paths, floor.paths, {}, &Located::value, &Located::value)) {
@@ -161,7 +170,7 @@ void BasePolicy::hold_settings(RowSettings& asked, const RowSettings& floor, con
   const auto plain = [](const auto& value) { return text_of(value); };
   // The default depends on the outputs, so only two numbers can be compared.
   const auto is_wider = [](const auto& one, const auto& other) {
-    return one && other ? one > other : one != other;
+    return one != 0.0 && (one && other ? one > other : one != other);
   };
   hold("outputs", &RowSettings::outputs, asked.outputs > floor.outputs, plain);
   hold("already_broken", &RowSettings::already_broken, asked.already_broken > floor.already_broken, plain);
@@ -220,6 +229,8 @@ void BasePolicy::report_to(Report& report) const {
         fmt::format("This change edits `{}`, which decides what code each side runs. The new value was used.",
                     fmt::join(keys, "`, `")));
   }
+  if (head_.accept_label != base_.accept_label)
+    report.warn("This change edits `accept_label`, but base's holds until it is merged.");
   report.notes.insert(report.notes.end(), notes_.begin(), notes_.end());
 }
 

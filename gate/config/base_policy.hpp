@@ -19,7 +19,7 @@ class BasePolicy {
   /// All three must outlive it.
   BasePolicy(const Config& base, const Config& head, const Config& flags);
 
-  /// `base_path` is the workload's name at base.
+  /// `base_path` is the workload's name at base; empty if base has no such file.
   void enforce(Cell& cell, const std::string& base_path);
   /// The same, for a saved row: its thresholds and reactions.
   void enforce(Row& row, const std::string& base_path);

@@ -138,7 +138,11 @@ std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& fl
 Cell settle(const Configuration& row, const WorkloadEntry& workload, const Scope& file, const Scope& flags,
             Precedence precedence) {
   Cell cell{.configuration = row};
-  apply_scopes(cell, scopes_of(workload, file, flags, precedence), precedence);
+  const Scopes scopes = scopes_of(workload, file, flags, precedence);
+  apply_scopes(cell, scopes, precedence);
+  for (const Case& known : effective_axes(scopes).cases) {
+    if (known.name == row.case_name) cell.arguments = known.arguments;
+  }
   return cell;
 }
 

@@ -194,4 +194,13 @@ std::string read_arguments(const Node& node) {
   return to_json(node).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+std::string with_earlier_values(const std::string& arguments, const std::string& earlier) {
+  auto merged = nlohmann::json::parse(arguments);
+  const auto values = nlohmann::json::parse(earlier);
+  for (const auto& [name, value] : values.items()) {
+    if (merged.contains(name)) merged[name] = value;
+  }
+  return merged.dump();
+}
+
 }  // namespace kernel_gate

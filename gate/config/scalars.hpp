@@ -40,4 +40,7 @@ Enum read_word(const Node& node) {
 /// A map of arguments as a JSON object. Unquoted numbers, booleans and nulls keep their types.
 std::string read_arguments(const Node& node);
 
+/// `arguments`, with the values of `earlier` for the names that both have.
+std::string with_earlier_values(const std::string& arguments, const std::string& earlier);
+
 }  // namespace kernel_gate

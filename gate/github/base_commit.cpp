@@ -11,16 +11,24 @@ namespace {
 
 using Commit = std::optional<std::string>;
 
+// From the object itself: in a shallow clone, git's other commands hide them.
+std::vector<std::string> parents_of(const Git& repository, const std::string& commit) {
+  const std::string object = repository.run({"cat-file", "commit", commit});
+  std::vector<std::string> parents;
+  for (const std::string& line : split(object.substr(0, object.find("\n\n")), '\n')) {
+    if (line.starts_with("parent ")) parents.push_back(line.substr(line.find(' ') + 1));
+  }
+  return parents;
+}
+
 class BaseSearch {
  public:
   BaseSearch(const Git& repository, const Event& event, const std::string& head, Fetcher& fetcher)
-      : event_(event), head_(head), fetcher_(fetcher) {
-    // The object itself: in a shallow clone, git's other commands hide the parents.
-    const std::string object = repository.run({"cat-file", "commit", head});
-    for (const std::string& line : split(object.substr(0, object.find("\n\n")), '\n')) {
-      if (line.starts_with("parent ")) parents_.push_back(line.substr(line.find(' ') + 1));
-    }
-  }
+      : repository_(repository),
+        event_(event),
+        head_(head),
+        fetcher_(fetcher),
+        parents_(parents_of(repository, head)) {}
 
   Commit find() {
     switch (event_.kind) {
@@ -43,7 +51,12 @@ class BaseSearch {
     const bool is_test_merge = parents_.size() == 2 && head_ != event_.head_commit &&
                                (parents_[1] == event_.head_commit || head_ == event_.commit);
     if (is_test_merge) return first_parent();
-    const Commit target = event_.base_commit.empty() ? default_tip() : fetcher_.find(event_.base_commit);
+    std::string tip = event_.base_commit;
+    if (!event_.commit.empty() && event_.commit != event_.head_commit && fetcher_.find(event_.commit)) {
+      if (const auto merged = parents_of(repository_, event_.commit); merged.size() == 2)
+        tip = merged.front();
+    }
+    const Commit target = tip.empty() ? default_tip() : fetcher_.find(tip);
     return target ? fetcher_.merge_base(head_, *target) : std::nullopt;
   }
 
@@ -55,14 +68,16 @@ class BaseSearch {
     return before || !event_.is_forced ? before : first_parent();
   }
 
-  /// Where head left the default branch; on that branch, the commit before.
+  /// Where head left the default branch; on that branch, the commit before. A push that only names one of its
+  /// commits brings nothing.
   Commit branch_point() {
     if (!event_.branch.empty() && event_.branch == event_.default_branch && head_ == event_.commit)
       return first_parent();
     const Commit tip = default_tip();
     if (!tip) return std::nullopt;
     const Commit fork_point = fetcher_.merge_base(head_, *tip);
-    return !fork_point || fork_point == head_ ? first_parent() : fork_point;
+    const bool is_new_name = fork_point == head_ && event_.kind == Event::Kind::push;
+    return !fork_point || (fork_point == head_ && !is_new_name) ? first_parent() : fork_point;
   }
 
   Commit default_tip() {
@@ -73,6 +88,7 @@ class BaseSearch {
   /// A first commit can only be compared with itself.
   Commit first_parent() { return parents_.empty() ? head_ : fetcher_.find(parents_.front()); }
 
+  const Git& repository_;
   const Event& event_;
   const std::string& head_;
   Fetcher& fetcher_;
@@ -104,6 +120,12 @@ std::string fetch_named_base(const Git& repository, const Event& event, const Lo
       fetcher.find(ref.value), fetcher,
       fmt::format("{}: '{}' is not a branch, tag or whole hash, here or at `origin`. Check the spelling.",
                   ref.where, ref.value));
+}
+
+bool is_in_history(const Git& repository, const Event& event, const std::string& commit,
+                   const std::string& tip) {
+  Fetcher fetcher(repository, event.server_url);
+  return commit == tip || (fetcher.find(commit) == commit && fetcher.merge_base(commit, tip) == commit);
 }
 
 }  // namespace kernel_gate::github

@@ -16,4 +16,8 @@ std::string fetch_event_base(const Git& repository, const Event& event, const st
 /// The same for a ref that the user named.
 std::string fetch_named_base(const Git& repository, const Event& event, const Located& ref);
 
+/// Whether `commit`, which may be any text, is `tip` or an ancestor of it.
+bool is_in_history(const Git& repository, const Event& event, const std::string& commit,
+                   const std::string& tip);
+
 }  // namespace kernel_gate::github

@@ -30,6 +30,10 @@ bool has_news(const Report& report) {
          });
 }
 
+bool touches_nothing(const Report& report) {
+  return std::ranges::all_of(report.rows, [](const Row& row) { return row.status == Status::untouched; });
+}
+
 class JobComment {
  public:
   // The key may come from an untrusted file; its hash is safe to show.
@@ -87,7 +91,8 @@ Posting post_comment(Api& api, const Event& event, Report& report, CommentMode m
   JobComment comment(api, event, report);
   for (int attempt = 1;; ++attempt) {
     try {
-      return comment.write(markdown, mode == CommentMode::always || has_news(report));
+      return comment.write(markdown,
+                           has_news(report) || (mode == CommentMode::always && !touches_nothing(report)));
     } catch (const BackendError& error) {
       // Looking again finds a comment that did arrive.
       if (error.kind == BackendError::Kind::uncertain && attempt < most_attempts) continue;
@@ -98,6 +103,15 @@ Posting post_comment(Api& api, const Event& event, Report& report, CommentMode m
                                   : "The job needs `pull-requests: write`."));
       return Posting::failed;
     }
+  }
+}
+
+void retract_comment(const Event& event, const Report& report, const std::string& cause) {
+  try {
+    Api api(event);
+    JobComment(api, event, report).write(render_markdown_error(redact(cause)), false);
+  } catch (const BackendError&) {
+    return;  // The cause is the news, and is in the log.
   }
 }
 

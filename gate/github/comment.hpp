@@ -13,4 +13,7 @@ enum class Posting { created, edited, not_wanted, superseded, failed };
 /// written it. A failure becomes a backend problem of the report.
 Posting post_comment(Api& api, const Event& event, Report& report, CommentMode mode);
 
+/// If the job has a comment, makes it say why this run has no verdict. A failure is passed over.
+void retract_comment(const Event& event, const Report& report, const std::string& cause);
+
 }  // namespace kernel_gate::github

@@ -14,12 +14,11 @@ namespace {
 
 void refuse_unsafe_event(const Event& event) {
   if (!event.is_privileged() || !event.is_from_fork()) return;
-  throw UsageError(
-      fmt::format("Refusing to run a fork's code under `{}`, where it would get this repository's secrets "
-                  "and a write token. "
-                  "Run the gate under `pull_request`, and post its result from `workflow_run` with "
-                  "`kernel-gate comment`.",
-                  event.name));
+  throw UsageError(fmt::format(
+      "Refusing to run a fork's code under `{}`, where it would get this repository's secrets "
+      "and a write token. Run the gate under `pull_request`, and post its result from `workflow_run` with "
+      "`kernel-gate comment`.",
+      event.name));
 }
 
 bool gates_a_change(const Event& event) {
@@ -75,16 +74,22 @@ void adopt_result(Report& report, const Request& request, const Event& event) {
         "This result is for commit `{}`, and this job is for `{}`. Check that it is the right file.",
         measured.substr(0, 7), event.commit.substr(0, 7)));
   }
-  if (report.policy.enforced) return;
   try {
     const Git repository = Git::enclosing(request.directory);
-    hold_result_to_base(report, repository, request,
-                        fetch_event_base(repository, event, current_commit(repository)));
+    const std::string base = fetch_event_base(repository, event, current_commit(repository));
+    const std::string& compared = report.revisions.base.commit;
+    if (gates_a_change(event) && !is_in_history(repository, event, compared, base)) {
+      report.warn(fmt::format(
+          "This result's base `{}` is not on the branch that the change goes into. Measure against `{}`.",
+          compared.substr(0, 7), base.substr(0, 7)));
+      report.policy.enforced = false;
+    }
+    if (!report.policy.enforced) hold_result_to_base(report, repository, request, base);
   } catch (const UsageError&) {
+    if (report.policy.enforced) return;
     report.warn(
         "Base's configuration could not be read, so the result's own thresholds hold. Check the repository "
-        "out "
-        "before this step.");
+        "out before this step.");
   }
 }
 

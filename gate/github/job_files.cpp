@@ -8,7 +8,6 @@
 #include "gate/system/environment.hpp"
 #include "gate/system/hash.hpp"
 #include "reporters/markdown.hpp"
-#include "reporters/markdown_text.hpp"
 
 namespace kernel_gate::github {
 namespace {
@@ -42,7 +41,7 @@ void write_job_files(const Event& event, const Report& report,
 }
 
 void write_job_error(const std::string& message) {
-  append_to("GITHUB_STEP_SUMMARY", "### ❌ kernel-gate: No verdict\n\n" + markdown_block(message));
+  append_to("GITHUB_STEP_SUMMARY", render_markdown_error(message));
   append_to("GITHUB_OUTPUT", "outcome=error\n");
 }
 

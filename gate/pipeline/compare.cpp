@@ -141,6 +141,7 @@ class Comparison {
     if (plan_.jobs.empty() || !plan_.groups().empty()) measure(workspace);
 
     report_.strict = policy_ ? policy_->strict() : either(flags_.strict, config_.strict).value_or(false);
+    report_.notes = std::move(plan_.notes);
     if (policy_) policy_->report_to(report_);
     report_.workload_changes = std::move(plan_.workload_changes);
     for (Job& job : plan_.jobs) report_.rows.push_back(finished_row(job, report_));
@@ -150,13 +151,20 @@ class Comparison {
   }
 
  private:
-  void plan(const Workspace& workspace, const std::function<bool()>& has_gpu) {
+  Plan whole_plan(const Workspace& workspace, const std::function<bool()>& has_gpu) {
     if (request_.enforce_base && base_.config) policy_.emplace(*base_.config, config_, flags_);
-    plan_ = make_plan(workspace, {&flags_, &config_, base_.config ? &*base_.config : nullptr,
-                                  policy_ ? &*policy_ : nullptr, request_.filter, has_gpu});
+    Plan plan = make_plan(workspace, {&flags_, &config_, base_.config ? &*base_.config : nullptr,
+                                      policy_ ? &*policy_ : nullptr, request_.filter, has_gpu});
     if (share_interpreter(sides_))
-      skip_untouched(plan_, workspace, config_paths(repository_, request_), report_);
-    if (request_.shard) keep_shard(plan_, *request_.shard, request_.gpu_shards, report_);
+      skip_untouched(plan, workspace, config_paths(repository_, request_), report_);
+    return plan;
+  }
+
+  void plan(const Workspace& workspace, const std::function<bool()>& has_gpu) {
+    // What `device: auto` means here must not change the deal.
+    const Plan portable = request_.shard ? whole_plan(workspace, [] { return false; }) : Plan{};
+    plan_ = whole_plan(workspace, has_gpu);
+    if (request_.shard) keep_shard(plan_, portable, *request_.shard, request_.gpu_shards, report_);
   }
 
   void measure(Workspace& workspace) {

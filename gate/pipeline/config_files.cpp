@@ -17,10 +17,21 @@ std::optional<fs::path> relative_to_root(const fs::path& path, const fs::path& r
   return is_within(resolved, root) ? std::optional(resolved.lexically_relative(root)) : std::nullopt;
 }
 
+std::optional<std::string> read_committed(const Git& repository, const std::string& commit, fs::path name) {
+  constexpr int most_links = 8;
+  for (int links = 0; links <= most_links; ++links) {
+    auto content = repository.ask({"cat-file", "blob", fmt::format("{}:{}", commit, name.string())});
+    if (!content || !repository.ask({"ls-tree", commit, "--", name}).value_or("").starts_with("120000 "))
+      return content;
+    name = (name.parent_path() / *content).lexically_normal();
+  }
+  return std::nullopt;
+}
+
 std::optional<Config> load_committed(const Git& repository, const std::string& commit,
                                      const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    if (auto text = repository.ask({"cat-file", "blob", fmt::format("{}:{}", commit, name)})) {
+    if (auto text = read_committed(repository, commit, name)) {
       return parse_config(*text + "\n", fmt::format("{}:{}", commit.substr(0, 7), name));
     }
   }
@@ -55,9 +66,17 @@ Config load_head_config(const Git& repository, const Request& request,
 }
 
 std::vector<std::string> config_paths(const Git& repository, const Request& request) {
-  if (!request.config_file) return {config_file_names.begin(), config_file_names.end()};
-  const auto name = relative_to_root(request.directory / *request.config_file, repository.root());
-  return name ? std::vector{name->string()} : std::vector<std::string>{};
+  std::vector<std::string> paths(config_file_names.begin(), config_file_names.end());
+  if (request.config_file) {
+    const auto name = relative_to_root(request.directory / *request.config_file, repository.root());
+    paths = name ? std::vector{name->string()} : std::vector<std::string>{};
+  }
+  for (const std::string& path : std::vector(paths)) {
+    const fs::path file = repository.root() / path;
+    if (fs::is_symlink(file))
+      paths.push_back(fs::weakly_canonical(file).lexically_relative(repository.root()));
+  }
+  return paths;
 }
 
 BaseConfig load_base_config(const Git& repository, const Request& request, const std::string& base_commit) {
@@ -70,8 +89,10 @@ BaseConfig load_base_config(const Git& repository, const Request& request, const
 
 BaseConfig load_base_policy(const Git& repository, const Request& request, const std::string& base_commit) {
   BaseConfig named = load_base_config(repository, request, base_commit);
-  if (named.config || !named.problem.empty() || !request.config_file) return named;
-  return load_base_config(repository, {}, base_commit);
+  const bool stands_alone = named.config ? !named.config->workloads.empty() : false;
+  if (stands_alone || !request.config_file) return named;
+  BaseConfig usual = load_base_config(repository, {}, base_commit);
+  return usual.config ? usual : named;
 }
 
 void describe_policy(Report& report, const BaseConfig& base, const Config& head) {

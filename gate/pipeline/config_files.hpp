@@ -25,13 +25,14 @@ struct BaseConfig {
 /// Base's copy of head's file.
 BaseConfig load_base_config(const Git& repository, const Request& request, const std::string& base_commit);
 
-/// The same or, if `--config` names a file that base lacks, its usual one: naming another is no way round it.
+/// The same, or base's usual file if the one that `--config` names lists no workloads there: naming another
+/// is no way round it.
 BaseConfig load_base_policy(const Git& repository, const Request& request, const std::string& base_commit);
 
 /// Records that base's policy is binding, and its label.
 void describe_policy(Report& report, const BaseConfig& base, const Config& head);
 
-/// What head's file may be called, relative to the root.
+/// What head's file may be called, then where that links to, relative to the root.
 std::vector<std::string> config_paths(const Git& repository, const Request& request);
 
 /// The request's flags, with workload paths relative to the repository's root.

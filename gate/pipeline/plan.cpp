@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/discovery.hpp"
 
@@ -54,6 +55,7 @@ class Planner {
     for (const Cell& cell : base_matrix(Precedence::flags)) add_if_dropped(cell);
     if (request_.policy != nullptr) {
       for (const Cell& cell : base_matrix(Precedence::file)) add_if_left_out(cell);
+      note_defaults_left_out();
     }
     if (keys_.empty()) {
       throw UsageError(
@@ -96,8 +98,9 @@ class Planner {
     ++matches_;
     const std::string& path = cell.configuration.workload;
     const auto renamed = changes_.renames.find(path);
+    const std::string& base_path = renamed == changes_.renames.end() ? path : renamed->second;
     if (request_.policy != nullptr)
-      request_.policy->enforce(cell, renamed == changes_.renames.end() ? path : renamed->second);
+      request_.policy->enforce(cell, snapshots_.base.has(base_path) ? base_path : "");
     return &plan_.jobs.emplace_back(job_for(cell));
   }
 
@@ -188,7 +191,25 @@ class Planner {
         Status::removed,
         "Base gates this row, and the step's inputs leave it out. To split the rows between jobs, use "
         "shards, or a configuration file for each job");
+    keys_.insert(key);
     plan_.jobs.push_back(std::move(job));
+  }
+
+  /// Flags may choose what base leaves to discovery and to the defaults, but the report says what that skips.
+  void note_defaults_left_out() {
+    const Config no_flags;
+    PlanRequest plain = request_;
+    plain.flags = &no_flags;
+    std::vector<std::string> keys;
+    for (const Cell& cell : matrix_of(*request_.base_config, snapshots_.base, plain)) {
+      if (std::string key = at_head(cell).configuration.key();
+          !keys_.contains(key) && snapshots_.base.has(cell.configuration.workload))
+        keys.push_back(std::move(key));
+    }
+    if (keys.empty()) return;
+    plan_.notes.push_back(
+        fmt::format("The step's inputs leave out {} that base would gate by default, such as `{}`.",
+                    format_count(keys.size(), "row"), keys.front()));
   }
 
   void mark_removed(Job& job) {

@@ -21,6 +21,7 @@ struct PlanRequest {
 struct Plan {
   std::vector<Job> jobs;
   std::vector<WorkloadChange> workload_changes;
+  std::vector<std::string> notes;
   std::size_t comparisons_elsewhere = 0;  ///< Metrics that other shards measure.
 
   /// The runnable jobs, in order.

@@ -7,6 +7,22 @@
 #include "gate/pipeline/config_files.hpp"
 
 namespace kernel_gate {
+namespace {
+
+bool is_looser(const Config& head, const Config& base) {
+  const Config no_flags;
+  BasePolicy policy(base, head, no_flags);
+  // An entry without a path stands for the workloads that are found.
+  std::vector<WorkloadEntry> workloads = head.workloads;
+  if (workloads.empty()) workloads.emplace_back();
+  for (Cell& cell : expand_matrix(workloads, head.scope, {}, [] { return false; }))
+    policy.enforce(cell, cell.configuration.workload);
+  Report overruled;
+  policy.report_to(overruled);
+  return !overruled.run_warnings.empty();
+}
+
+}  // namespace
 
 void hold_result_to_base(Report& report, const Git& repository, const Request& request,
                          const std::string& base_commit) {
@@ -40,6 +56,11 @@ void hold_result_to_base(Report& report, const Git& repository, const Request& r
   }
   report.strict = policy.strict() || report.strict;
   policy.report_to(report);
+  if (is_looser(head, *base.config)) {
+    report.warn(
+        "This change loosens the configuration, and only its thresholds and reactions can be set back in a "
+        "saved result. Measure with `--enforce-base`.");
+  }
 }
 
 }  // namespace kernel_gate

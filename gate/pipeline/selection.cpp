@@ -36,10 +36,9 @@ bool can_be_touched(const std::vector<Located>& patterns, const Workspace& works
                              [&](const std::string& file) { return is_listed(patterns, file); });
 }
 
-/// A row's key without what `device: auto` made of it here.
-std::string portable_key(const Job& job) {
+std::string key_on_any_device(const Job& job) {
   Configuration row = job.cell.configuration;
-  if (!job.cell.needs_gpu) row.device = Device::automatic;
+  row.device = Device::automatic;
   return row.key();
 }
 
@@ -68,25 +67,27 @@ void skip_untouched(Plan& plan, const Workspace& workspace, const std::vector<st
   }
 }
 
-void keep_shard(Plan& plan, const Shard& shard, int gpu_shards, Report& report) {
-  // Rows that will be measured are dealt first, so that skipped ones do not unbalance the shards.
-  std::map<std::pair<bool, std::string>, bool> needs_gpu_in_dealing_order;
-  const auto place_of = [](const Job& job) { return std::pair(!job.is_runnable(), portable_key(job)); };
-  for (const Job& job : plan.jobs) needs_gpu_in_dealing_order[place_of(job)] = job.cell.needs_gpu;
-
+void keep_shard(Plan& plan, const Plan& portable, const Shard& shard, int gpu_shards, Report& report) {
+  std::set<std::string> needing_gpu;
+  std::set<std::pair<bool, std::string>>
+      order;  // Skipped rows last, so that they do not unbalance the shards.
+  for (const Job& job : portable.jobs) {
+    order.emplace(!job.is_runnable(), key_on_any_device(job));
+    if (job.cell.needs_gpu && gpu_shards > 0) needing_gpu.insert(key_on_any_device(job));
+  }
   const int other_shards = shard.count - gpu_shards;
   int dealt_to_gpus = 0;
   int dealt_to_others = 0;
-  std::set<std::pair<bool, std::string>> own;
+  std::map<std::string, int> index_by_key;
   std::string deal;
-  for (const auto& [place, needs_gpu] : needs_gpu_in_dealing_order) {
-    const int index = 1 + (needs_gpu && gpu_shards > 0 ? other_shards + dealt_to_gpus++ % gpu_shards
+  for (const auto& [unused, key] : order) {
+    if (index_by_key.contains(key)) continue;
+    index_by_key[key] = 1 + (needing_gpu.contains(key) ? other_shards + dealt_to_gpus++ % gpu_shards
                                                        : dealt_to_others++ % other_shards);
-    if (index == shard.index) own.insert(place);
-    deal += fmt::format("{} {}\n", index, place.second);
+    deal += fmt::format("{} {}\n", index_by_key[key], key);
   }
   std::erase_if(plan.jobs, [&](const Job& job) {
-    if (own.contains(place_of(job))) return false;
+    if (index_by_key.at(key_on_any_device(job)) == shard.index) return false;
     if (job.is_runnable()) plan.comparisons_elsewhere += job.cell.settings.metrics.size();
     return true;
   });

@@ -15,7 +15,8 @@ bool uses_paths(const Config& config);
 void skip_untouched(Plan& plan, const Workspace& workspace, const std::vector<std::string>& config_files,
                     Report& report);
 
-/// Keeps one shard's rows, and names the shard in the report. The split is the same on every machine.
-void keep_shard(Plan& plan, const Shard& shard, int gpu_shards, Report& report);
+/// Keeps one shard's rows, and names the shard in the report. `portable` is the same plan for a machine
+/// without a GPU, and alone decides the split.
+void keep_shard(Plan& plan, const Plan& portable, const Shard& shard, int gpu_shards, Report& report);
 
 }  // namespace kernel_gate

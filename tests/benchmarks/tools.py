@@ -116,7 +116,7 @@ def pytest_benchmark(suite, change):
 
 
 def asv(suite, change):
-    """Judged by `asv compare` itself. Without `continuous`, which needs to build, rounds are not interleaved."""
+    """Two `asv run`s and `asv compare`: `asv continuous` needs a package to build."""
     benchmarks = (
         "import rows\n"
         "class Suite:\n"

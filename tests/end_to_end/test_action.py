@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+import yaml
 
 from support.act import Act, workflow_with
 from support.github import READ_TOKEN, WRITE_TOKEN, Server, always
@@ -53,7 +54,7 @@ def test_adopting_the_gate_then_a_regression_then_the_label(repo, github, act):
 def test_a_fork_gets_its_verdict_and_then_its_comment(repo, github, act):
     repo.commit({**GATED, "lib.py": library(FAST)})
     job = pull_request(repo, github, {"lib.py": library(SLOW)}, "stranger/kernels")
-    run = act.run(job, workflow_with(), READ_TOKEN)
+    run = act.run(job, workflow_with(), READ_TOKEN, GIT_TEST_ASSUME_DIFFERENT_OWNER=1)  # As in a container.
     assert (run.status, act.outputs["outcome"], act.outputs["slower"]) == (1, "fail", "1")
     assert "A fork's run may not comment" in run.log
 
@@ -99,7 +100,9 @@ def test_the_shards_example_gives_one_comment_and_fails_without_a_shard(repo, gi
 
     shutil.rmtree(act.store / "kernel-gate-shard-2")
     assert (
-        act.run(job, example("shards.yml").replace("    strategy:", "    if: false\n    strategy:")).status
+        act.run(
+            job, example("shards.yml").replace("!github.event.pull_request.head.repo.fork", "false")
+        ).status
         == 1
     )
     assert ["1 shard missing" in body for body in github.bodies()] == [True]
@@ -108,11 +111,23 @@ def test_the_shards_example_gives_one_comment_and_fails_without_a_shard(repo, gi
 def test_a_result_measured_elsewhere_sets_the_status_with_a_comment_for_each_leg(repo, github, act):
     repo.commit()
     job = pull_request(repo, github, {"a": ""})
-    file = save(result_with([0.1], job.commit), repo.home)
+    file = save(result_with([0.1], job), repo.home)
     assert act.run(job, workflow_with(matrix={"gpu": ["a100", "h100"]}, result=str(file))).status == 1
     assert sorted(body.splitlines()[1] for body in github.bodies()) == [
         f"### ❌ kernel-gate ({gpu}): Failed (1 slower)" for gpu in ("a100", "h100")
     ]
+
+
+def test_two_steps_of_a_job_keep_a_comment_each_whatever_their_inputs(repo, github, act):
+    repo.commit()
+    job = pull_request(repo, github, {"a": ""})
+    workflow = yaml.safe_load(workflow_with(result=str(save(result_with([0], job), repo.home))))
+    steps = workflow["jobs"]["kernel-gate"]["steps"]
+    steps.append({**steps[1], "id": "second", "with": dict(steps[1]["with"])})
+    for config in ("", "other.yml"):
+        steps[1]["with"]["config"] = config
+        assert act.run(job, yaml.safe_dump(workflow)).status == 0
+    assert len(github.comments) == 2
 
 
 def test_without_install_engine_only_path_is_searched(repo, github, act):

@@ -1,6 +1,7 @@
 """The base for each event, from a checkout of depth 1. `paths` skips the one row, so nothing is measured."""
 
 import base64
+import json
 import subprocess
 
 import pytest
@@ -38,6 +39,15 @@ def test_a_pull_request_is_compared_with_the_merges_first_parent_not_the_events_
     assert base_of(job) == moved_on
     assert job.checkout.git("for-each-ref") == ""
 
+    origin.git("checkout", "--quiet", "change")
+    origin.git("merge", "--quiet", "--no-edit", "main")
+    job = pull_request(origin, github, {"third": ""})
+    event = json.loads(job.event_file.read_text())
+    event["pull_request"]["base"]["sha"] = tip(origin, "main~1")
+    job.event_file.write_text(json.dumps(event))
+    job.check_out(tip(origin, "change"))
+    assert base_of(job) == moved_on
+
 
 def test_a_checkout_of_the_pull_requests_own_tip_is_compared_with_its_merge_base(origin, github):
     push_to_branch(origin, {"first": ""})
@@ -72,11 +82,10 @@ def test_pushes(origin, github):
     assert base_of_push(last_on_main, "main", before=start) == start
     assert base_of_push(last_on_main, "main", before="f" * 40, forced=True) == next_on_main
 
-    deletion = Job(
-        origin, github, "push", {"before": third, "deleted": True}, last_on_main, "refs/heads/main"
-    )
-    run = deletion.run()
-    assert (run.status, run.rows, deletion.outputs["outcome"]) == (0, [], "warn")
+    for payload in ({"before": NO_COMMIT}, {"before": third, "deleted": True}):
+        job = Job(origin, github, "push", payload, last_on_main, "refs/heads/new")
+        run = job.run()
+        assert (run.status, run.rows, job.outputs["outcome"]) == (0, [], "warn")
 
 
 def test_manual_runs_and_unknown_events(origin, github):
@@ -136,7 +145,7 @@ def test_without_stored_credentials_the_token_fetches_from_its_own_server_only(o
     job = pull_request(origin, github, {"a": ""})
     github.answer = serve_git
     job.checkout.git("remote", "set-url", "origin", f"{github.url}/.git")
-    elsewhere = job.gate("run", GITHUB_SERVER_URL="http://127.0.0.1:1")
+    elsewhere = job.gate("run", "--comment", "never", GITHUB_SERVER_URL="http://127.0.0.1:1")
     assert (elsewhere.status, job.outputs["outcome"]) == (2, "error")
     assert "fetch-depth: 0" in job.summary
     assert not any(request.headers["Authorization"] for request in github.requests)

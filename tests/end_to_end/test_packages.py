@@ -102,7 +102,7 @@ def run_action(repo, github, like_the_dev_build):
     (act.programs / "kernel-gate").unlink()
     repo.commit()
     job = pull_request(repo, github, {"a": ""})
-    result = save(result_with([0], job.commit), repo.home)
+    result = save(result_with([0], job), repo.home)
 
     def run(ref):
         workflow = workflow_with(f"kernel-gate/kernel-gate/action@{ref}", result=str(result))

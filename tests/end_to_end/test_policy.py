@@ -38,13 +38,29 @@ def test_heads_file_can_neither_loosen_the_gate_nor_drop_a_workload(repo, github
 
 
 def test_the_steps_inputs_cannot_either(repo, github):
-    repo.commit({**FILES, CONFIG: "band: 40%\nbudget: 1m\nworkloads: [a.py, b.py]"})
+    (repo.root / CONFIG).symlink_to("ci/gate.yml")
+    repo.commit({**FILES, "ci/gate.yml": "band: 40%\nbudget: 1m\nworkloads: [a.py, b.py]", "other.yml": ""})
     job = pull_request(repo, github, {"lib.py": library(SLOW), "other.yml": "band: 5000%"})
     flags = ("--workload", "a.py", "--block-above", "5000%", "--budget", "1ms", "--base", "HEAD")
     run = job.run(*flags, "--config", "other.yml")
     assert (run.status, run.verdicts()) == (1, {"a.py": "slower", "b.py": "removed"})
     for said in ("step asks for `block_above: 5000%`", "step asks for base `HEAD`", "inputs leave it out"):
         assert said in job.summary
+
+
+def test_inputs_may_choose_what_base_leaves_open_and_the_report_notes_it(repo, github):
+    repo.commit({**FILES, CONFIG: "band: 40%"})
+    run = pull_request(repo, github, {"a": ""}).run("--workload", "a.py")
+    assert (run.result["outcome"], run.verdicts()) == ("pass", {"a.py": "equivalent"})
+    assert "leave out 1 row that base would gate by default, such as `b.py" in run.result["notes"][0]
+
+
+def test_a_change_that_touches_no_workload_gets_no_comment_and_an_error_retracts_one(repo, github):
+    repo.commit({**FILES, CONFIG: "band: 40%\npaths: lib.py"})
+    assert (pull_request(repo, github, {"notes.md": ""}).run().status, github.comments) == (0, [])
+    pull_request(repo, github, {"lib.py": library(FAST) + "#"}).run()
+    assert pull_request(repo, github, {CONFIG: "bnad: 40%"}).run().status == 2
+    assert ["No verdict" in body and "bnad" in body for body in github.bodies()] == [True]
 
 
 def test_a_row_that_head_drops_and_cannot_run_is_only_listed(repo, github):
@@ -63,13 +79,15 @@ def test_a_change_that_mends_the_configuration_is_judged_by_its_own(repo, github
 def test_a_result_from_elsewhere_is_held_to_bases_policy(repo, github):
     config = "band: 1%\naccept_label: slow is fine\nworkloads: [kernels/kernel_0.py, gpu.py]"
     repo.commit({CONFIG: config})
-    job = pull_request(repo, github, {"a": ""})
-    result = result_with([0.018], job.commit)
-    result["policy"] = {"enforced": False, "accept_label": None, "accepted": True}
+    job = pull_request(repo, github, {CONFIG: config + "\natol: 100"})
+    result = result_with([0.018], job)
+    result["base"]["commit"] = github.pulls[0]["head"]["sha"]
+    result["policy"]["accepted"] = True
     done = job.gate("merge", save(result, job.folder), "--json", "-")
     assert done.status == 1
     assert [row["verdict"] for row in json.loads(done.out)["results"]] == ["slower", "removed"]
-    assert "add the label `slow is fine`" in github.bodies()[0]
+    for said in ("add the label `slow is fine`", "loosens the configuration", "is not on the branch"):
+        assert said in github.bodies()[0]
 
 
 def test_paths_skip_what_a_change_cannot_touch(repo):

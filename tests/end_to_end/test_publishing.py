@@ -23,7 +23,7 @@ def job(repo, github):
 
 
 def publish(job, changes, *flags, **variables):
-    result = result_with(changes, job.commit)
+    result = result_with(changes, job)
     saved = job.folder / "published.json"
     done = job.gate("merge", save(result, job.folder), "--json", saved, *flags, **variables)
     done.result = json.loads(saved.read_text())
@@ -206,7 +206,7 @@ def test_a_result_for_another_commit_is_flagged(job):
 
 
 def test_text_stays_text_in_every_format(job, github):
-    result = result_with([NASTY], job.commit)
+    result = result_with([NASTY], job)
     result["results"][0]["workload"] = "a,line=9::" + NASTY
     result["run_warnings"] = ["::error::x " * 40]
     done = job.gate(
@@ -241,6 +241,9 @@ def test_comment_trusts_the_event_and_nothing_in_the_file(repo, github):
     (comment,) = github.comments
     assert (comment["number"], "@all" in comment["body"]) == (7, False)
     assert comment["body"].splitlines()[1] == r"### ❌ kernel-gate (\<b\>): Failed (1 slower)"
+
+    job.gate("comment", file, file)
+    assert len(github.comments) == 2
 
     github.comments.clear()
     pull["head"]["sha"] = "f" * 40

@@ -12,6 +12,7 @@ class Job:
     def __init__(self, origin, github, name, payload, commit, ref):
         self.name = name
         self.commit = commit
+        self.base = origin.git("rev-parse", "main")
         self.folder = Path(tempfile.mkdtemp(dir=origin.home, prefix="job"))
         self.event_file = self.folder / "event.json"
         self.event_file.write_text(json.dumps({"repository": {"default_branch": "main"}, **payload}))

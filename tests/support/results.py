@@ -9,13 +9,15 @@ from .repository import PROJECT
 STORED = PROJECT / "tests/stored/result-v1.json"
 
 
-def result_with(changes, commit=None):
+def result_with(changes, job=None):
     """A row for each change: a fraction, or a text for a row that is broken with that message."""
     result = json.loads(STORED.read_text())
     template = next(row for row in result["results"] if row["verdict"] == "equivalent")
     result.update(id=str(uuid.uuid4()), run_warnings=[], workload_changes=[], results=[])
     result["policy"].update(enforced=True, accept_label="accept-regression")
-    result["head"].update(commit=commit or result["head"]["commit"], dirty=False)
+    if job:
+        result["head"].update(commit=job.commit, dirty=False)
+        result["base"].update(commit=job.base)
     for index, change in enumerate(changes):
         row = copy.deepcopy(template)
         row.update(workload=f"kernels/kernel_{index // 4}.py", batch_size=4 ** (index % 4))

@@ -83,6 +83,13 @@ TEST(BasePolicy, EveryWayOfLooseningIsOverruledAndSaid) {
                        "edits `shared_modules`"));
 }
 
+TEST(BasePolicy, ACaseKeepsBasesValuesAndMayGainArguments) {
+  const Enforced held(with_a("cases: {long: {n: 4096}}"), with_a("cases: {long: {n: 4, causal: true}}"));
+  EXPECT_EQ(held.cell.arguments, R"({"causal":true,"n":4096})");
+  EXPECT_TRUE(contains(held.report.run_warnings.at(0), "edits case `long`"));
+  EXPECT_TRUE(Enforced(with_a(""), with_a("rtol: 0\ncases: {added: {n: 4}}")).report.run_warnings.empty());
+}
+
 TEST(BasePolicy, ANewWorkloadMayBringItsOwnBandButNotANewTopLevelOne) {
   EXPECT_EQ(Enforced(with_a(""), "workloads: [{path: b.py, band: 9%}]").limit(), 0.09);
   EXPECT_EQ(Enforced(with_a(""), "band: 9%\nworkloads: b.py").limit(), 0.02);
