@@ -17,6 +17,7 @@ constexpr double longest_warm_up_seconds = 0.5;
 constexpr double shortest_gpu_warm_up_seconds = 20e-3;
 constexpr int steady_rounds = 3;
 constexpr double stall_factor = 3;
+constexpr std::int64_t most_moves_in_pair = 17;
 
 /// One block on each side.
 struct Round {
@@ -68,22 +69,24 @@ class PairSampler::Alternation {
       : timers_(timers), clock_(clock), random_(random) {}
 
   /// Of each two rounds, base leads one and head the other.
-  Round next(std::int64_t calls) {
+  Round next(std::int64_t calls, bool moves_memory = false) {
     leader_ = rounds_++ % 2 == 0 ? both_sides.at(random_() % 2) : other(leader_);
     Round round{.calls = calls};
-    for (const Side side : {leader_, other(leader_)})
+    for (const Side side : {leader_, other(leader_)}) {
+      if (moves_memory) timers_[side]->move_memory();
       round.blocks[side] = timers_[side]->time_block(clock_, calls);
+    }
     calls_made_ += calls;
     return round;
   }
 
   /// At least `calls`. The number is fixed beforehand: stopping by the clock would favour pairs without a
   /// stall.
-  std::vector<Round> run(std::int64_t calls, std::int64_t calls_per_block) {
+  std::vector<Round> run(std::int64_t calls, std::int64_t calls_per_block, std::int64_t rounds_per_move = 0) {
     rounds_ = 0;
     std::vector<Round> rounds;
     for (std::int64_t done = 0; done < calls; done += calls_per_block)
-      rounds.push_back(next(calls_per_block));
+      rounds.push_back(next(calls_per_block, rounds_per_move > 0 && rounds_ % rounds_per_move == 0));
     return rounds;
   }
 
@@ -114,10 +117,11 @@ Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
       std::max(short_pair_calls(), is_first_pair_ || has_stalls_ ? long_pair_calls() + jitter() : 1);
 
   const std::int64_t calls_before = alternation.calls_made();
-  std::vector<Round> rounds = alternation.run(calls, calls_per_block());
+  const std::int64_t per_move = rounds_per_move(timers, calls);
+  std::vector<Round> rounds = alternation.run(calls, calls_per_block(), per_move);
   if (const std::size_t slow_rounds = is_first_pair_ ? count_slow_start(rounds) : 0) {
     slow_start_calls_ = calls_before + static_cast<std::int64_t>(slow_rounds + 1) * calls_per_block();
-    rounds = alternation.run(calls, calls_per_block());
+    rounds = alternation.run(calls, calls_per_block(), per_move);
   }
   is_first_pair_ = false;
   has_stalls_ = has_stalls_ || shows_stall(rounds);
@@ -155,6 +159,18 @@ void PairSampler::warm_up(Alternation& alternation) {
     calls = calls_within(block_seconds, cost, 8 * calls);
   }
   if (is_first_pair_) call_cost_ = cost;  // For good, so that the floors on calls do not move.
+}
+
+std::int64_t PairSampler::rounds_per_move(const Sides<BlockTimer*>& timers, std::int64_t calls) {
+  if (clock_ != Clock::own_time) return 0;
+  if (is_first_pair_) {
+    const Sides<double> seconds{timers.base->move_memory(), timers.head->move_memory()};
+    move_cost_ = std::min(seconds.base, seconds.head);
+  }
+  if (move_cost_ == 0) return 0;
+  const double block_cost = call_cost_ * static_cast<double>(calls_per_block());
+  const auto affordable = static_cast<std::int64_t>(std::ceil(move_cost_ / block_cost));
+  return std::max(affordable, calls / calls_per_block() / most_moves_in_pair);
 }
 
 std::int64_t PairSampler::calls_per_block() const {

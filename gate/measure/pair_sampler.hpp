@@ -31,6 +31,8 @@ class PairSampler {
   class Alternation;
 
   void warm_up(Alternation& alternation);
+  /// How often the sides move their memory, which takes no longer than the calls between; 0 for never.
+  std::int64_t rounds_per_move(const Sides<BlockTimer*>& timers, std::int64_t calls);
   [[nodiscard]] std::int64_t calls_per_block() const;
   [[nodiscard]] std::int64_t long_pair_calls() const;
   [[nodiscard]] std::int64_t short_pair_calls() const;
@@ -39,6 +41,7 @@ class PairSampler {
   double affordable_seconds_;
   bool is_first_pair_ = true;
   double call_cost_ = 0;  ///< Wall seconds on the dearer side, untimed work included.
+  double move_cost_ = 0;  ///< 0 unless both sides can move their memory.
   std::int64_t slow_start_calls_ = 0;
   bool has_stalls_ = false;
 };

@@ -20,6 +20,7 @@ class SlowedTimer final : public BlockTimer {
     return block;
   }
 
+  double move_memory() override { return timer_.move_memory(); }
   void warmed_up() override { timer_.warmed_up(); }
 
  private:

@@ -21,6 +21,9 @@ class BlockTimer {
   /// Throws WorkerFailed if the workload does.
   virtual Block time_block(Clock clock, std::int64_t calls) = 0;
 
+  /// Moves its memory to other physical pages, untimed. Gives the seconds that took; 0 if nothing moved.
+  virtual double move_memory() { return 0; }
+
   /// Called once warm-up is over, by when thread pools have started and may have moved threads.
   virtual void warmed_up() {}
 };

@@ -206,6 +206,11 @@ Block ForkedWorker::time_block(Clock clock, std::int64_t calls) {
   return {block.at("seconds"), block.at("longest_call"), block.at("elapsed")};
 }
 
+double ForkedWorker::move_memory() {
+  const Stopwatch moving;
+  return request("moving its memory", {{"do", "move_heap"}}).at("moved") ? moving.seconds() : 0;
+}
+
 Json ForkedWorker::request(std::string_view step, const Json& message, const std::vector<int>& descriptors) {
   if (ended_) throw std::logic_error("a worker was used after it had ended");
   kill(-id_, SIGCONT);

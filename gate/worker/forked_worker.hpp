@@ -66,6 +66,7 @@ class ForkedWorker final : public BlockTimer {
   /// Confines the worker and all that it started, now and again after warm-up.
   void pin(const Cores& cores);
   Block time_block(Clock clock, std::int64_t calls) override;
+  double move_memory() override;
   void warmed_up() override;
 
  private:

@@ -20,4 +20,9 @@ void level_heap();
 /// Gives back the memory that `level_heap` took.
 void release_heap_padding();
 
+/// Gives what this worker has allocated other physical pages, with the same addresses and contents. Which
+/// pages a buffer got decides its conflicts in the caches, for as long as it keeps them.
+/// False, and nothing moves, if the heap is very small or large, or the process has several threads.
+bool move_heap();
+
 }  // namespace kernel_gate::timer

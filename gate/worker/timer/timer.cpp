@@ -49,6 +49,10 @@ void kg_level_heap() {
   level_heap();
 }
 
+int kg_move_heap() {
+  return move_heap() ? 1 : 0;
+}
+
 void kg_release_heap_padding() {
   release_heap_padding();
 }

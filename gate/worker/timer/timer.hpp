@@ -40,6 +40,7 @@ KERNEL_GATE_EXPORT void kg_become_worker(std::uint32_t layout_seed);
 
 /// See memory_layout.hpp.
 KERNEL_GATE_EXPORT void kg_level_heap();
+KERNEL_GATE_EXPORT int kg_move_heap();
 KERNEL_GATE_EXPORT void kg_release_heap_padding();
 
 /// Times `calls` calls of `run`. `prepare`, unless null, runs untimed before each.

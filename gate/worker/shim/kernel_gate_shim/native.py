@@ -65,6 +65,10 @@ def level_heap() -> None:
     _library.kg_level_heap()
 
 
+def move_heap() -> bool:
+    return bool(_library.kg_move_heap())
+
+
 def release_heap_padding() -> None:
     _library.kg_release_heap_padding()
 

@@ -125,6 +125,9 @@ class Session:
     def time_block(self, calls: int, clock: int, cold_l2: bool) -> Reply:
         return native.time_block(self._bound_run, self._bound_prepare, calls, clock, cold_l2)
 
+    def move_heap(self) -> Reply:
+        return {"moved": native.move_heap()}
+
     def open_cupti(self) -> Reply:
         native.open_cupti()
         return {}
