@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "gate/measure/slowed_timer.hpp"
@@ -18,7 +19,7 @@ using statistics::NextStep;
 using Workers = Sides<std::unique_ptr<ForkedWorker>>;
 
 // A verdict and its confirmation take nine pairs.
-constexpr double default_pairs_a_row = 12;
+constexpr std::size_t default_pairs_a_row = 12;
 constexpr double default_affordable_seconds_a_side = 12;
 // The launching thread, and one for the driver's, CUPTI's and autograd's.
 constexpr std::size_t least_cores_for_gpu = 2;
@@ -86,8 +87,10 @@ class Sampling {
       if (std::exchange(needs_fresh_servers_, false)) {
         progress_.update("restarting, to confirm a slowdown on fresh processes");
         servers_.restart();
+        pairs_since_restart_.clear();
       }
-      for (const JobGroup& group : groups_) sample_group(group);
+      const double share = fair_share();
+      for (const JobGroup& group : groups_) sample_group(group, share);
       if (!budget_) budget_ = default_budget();
     }
     report_.budget_seconds = budget_.value_or(least_default_budget_seconds);
@@ -122,8 +125,23 @@ class Sampling {
     return std::ranges::count_if(jobs_, [&](const Job* job) { return is_undecided(*job); });
   }
 
-  void sample_group(JobGroup group) {
-    std::erase_if(group, [&](const Job* job) { return !is_undecided(*job); });
+  /// The seconds past which a row waits for cheaper ones, so that a costly row cannot use their budget up.
+  [[nodiscard]] double fair_share() const {
+    double least = std::numeric_limits<double>::infinity();
+    for (const Job* job : jobs_) {
+      if (is_undecided(*job)) least = std::min(least, job->row.sampling_seconds);
+    }
+    return 2 * least;
+  }
+
+  void sample_group(JobGroup group, double share) {
+    const auto can_wait = [&](const Row& row) {
+      const auto has_had_its_turn = [](const Metric& metric) {
+        return metric.samples.size() >= default_pairs_a_row;
+      };
+      return row.sampling_seconds > share && std::ranges::any_of(row.metrics, has_had_its_turn);
+    };
+    std::erase_if(group, [&](const Job* job) { return !is_undecided(*job) || can_wait(job->row); });
     // What a row leaves in the allocator must not always meet the same next row.
     std::ranges::shuffle(group, random_);
     Workers workers;
@@ -186,9 +204,11 @@ class Sampling {
     SlowedTimer head(*workers.head, injected_slowdown_);
     metric.samples.push_back(sampler.sample({workers.base.get(), &head}, random_));
     metric.calls_wanted = sampler.calls_wanted();
+    const std::size_t on_these_servers = ++pairs_since_restart_[&metric];
     if (is_idle(metric.samples.back()) || assess(metric).next != NextStep::start_confirmation) return;
     metric.confirm_from = metric.samples.size();
-    needs_fresh_servers_ = true;
+    // Servers that gave less than half of the evidence so far cannot be its cause.
+    needs_fresh_servers_ = needs_fresh_servers_ || 2 * on_these_servers >= metric.samples.size();
   }
 
   static bool is_idle(const Sample& sample) { return sample.mean.base <= 0 || sample.mean.head <= 0; }
@@ -241,6 +261,7 @@ class Sampling {
   Progress& progress_;
   Random random_;
   std::map<std::pair<const Job*, MetricName>, PairSampler> samplers_;
+  std::map<const Metric*, std::size_t> pairs_since_restart_;
   double spent_ = 0;
   bool needs_fresh_servers_ = false;
 };

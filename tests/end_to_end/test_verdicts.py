@@ -73,6 +73,16 @@ def test_untimed_work_is_not_a_regression(repo):
     assert gate_changes(repo, changes).verdicts() == dict.fromkeys(changes, "equivalent")
 
 
+def test_moving_the_heap_keeps_its_contents_and_leaves_real_allocation_costs(repo):
+    intact = "assert torch.equal(x, torch.arange(len(x)))\nreturn x"
+    large = "torch.empty(10 << 20).zero_()\nreturn x"
+    changes = {
+        "intact.py": (workload(intact, inputs="torch.arange(1 << 19)"),) * 2,
+        "allocates.py": (workload("return x"), workload(large)),
+    }
+    assert gate_changes(repo, changes).verdicts() == {"intact.py": "equivalent", "allocates.py": "slower"}
+
+
 def test_very_short_and_very_long_calls(repo):
     def bare(body):
         return f"import time\ndef make_inputs(batch_size): return ()\ndef run(): {body}\n"

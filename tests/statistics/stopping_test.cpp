@@ -25,7 +25,7 @@ TEST(Stopping, QuietUnchangedCodeIsEquivalentQuickly) {
 
 TEST(Stopping, AChangeAtTheEdgeOfTheBandRarelyBlocks) {
   for (const Noise noise : all_noises)
-    EXPECT_LE(simulate({.change = 0.02, .noise = noise}, 1000).blocked, 0.05);
+    EXPECT_LE(simulate({.change = 0.02, .noise = noise}, 1000).blocked, 0.03);
 }
 
 TEST(Stopping, RegressionsBlockEvenInALargeMatrix) {
@@ -56,6 +56,23 @@ TEST(Stopping, ASlowdownBlocksOnlyOnceFreshPairsAgree) {
   EXPECT_FALSE(assess(contradicted, {}).blocks);
   evidence.log_ratios.insert(evidence.log_ratios.end(), {0.10, 0.11, 0.09, 0.10});
   EXPECT_TRUE(assess(evidence, {}).blocks);
+}
+
+TEST(Stopping, FreshPairsThatAgreeByLuckDoNotConfirmANoisyRow) {
+  const Evidence evidence{.log_ratios = {0.15, 0.05, 0.12, 0.03, 0.10, 0.030, 0.031, 0.030, 0.031},
+                          .confirm_from = 5};
+  EXPECT_TRUE(assess(evidence, {}).awaits_confirmation);
+}
+
+TEST(Simulation, NoiseRaisesTheSmallestDetectedChangeAndTheBandThatSettles) {
+  const std::vector quiet{0.002, -0.001, 0.001, -0.002};
+  const std::vector noisy{0.2, -0.1, 0.1, -0.2};
+  const Trial trial{.most_pairs = 30};
+  EXPECT_NEAR(smallest_detected_change(trial, quiet).value(), 0.022, 0.0015);
+  EXPECT_NEAR(smallest_detected_change(trial, noisy).value(), 0.22, 0.08);
+  EXPECT_EQ(narrowest_settled_band(trial, quiet), 0.02);
+  EXPECT_EQ(narrowest_settled_band(trial, noisy), 0.15);
+  EXPECT_FALSE(smallest_detected_change({.most_pairs = 8}, quiet));
 }
 
 TEST(Stopping, GoodNewsNeedsFivePairsAndEnoughCalls) {

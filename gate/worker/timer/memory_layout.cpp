@@ -9,8 +9,8 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
-#include <span>
 #include <random>
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -36,7 +36,8 @@ std::uintptr_t page_after(std::uintptr_t address) {
 }
 
 void move_pages(char* start, std::size_t bytes) {
-  void* copy = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  void* copy =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   if (copy == MAP_FAILED) return;
   std::memcpy(copy, start, bytes);
   if (mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED) munmap(copy, bytes);
@@ -74,6 +75,18 @@ void fill_holes() {
   }
 }
 
+// The sides' heaps have grown by slightly different amounts. A kernel can be several times slower
+// at a few addresses, so what comes next must lie at the same addresses on both.
+void align_top() {
+  constexpr std::size_t boundary = std::size_t{2} << 20U;
+  constexpr std::size_t least = std::size_t{64} << 10U;  // More than any hole that is left.
+  const std::size_t free_at_top = mallinfo2().keepcost;
+  if (free_at_top == 0) return;
+  const std::uintptr_t top = reinterpret_cast<std::uintptr_t>(sbrk(0)) - free_at_top;
+  const std::size_t shift = 16 * (std::mt19937(layout_seed)() % (boundary / 16));
+  hold(std::malloc(least + (boundary + shift - top % boundary) % boundary));
+}
+
 // Small objects go into these, instead of splitting the space that a freed tensor leaves.
 void make_small_holes() {
   std::mt19937 random(layout_seed++);
@@ -102,6 +115,7 @@ std::size_t stack_padding_bytes() {
 
 void level_heap() {
   fill_holes();
+  align_top();
   make_small_holes();
 }
 
@@ -118,13 +132,15 @@ bool move_heap() {
   if (mincore(start, pages * page, in_memory.data()) != 0) return false;
   const auto is_in_memory = [](unsigned char flags) { return (flags & 1U) != 0; };
   const std::span flags(in_memory.data(), pages);
-  if (static_cast<std::size_t>(std::ranges::count_if(flags, is_in_memory)) * page < fewest_moved_bytes) return false;
+  if (static_cast<std::size_t>(std::ranges::count_if(flags, is_in_memory)) * page < fewest_moved_bytes)
+    return false;
 
   for (auto run = flags.begin(); run != flags.end();) {
     run = std::find_if(run, flags.end(), is_in_memory);
     const auto run_end = std::find_if_not(run, flags.end(), is_in_memory);
     const auto length = static_cast<std::size_t>(run_end - run);
-    if (length >= shortest_moved_run) move_pages(start + static_cast<std::size_t>(run - flags.begin()) * page, length * page);
+    if (length >= shortest_moved_run)
+      move_pages(start + static_cast<std::size_t>(run - flags.begin()) * page, length * page);
     run = run_end;
   }
   return true;

@@ -111,6 +111,38 @@ TEST(PairSampler, LeavesOutASlowStart) {
   EXPECT_NEAR(measure(constant(1e-3), decay).change(), 0, 0.01);
 }
 
+/// Its pages make it up to 20% slower, until it is given others.
+class PlacedTimer final : public BlockTimer {
+ public:
+  explicit PlacedTimer(Random& random) : random_(random) { place(); }
+
+  Block time_block(Clock /*clock*/, std::int64_t calls) override {
+    const double seconds = call_seconds_ * static_cast<double>(calls);
+    return {seconds, call_seconds_, seconds};
+  }
+  double move_memory() override {
+    place();
+    return 1e-3;
+  }
+
+ private:
+  void place() { call_seconds_ = std::uniform_real_distribution(10e-3, 12e-3)(random_); }
+
+  Random& random_;
+  double call_seconds_ = 0;
+};
+
+TEST(PairSampler, AveragesOutWhichPagesASideGot) {
+  PairSampler sampler(Clock::own_time, 12);
+  Random random(3);
+  for (int pair = 0; pair < 20; ++pair) {
+    PlacedTimer base(random);
+    PlacedTimer head(random);
+    const Sample sample = sampler.sample({&base, &head}, random);
+    EXPECT_NEAR(sample.mean.head / sample.mean.base, 1, 0.06);
+  }
+}
+
 TEST(PairSampler, FivePairsMeetTheFloorOnCallsWhichSlowWorkloadsLower) {
   for (const double seconds : {5e-6, 1e-3, 2e-2, 0.3, 5.0}) {
     const Metric metric = measure(constant(seconds), constant(seconds), 5).metric;

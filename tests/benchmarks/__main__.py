@@ -1,0 +1,138 @@
+"""Adds runs to a record for some minutes, then prints its tables. Repeat until nothing is lacking."""
+
+import argparse
+import collections
+import json
+import math
+import os
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from support.repository import PROJECT
+
+from . import gpu, overhead, suites, tools
+
+PEERS = ("pytest-benchmark", "asv", "pyperf")
+SCALE_BUDGETS = {"tenth": "60s", "large": "600s"}
+
+
+class Cell(NamedTuple):
+    suite: str
+    change: str
+    machine: str
+    tool: str = "kernel-gate"
+
+
+def wanted_runs(device):
+    if device == "cuda":
+        return {
+            **{Cell("gpu", change, "quiet"): 3 for change in gpu.CHANGES},
+            Cell("gpu", "unchanged", "quiet", "do_bench"): 3,
+        }
+    wanted = {}
+    for machine in ("quiet", "loaded"):
+        wanted.update({Cell("six", "unchanged", machine): 40, Cell("six", "+5%", machine): 10})
+        wanted.update({Cell("six", stall, machine): 1 for stall in suites.STALLS})
+        for change in ("unchanged", "+5%"):
+            wanted[Cell("five", change, machine)] = 3
+            wanted.update({Cell("six", change, machine, peer): 3 for peer in PEERS})
+    wanted.update({Cell("six", change, "quiet"): 5 for change in ("+3%", "+10%", "unused tensors")})
+    return {**wanted, **{Cell(suite, "unchanged", "quiet"): 1 for suite in SCALE_BUDGETS}}
+
+
+def spreads_of(result):
+    """For each row, the standard deviation of its first metric's log ratios."""
+    samples = [next(iter(row["metrics"].values()))["samples"] for row in result["results"] if row["metrics"]]
+    return [
+        statistics.stdev(math.log(s["head"] / s["base"]) for s in pairs)
+        for pairs in samples
+        if len(pairs) > 1
+    ]
+
+
+def measure(cell):
+    tool = (gpu if cell.suite == "gpu" else tools).TOOLS[cell.tool]
+    options = (
+        {"flags": ("--budget", SCALE_BUDGETS[cell.suite]), "watch_memory": True}
+        if cell.suite in SCALE_BUDGETS
+        else {}
+    )
+    with tools.load(len(os.sched_getaffinity(0)) if cell.machine == "loaded" else 0):
+        run = tool(cell.suite, cell.change, **options)
+    if "result" in run:
+        run["spreads"] = spreads_of(run["result"])
+    return {"cell": cell, **run}
+
+
+def table_line(cell, rule, runs):
+    verdicts = collections.Counter(verdict for run in runs for verdict in run["verdicts"][rule])
+    seconds = [run["seconds"] for run in runs if "seconds" in run]
+    spreads = [spread for run in runs for spread in run.get("spreads", [])]
+    return [
+        *cell[:3],
+        f"{cell.tool} {rule}".strip(),
+        f"{sum('slower' in run['verdicts'][rule] for run in runs)} of {len(runs)}",
+        ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()),
+        f"{statistics.median(spreads):.2%}" if spreads else "",
+        f"{statistics.median(seconds):.0f} s" if seconds else "",
+    ]
+
+
+def print_tables(record, wanted):
+    groups = collections.defaultdict(list)
+    for cell in wanted:
+        name = cell._replace(change="stalls, +20%") if cell.change in suites.STALLS else cell
+        groups[name] += [run for run in record if Cell(*run["cell"]) == cell]
+    print("| Suite | Change | Machine | Tool | Runs failed | Rows | Spread | Time |\n" + "|---" * 8 + "|")
+    for cell, runs in sorted(groups.items(), key=lambda group: group[0].tool != "kernel-gate"):
+        for rule in runs[0]["verdicts"] if runs else ():
+            print("|", " | ".join(table_line(cell, rule, runs)), "|")
+    for run in record:
+        if any(run.get("peak_mb", ())):
+            print(
+                "Peak MB for {}: the gate {:.0f}, its workers {:.0f}".format(run["cell"][0], *run["peak_mb"])
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--minutes", type=float, default=9, help="after which no run starts; 0 only prints")
+    parser.add_argument("--only", action="append", default=[], help="text in 'SUITE CHANGE MACHINE TOOL'")
+    parser.add_argument(
+        "--record", type=Path, default=PROJECT / "build/bench.jsonl", help="delete it to start anew"
+    )
+    parser.add_argument("--extras", action="store_true", help="only the simulation and the timer's overhead")
+    options = parser.parse_args()
+    if options.extras:
+        subprocess.run([PROJECT / "build/tests/simulation"], check=True)
+        print(
+            "An empty call: {:.0f} ns in the gate, {:.0f} ns bare".format(
+                *(1e9 * t for t in overhead.timer_overhead())
+            )
+        )
+        return
+
+    options.record.touch()
+    record = [json.loads(line) for line in options.record.read_text().splitlines()]
+    wanted = wanted_runs(options.device)
+    chosen = [cell for cell in wanted if any(text in " ".join(cell) for text in options.only or [""])]
+
+    def share_done(cell):
+        return sum(Cell(*run["cell"]) == cell for run in record) / wanted[cell]
+
+    until = time.monotonic() + 60 * options.minutes
+    while time.monotonic() < until and any(share_done(cell) < 1 for cell in chosen):
+        record.append(measure(min(chosen, key=share_done)))
+        with options.record.open("a") as file:
+            print(json.dumps(record[-1]), file=file)
+    print_tables(record, wanted)
+    print(
+        f"Runs lacking: {sum(round(max(0, 1 - share_done(cell)) * count) for cell, count in wanted.items())}"
+    )
+
+
+main()
