@@ -25,8 +25,12 @@ RELEASE = f"/kernel-gate/kernel-gate/releases/download/v{VERSION}/{ARCHIVE}"
 @pytest.fixture(scope="module")
 def like_the_dev_build(tmp_path_factory):
     """Variables under which a build in `SOURCES/build` compiles exactly what ./dev has compiled."""
-    werror = re.search(r"KERNEL_GATE_WERROR:BOOL=(.*)", (PROJECT / "build/CMakeCache.txt").read_text())[1]
-    variables = {"CMAKE_ARGS": f"-DKERNEL_GATE_WERROR={werror}", "SKBUILD_BUILD_DIR": "build"}
+    settings = dict(re.findall(r"(?m)^(\w+):\w+=(.*)", (PROJECT / "build/CMakeCache.txt").read_text()))
+    variables = {
+        "CXX": settings["CMAKE_CXX_COMPILER"],
+        "CMAKE_ARGS": f"-DKERNEL_GATE_WERROR={settings['KERNEL_GATE_WERROR']}",
+        "SKBUILD_BUILD_DIR": "build",
+    }
     if shutil.which("ccache"):
         cache = subprocess.check_output(["ccache", "--get-config", "cache_dir"], text=True).strip()
         base = str(tmp_path_factory.getbasetemp())
