@@ -75,18 +75,6 @@ void fill_holes() {
   }
 }
 
-// The sides' heaps have grown by slightly different amounts. A kernel can be several times slower
-// at a few addresses, so what comes next must lie at the same addresses on both.
-void align_top() {
-  constexpr std::size_t boundary = std::size_t{2} << 20U;
-  constexpr std::size_t least = std::size_t{64} << 10U;  // More than any hole that is left.
-  const std::size_t free_at_top = mallinfo2().keepcost;
-  if (free_at_top == 0) return;
-  const std::uintptr_t top = reinterpret_cast<std::uintptr_t>(sbrk(0)) - free_at_top;
-  const std::size_t shift = 16 * (std::mt19937(layout_seed)() % (boundary / 16));
-  hold(std::malloc(least + (boundary + shift - top % boundary) % boundary));
-}
-
 // Small objects go into these, instead of splitting the space that a freed tensor leaves.
 void make_small_holes() {
   std::mt19937 random(layout_seed++);
@@ -115,7 +103,6 @@ std::size_t stack_padding_bytes() {
 
 void level_heap() {
   fill_holes();
-  align_top();
   make_small_holes();
 }
 
