@@ -103,6 +103,8 @@ class PairSampler::Alternation {
 
 Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
   Alternation alternation(timers, clock_, random);
+  alternation.next(1);  // It may compile or fault pages in, and says nothing about later calls.
+  for (const Side side : both_sides) timers[side]->called_once();
   warm_up(alternation);
   for (const Side side : both_sides) timers[side]->warmed_up();
 
@@ -136,7 +138,6 @@ Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
 }
 
 void PairSampler::warm_up(Alternation& alternation) {
-  alternation.next(1);  // It may compile or fault pages in, and says nothing about later calls.
   if (call_cost_ >= longest_warm_up_seconds) return;
 
   constexpr double unknown = std::numeric_limits<double>::infinity();

@@ -21,6 +21,7 @@ class SlowedTimer final : public BlockTimer {
   }
 
   double move_memory() override { return timer_.move_memory(); }
+  void called_once() override { timer_.called_once(); }
   void warmed_up() override { timer_.warmed_up(); }
 
  private:

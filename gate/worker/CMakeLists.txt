@@ -1,7 +1,7 @@
 # Loaded into the user's interpreter, so it exports its C interface and nothing else.
 add_library(timer MODULE
   timer/cpu_block.cpp timer/cuda_driver.cpp timer/cupti_collector.cpp timer/gpu_block.cpp timer/gpu_state.cpp
-  timer/memory_layout.cpp timer/timer.cpp)
+  timer/library_pages.cpp timer/memory_layout.cpp timer/timer.cpp)
 target_link_libraries(timer PRIVATE system with_cupti_headers ${CMAKE_DL_LIBS})
 target_link_options(timer PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--gc-sections,--no-undefined
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/timer/exports.map")

@@ -24,6 +24,9 @@ class BlockTimer {
   /// Moves its memory to other physical pages, untimed. Gives the seconds that took; 0 if nothing moved.
   virtual double move_memory() { return 0; }
 
+  /// Called after the first call, which has touched all the code and constants that later ones need.
+  virtual void called_once() {}
+
   /// Called once warm-up is over, by when thread pools have started and may have moved threads.
   virtual void warmed_up() {}
 };

@@ -190,6 +190,10 @@ void ForkedWorker::pin(const Cores& cores) {
   if (!ended_) pin_process_tree(id_, cores_);
 }
 
+void ForkedWorker::called_once() {
+  request("mapping its libraries", {{"do", "map_skipped_pages"}});
+}
+
 void ForkedWorker::warmed_up() {
   if (cores_.empty()) return;
   pin(cores_);

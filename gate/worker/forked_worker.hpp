@@ -67,6 +67,7 @@ class ForkedWorker final : public BlockTimer {
   void pin(const Cores& cores);
   Block time_block(Clock clock, std::int64_t calls) override;
   double move_memory() override;
+  void called_once() override;
   void warmed_up() override;
 
  private:

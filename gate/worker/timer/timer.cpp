@@ -12,6 +12,7 @@
 #include "gate/worker/timer/cupti_collector.hpp"
 #include "gate/worker/timer/gpu_block.hpp"
 #include "gate/worker/timer/gpu_state.hpp"
+#include "gate/worker/timer/library_pages.hpp"
 #include "gate/worker/timer/memory_layout.hpp"
 
 namespace {
@@ -55,6 +56,10 @@ int kg_move_heap() {
 
 void kg_release_heap_padding() {
   release_heap_padding();
+}
+
+void kg_map_skipped_pages() {
+  map_skipped_library_pages();
 }
 
 const char* kg_time_block(const KgCallable* run, const KgCallable* prepare, std::int64_t calls, KgClock clock,

@@ -69,6 +69,10 @@ def move_heap() -> bool:
     return bool(_library.kg_move_heap())
 
 
+def map_skipped_pages() -> None:
+    _library.kg_map_skipped_pages()
+
+
 def release_heap_padding() -> None:
     _library.kg_release_heap_padding()
 

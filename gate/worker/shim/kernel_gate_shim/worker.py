@@ -128,6 +128,10 @@ class Session:
     def move_heap(self) -> Reply:
         return {"moved": native.move_heap()}
 
+    def map_skipped_pages(self) -> Reply:
+        native.map_skipped_pages()
+        return {}
+
     def open_cupti(self) -> Reply:
         native.open_cupti()
         return {}
