@@ -80,7 +80,7 @@ std::vector<std::string> describe_changes(const std::vector<WorkloadChange>& cha
 std::string_view describe_clock(Clock clock) {
   switch (clock) {
     case Clock::own_time:
-      return "own time on one pinned core";
+      return "own time on pinned cores";
     case Clock::wall_time:
       return "wall time";
     case Clock::synchronised_wall_time:

@@ -8,6 +8,7 @@ add_executable(unit_tests
   gate/config/typing_test.cpp
   gate/judge/judge_test.cpp
   gate/measure/pair_sampler_test.cpp
+  gate/pipeline/schedule_test.cpp
   gate/result/report_json_test.cpp
   gate/system/path_pattern_test.cpp
   gate/system/process_test.cpp

@@ -12,10 +12,10 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::array flags_that_are_keys{"--base",        "--runtimes",    "--dtypes",      "--batch-sizes",
-                                         "--threads",     "--device",      "--python",      "--base-python",
-                                         "--head-python", "--budget",      "--timeout",     "--harness",
-                                         "--band",        "--block-above", "--probability", "--strict"};
+constexpr std::array flags_that_are_keys{
+    "--base",   "--runtimes",    "--dtypes",      "--batch-sizes", "--threads", "--device",
+    "--python", "--base-python", "--head-python", "--budget",      "--timeout", "--harness",
+    "--band",   "--block-above", "--probability", "--strict",      "--parallel"};
 
 std::uint32_t read_seed(const std::string& text) {
   std::uint32_t seed = 0;
@@ -64,6 +64,7 @@ std::vector<Option> matrix_options() {
 
 std::vector<Option> limit_options() {
   return {{"--budget", "60s", "Limit on sampling for the whole run (default: grows with the matrix)"},
+          {"--parallel", "2", "The most pairs of processes timed at once, each on a core of its own"},
           {"--timeout", "120s", "Limit on one step of a workload: import, inputs, a call"}};
 }
 

@@ -66,6 +66,7 @@ struct Config {
   std::optional<Located> python;
   Sides<std::optional<Located>> side_python;
   std::optional<double> budget;
+  std::optional<int> parallel;
   std::optional<bool> strict;
   std::optional<std::string> accept_label;
   std::optional<std::string> build;

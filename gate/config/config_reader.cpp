@@ -242,6 +242,8 @@ Config read_config(const Node& root) {
             {"base_python", into(config.side_python.base, located(".venv-old/bin/python"))},
             {"head_python", into(config.side_python.head, located(".venv/bin/python"))},
             {"budget", into(config.budget, read_duration)},
+            {"parallel",
+             into(config.parallel, [](const Node& node) { return static_cast<int>(read_count(node, 64)); })},
             {"strict", into(config.strict, read_switch)},
             {"accept_label",
              into(config.accept_label, [](const Node& label) { return label.scalar("accept-regression"); })},

@@ -40,6 +40,7 @@ struct SettingsLayer {
 
 inline constexpr double least_default_budget_seconds = 60;
 inline constexpr double default_budget_seconds_a_row = 10;
+inline constexpr int default_parallel_pairs = 2;
 
 struct RowSettings {
   struct WantedMetric {

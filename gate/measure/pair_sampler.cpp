@@ -23,6 +23,7 @@ constexpr std::int64_t most_moves_in_pair = 17;
 struct Round {
   Sides<Block> blocks;
   std::int64_t calls = 0;
+  Sides<double> call_after_move;  ///< Its seconds do not count, but it can show a stall.
 
   [[nodiscard]] double per_call(Side side) const { return blocks[side].seconds / static_cast<double>(calls); }
   [[nodiscard]] double elapsed() const { return std::max(blocks.base.elapsed, blocks.head.elapsed); }
@@ -42,7 +43,7 @@ bool shows_stall(const std::vector<Round>& rounds) {
     double longest = 0;
     for (const Round& round : rounds) {
       times.push_back(round.per_call(side));
-      longest = std::max(longest, round.blocks[side].longest_call);
+      longest = std::max({longest, round.blocks[side].longest_call, round.call_after_move[side]});
     }
     return longest > stall_factor * statistics::median(std::move(times));
   });
@@ -69,24 +70,30 @@ class PairSampler::Alternation {
       : timers_(timers), clock_(clock), random_(random) {}
 
   /// Of each two rounds, base leads one and head the other.
-  Round next(std::int64_t calls, bool moves_memory = false) {
+  Round next(std::int64_t calls, const Moves* move = nullptr) {
+    const bool refills = move != nullptr && move->refills_caches;
     leader_ = rounds_++ % 2 == 0 ? both_sides.at(random_() % 2) : other(leader_);
     Round round{.calls = calls};
     for (const Side side : {leader_, other(leader_)}) {
-      if (moves_memory) timers_[side]->move_memory();
+      if (move != nullptr) timers_[side]->move_memory();
+      if (refills) round.call_after_move[side] = timers_[side]->time_block(clock_, 1).seconds;
       round.blocks[side] = timers_[side]->time_block(clock_, calls);
     }
-    calls_made_ += calls;
+    calls_made_ += calls + (refills ? 1 : 0);
     return round;
   }
 
   /// At least `calls`. The number is fixed beforehand: stopping by the clock would favour pairs without a
   /// stall.
-  std::vector<Round> run(std::int64_t calls, std::int64_t calls_per_block, std::int64_t rounds_per_move = 0) {
+  std::vector<Round> run(std::int64_t calls, std::int64_t calls_per_block, const Moves& moves = {}) {
     rounds_ = 0;
     std::vector<Round> rounds;
-    for (std::int64_t done = 0; done < calls; done += calls_per_block)
-      rounds.push_back(next(calls_per_block, rounds_per_move > 0 && rounds_ % rounds_per_move == 0));
+    // Or a periodic stall could always fall on an uncounted call.
+    const auto phase = static_cast<std::int64_t>(random_());
+    for (std::int64_t done = 0; done < calls; done += calls_per_block) {
+      const bool is_due = moves.every_rounds > 0 && (rounds_ + phase) % moves.every_rounds == 0;
+      rounds.push_back(next(calls_per_block, is_due ? &moves : nullptr));
+    }
     return rounds;
   }
 
@@ -119,11 +126,11 @@ Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
       std::max(short_pair_calls(), is_first_pair_ || has_stalls_ ? long_pair_calls() + jitter() : 1);
 
   const std::int64_t calls_before = alternation.calls_made();
-  const std::int64_t per_move = rounds_per_move(timers, calls);
-  std::vector<Round> rounds = alternation.run(calls, calls_per_block(), per_move);
+  const Moves moves = plan_moves(timers, calls);
+  std::vector<Round> rounds = alternation.run(calls, calls_per_block(), moves);
   if (const std::size_t slow_rounds = is_first_pair_ ? count_slow_start(rounds) : 0) {
     slow_start_calls_ = calls_before + static_cast<std::int64_t>(slow_rounds + 1) * calls_per_block();
-    rounds = alternation.run(calls, calls_per_block(), per_move);
+    rounds = alternation.run(calls, calls_per_block(), moves);
   }
   is_first_pair_ = false;
   has_stalls_ = has_stalls_ || shows_stall(rounds);
@@ -137,6 +144,11 @@ Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
   return sample;
 }
 
+void PairSampler::learn_from(const PairSampler& copy) {
+  if (is_first_pair_) *this = copy;
+  has_stalls_ = has_stalls_ || copy.has_stalls_;
+}
+
 void PairSampler::warm_up(Alternation& alternation) {
   if (call_cost_ >= longest_warm_up_seconds) return;
 
@@ -147,11 +159,17 @@ void PairSampler::warm_up(Alternation& alternation) {
   double cost = unknown;
   double spent = 0;
   std::int64_t calls = 1;
-  for (int steady = 0; spent < longest_warm_up_seconds && (steady < steady_rounds || spent < shortest);
-       ++steady) {
+  // The first pair finds out how long calls go on getting much faster, and later ones need not wait again.
+  const auto is_warm = [&](int steady) {
+    return spent >= shortest && steady >= (is_first_pair_ ? steady_rounds : 1) &&
+           alternation.calls_made() >= calls_to_speed_up_;
+  };
+  for (int steady = 0; spent < longest_warm_up_seconds && !is_warm(steady); ++steady) {
     const Round round = alternation.next(calls);
     for (const Side side : both_sides) {
       if (round.per_call(side) < 0.95 * best[side]) steady = -1;
+      if (is_first_pair_ && round.per_call(side) < 0.75 * best[side])
+        calls_to_speed_up_ = alternation.calls_made();
       best[side] = std::min(best[side], round.per_call(side));
     }
     // A second call can compile too, so one long call does not end the first warm-up.
@@ -162,16 +180,19 @@ void PairSampler::warm_up(Alternation& alternation) {
   if (is_first_pair_) call_cost_ = cost;  // For good, so that the floors on calls do not move.
 }
 
-std::int64_t PairSampler::rounds_per_move(const Sides<BlockTimer*>& timers, std::int64_t calls) {
-  if (clock_ != Clock::own_time) return 0;
+PairSampler::Moves PairSampler::plan_moves(const Sides<BlockTimer*>& timers, std::int64_t calls) {
+  if (clock_ != Clock::own_time) return {};
   if (is_first_pair_) {
     const Sides<double> seconds{timers.base->move_memory(), timers.head->move_memory()};
     move_cost_ = std::min(seconds.base, seconds.head);
   }
-  if (move_cost_ == 0) return 0;
+  if (move_cost_ == 0) return {};
   const double block_cost = call_cost_ * static_cast<double>(calls_per_block());
-  const auto affordable = static_cast<std::int64_t>(std::ceil(move_cost_ / block_cost));
-  return std::max(affordable, calls / calls_per_block() / most_moves_in_pair);
+  const auto affordable = static_cast<std::int64_t>(std::ceil(3 * move_cost_ / block_cost));
+  // The next call finds the TLB cold, which shrinks a ratio the more, the shorter the call is beside the
+  // move.
+  return {.every_rounds = std::max(affordable, calls / calls_per_block() / most_moves_in_pair),
+          .refills_caches = call_cost_ < move_cost_};
 }
 
 std::int64_t PairSampler::calls_per_block() const {

@@ -24,15 +24,24 @@ class PairSampler {
   /// Warms both sides up, then times the same calls on each, in short blocks of balanced random order.
   Sample sample(const Sides<BlockTimer*>& timers, Random& random);
 
+  /// Takes over what a copy of this sampler has found out.
+  void learn_from(const PairSampler& copy);
+
+  [[nodiscard]] Clock clock() const { return clock_; }
   /// The calls a side that `equivalent` needs. Known after the first pair.
   [[nodiscard]] std::int64_t calls_wanted() const;
 
  private:
   class Alternation;
+  /// When the sides move their memory.
+  struct Moves {
+    std::int64_t every_rounds;  ///< 0 for never.
+    bool refills_caches;        ///< With one call that does not count.
+  };
 
   void warm_up(Alternation& alternation);
-  /// How often the sides move their memory, which takes no longer than the calls between; 0 for never.
-  std::int64_t rounds_per_move(const Sides<BlockTimer*>& timers, std::int64_t calls);
+  /// Moving takes at most a third as long as the calls between.
+  Moves plan_moves(const Sides<BlockTimer*>& timers, std::int64_t calls);
   [[nodiscard]] std::int64_t calls_per_block() const;
   [[nodiscard]] std::int64_t long_pair_calls() const;
   [[nodiscard]] std::int64_t short_pair_calls() const;
@@ -42,6 +51,7 @@ class PairSampler {
   bool is_first_pair_ = true;
   double call_cost_ = 0;  ///< Wall seconds on the dearer side, untimed work included.
   double move_cost_ = 0;  ///< 0 unless both sides can move their memory.
+  std::int64_t calls_to_speed_up_ = 0;
   std::int64_t slow_start_calls_ = 0;
   bool has_stalls_ = false;
 };

@@ -11,12 +11,16 @@
 namespace kernel_gate {
 namespace {
 
+// Larger rows would compete for memory and its bandwidth.
+constexpr std::int64_t most_bytes_beside_other_pairs = std::int64_t{512} << 20U;
+
 /// One side's worker, kept from row to row while nothing goes wrong.
 struct Caller {
   std::unique_ptr<ForkedWorker> worker;
   std::optional<Failure>
       load_failure;  ///< It holds for the whole group, and may have taken a timeout to find.
   Origins origins;
+  TritonUse triton_use = TritonUse::none;
 };
 
 class FirstCalls {
@@ -70,6 +74,7 @@ class FirstCalls {
         Origins latest = caller.worker->origins();
         latest.modules.merge(caller.origins.modules);
         caller.origins = std::move(latest);
+        caller.triton_use = caller.worker->triton_use();
       }
     } catch (const WorkerFailed& failed) {
       if (!failure) failure = failed.failure;
@@ -114,6 +119,12 @@ class FirstCalls {
     job.preparation = {.reset = {written.begin(), written.end()},
                        .call_by_call = !written.empty() || callers_.base.worker->has_before_call() ||
                                        callers_.head.worker->has_before_call()};
+    job.triton_use = std::max(callers_.base.triton_use, callers_.head.triton_use);
+    const Configuration& row = job.cell.configuration;
+    job.needs_whole_machine =
+        row.device == Device::cuda || row.threads > 1 ||
+        std::max(callers_.base.worker->peak_memory_growth(), callers_.head.worker->peak_memory_growth()) >
+            most_bytes_beside_other_pairs;
   }
 
   // Asked after the call, because the workload itself may have taken CUPTI, through a profiler.

@@ -23,6 +23,8 @@ struct Job {
   std::string lent_folder;          ///< The workload's folder, if base lacks it and so is given all of it.
   bool is_dropped_at_head = false;  ///< It runs only because base's policy gates it.
   CallPreparation preparation;
+  bool needs_whole_machine = false;  ///< Whether no other pair may run beside one of its own.
+  TritonUse triton_use = TritonUse::none;
   Row row;
 
   [[nodiscard]] bool is_runnable() const { return row.status == Status::measured; }

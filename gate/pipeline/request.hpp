@@ -23,7 +23,7 @@ struct Request {
   int gpu_shards = 0;  ///< How many of the last shards take the rows that need a GPU, and no others.
 };
 
-/// Hears what a run is doing. Calls come from one thread.
+/// Hears what a run is doing. Calls come one at a time.
 class Progress {
  public:
   virtual ~Progress() = default;

@@ -5,15 +5,29 @@
 namespace kernel_gate {
 
 Servers::Servers(Sides<Launcher> launchers, double compile_limit_seconds, std::uint32_t seed)
-    : launchers_(std::move(launchers)), compile_limit_seconds_(compile_limit_seconds), random_(~seed) {
-  draw_hash_seed();
+    : launchers_(std::move(launchers)),
+      compile_limit_seconds_(compile_limit_seconds),
+      random_(~seed),
+      hash_seed_(random_()) {}
+
+std::shared_ptr<ForkServer> Servers::start(Side side, const std::string& runtime) const {
+  Command command = launchers_[side].server;
+  command.environment["PYTHONHASHSEED"] = std::to_string(hash_seed_);
+  auto server = std::make_shared<ForkServer>(std::move(command), runtime);
+  if (runtimes_with_triton_.contains(runtime)) server->preload_triton();
+  return server;
+}
+
+void Servers::preload_triton(const std::string& runtime) {
+  runtimes_with_triton_.insert(runtime);
+  on_both_sides([&](Side side) { server(side, runtime)->preload_triton(); });
 }
 
 std::shared_ptr<ForkServer> Servers::server(Side side, const std::string& runtime) {
   Running& running = running_[launchers_.base.server == launchers_.head.server ? Side::head : side];
   const std::scoped_lock lock(running.mutex);
   std::shared_ptr<ForkServer>& server = running.by_runtime[runtime];
-  if (!server || !server->is_alive()) server = std::make_shared<ForkServer>(launchers_[side].server, runtime);
+  if (!server || !server->is_alive()) server = start(side, runtime);
   return server;
 }
 
@@ -23,15 +37,29 @@ std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const std::string&
                                         compile_limit_seconds_);
 }
 
+Workers Servers::fork_pair(const std::string& runtime, std::uint32_t layout_seed) {
+  const std::scoped_lock lock(replacing_);
+  Workers workers;
+  on_both_sides([&](Side side) { workers[side] = fork_worker(side, runtime, layout_seed); });
+  return workers;
+}
+
 void Servers::restart() {
-  draw_hash_seed();
+  hash_seed_ = random_();
+  Sides<ByRuntime> fresh;
   on_both_sides([&](Side side) {
-    for (const auto& [runtime, stopped] : std::exchange(running_[side].by_runtime, {})) server(side, runtime);
+    {
+      const std::scoped_lock lock(running_[side].mutex);
+      fresh[side] = running_[side].by_runtime;
+    }
+    for (auto& [runtime, server] : fresh[side]) server = start(side, runtime);
   });
+  const std::scoped_lock lock(replacing_, running_.base.mutex, running_.head.mutex);
+  for (const Side side : both_sides) running_[side].by_runtime.swap(fresh[side]);
 }
 
 GpuProbe Servers::probe_gpu() {
-  Sides<std::unique_ptr<ForkedWorker>> workers;
+  Workers workers;
   Sides<std::string> names;
   try {
     on_both_sides([&](Side side) {
@@ -42,12 +70,6 @@ GpuProbe Servers::probe_gpu() {
     return {.problem = failed.failure.cause};
   }
   return {.name = names.head};
-}
-
-// The same on both sides, so that sets iterate alike.
-void Servers::draw_hash_seed() {
-  const std::string seed = std::to_string(random_());
-  for (const Side side : both_sides) launchers_[side].server.environment["PYTHONHASHSEED"] = seed;
 }
 
 }  // namespace kernel_gate

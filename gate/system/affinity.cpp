@@ -10,6 +10,15 @@
 #include "gate/system/process_tree.hpp"
 
 namespace kernel_gate {
+namespace {
+
+/// Equal for the hardware threads of one core.
+std::string physical_core_of(int core) {
+  const auto topology = fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", core);
+  return read_start(topology, 256).value_or(topology);
+}
+
+}  // namespace
 
 Cores allowed_cores(pid_t thread) {
   cpu_set_t set;
@@ -21,21 +30,27 @@ Cores allowed_cores(pid_t thread) {
   return cores;
 }
 
-Cores choose_cores(std::size_t count) {
+Cores choose_cores(std::size_t count, const Cores& taken) {
   Cores allowed = allowed_cores();
   std::ranges::rotate(allowed, std::ranges::find(allowed, sched_getcpu()));
   Cores chosen;
   Cores siblings;
   std::set<std::string> physical_cores;
+  for (const int core : taken) physical_cores.insert(physical_core_of(core));
   for (const int core : allowed) {
     if (chosen.size() == count) break;
-    const auto topology = fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", core);
-    const bool first_of_its_core = physical_cores.insert(read_start(topology, 256).value_or(topology)).second;
+    const bool first_of_its_core = physical_cores.insert(physical_core_of(core)).second;
     (first_of_its_core ? chosen : siblings).push_back(core);
   }
   chosen.insert(chosen.end(), siblings.begin(), siblings.end());
   chosen.resize(std::min(count, chosen.size()));
   return chosen;
+}
+
+int count_physical_cores() {
+  std::set<std::string> physical_cores;
+  for (const int core : allowed_cores()) physical_cores.insert(physical_core_of(core));
+  return std::max(1, static_cast<int>(physical_cores.size()));
 }
 
 bool pin_thread(pid_t thread, const Cores& cores) {

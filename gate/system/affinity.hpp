@@ -12,8 +12,11 @@ using Cores = std::vector<int>;
 Cores allowed_cores(pid_t thread = 0);
 
 /// Up to `count` allowed cores: first the one that the scheduler found free for the caller, and no two
-/// hardware threads of one core while there is a choice.
-Cores choose_cores(std::size_t count);
+/// hardware threads of one core while there is a choice, counting those that are `taken`.
+Cores choose_cores(std::size_t count, const Cores& taken = {});
+
+/// Of the allowed ones; at least 1.
+int count_physical_cores();
 
 /// False if the thread is not confined to `cores` afterwards.
 bool pin_thread(pid_t thread, const Cores& cores);

@@ -97,6 +97,13 @@ std::string name_of_process(pid_t process) {
   return trim(read_entry(folder_of(process) / "comm"));
 }
 
+std::int64_t peak_memory_of(pid_t process) {
+  const std::string status = read_entry(folder_of(process) / "status");
+  const std::string_view label = "VmHWM:";
+  const auto start = status.find(label);
+  return start == std::string::npos ? 0 : 1024 * std::stoll(status.substr(start + label.size()));
+}
+
 std::vector<std::string> libraries_of(pid_t process) {
   std::set<std::string> libraries;
   for (const std::string& line : split(read_entry(folder_of(process) / "maps"), '\n')) {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
@@ -24,6 +25,9 @@ void kill_descendants(pid_t process, const std::set<pid_t>& spared = {});
 
 /// The program's name, cut to 15 characters.
 std::string name_of_process(pid_t process);
+
+/// Resident bytes; 0 if unknown.
+std::int64_t peak_memory_of(pid_t process);
 
 /// The files that are mapped as code.
 std::vector<std::string> libraries_of(pid_t process);

@@ -59,6 +59,13 @@ bool ForkServer::is_alive() const {
   return !channel_.closed() && !has_ended(process_->id());
 }
 
+void ForkServer::preload_triton() {
+  const std::scoped_lock lock(mutex_);
+  channel_.send(Json{{"do", "preload_triton"}}.dump());
+  if (!receive(start_limit_seconds))
+    throw std::runtime_error("the fork server stopped answering\n" + log_.tail());
+}
+
 pid_t ForkServer::fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed) {
   const Json request{{"do", "fork"},
                      {"layout_seed", layout_seed},

@@ -22,6 +22,8 @@ class ForkServer {
   [[nodiscard]] const std::string& torch_version() const { return torch_version_; }
   [[nodiscard]] bool is_alive() const;
 
+  void preload_triton();
+
   /// `socket` and `log` become the worker's.
   pid_t fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed);
 

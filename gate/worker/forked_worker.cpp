@@ -62,6 +62,7 @@ ForkedWorker::ForkedWorker(std::shared_ptr<ForkServer> server, const Launcher& l
   auto [ours, theirs] = socket_pair();
   id_ = server_->fork_worker(launcher, theirs.get(), log_.descriptor(), layout_seed);
   channel_ = Channel(std::move(ours));
+  memory_at_start_ = peak_memory_of(id_);
 }
 
 ForkedWorker::~ForkedWorker() {
@@ -70,6 +71,10 @@ ForkedWorker::~ForkedWorker() {
   } catch (...) {
     return;  // Interrupted: the server's keeper ends whatever is left.
   }
+}
+
+std::int64_t ForkedWorker::peak_memory_growth() const {
+  return peak_memory_of(id_) - memory_at_start_;
 }
 
 std::string ForkedWorker::find_gpu() {
@@ -179,6 +184,12 @@ Origins ForkedWorker::origins() {
   return origins;
 }
 
+TritonUse ForkedWorker::triton_use() {
+  const std::string use = request("listing its modules", {{"do", "triton_use"}}).at("use");
+  if (use == "none") return TritonUse::none;
+  return use == "plain" ? TritonUse::plain : TritonUse::special;
+}
+
 void ForkedWorker::prepare_timing(const CallPreparation& preparation) {
   request(
       "copying its inputs",
@@ -191,7 +202,7 @@ void ForkedWorker::pin(const Cores& cores) {
 }
 
 void ForkedWorker::called_once() {
-  request("mapping its libraries", {{"do", "map_skipped_pages"}});
+  request("mapping its libraries", {{"do", "map_constants"}});
 }
 
 void ForkedWorker::warmed_up() {

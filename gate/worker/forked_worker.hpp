@@ -23,6 +23,9 @@ struct CallPreparation {
 
 enum class WatchFiles { no, yes };
 
+/// Of two, the later decides whether a server may import Triton for its workers: only for `plain`.
+enum class TritonUse { none, plain, special };
+
 /// A fresh process that runs one workload file. It is suspended whenever it is not answering a request, or
 /// its idle threads would spin while the other side is timed. Every request throws WorkerFailed if the
 /// workload raises, dies or overruns its timeout.
@@ -38,6 +41,8 @@ class ForkedWorker final : public BlockTimer {
   [[nodiscard]] bool is_alive() const { return !ended_; }
   [[nodiscard]] bool has_before_call() const { return has_before_call_; }
   [[nodiscard]] std::int64_t calls_made() const { return calls_made_; }
+  /// In bytes, since the fork.
+  [[nodiscard]] std::int64_t peak_memory_growth() const;
 
   /// The GPU's name.
   std::string find_gpu();
@@ -61,6 +66,7 @@ class ForkedWorker final : public BlockTimer {
   void write_inputs(const Values& values);
   /// Modules that were reported before are left out.
   Origins origins();
+  TritonUse triton_use();
 
   void prepare_timing(const CallPreparation& preparation);
   /// Confines the worker and all that it started, now and again after warm-up.
@@ -91,6 +97,9 @@ class ForkedWorker final : public BlockTimer {
   Cores cores_;
   bool has_before_call_ = false;
   std::int64_t calls_made_ = 0;
+  std::int64_t memory_at_start_ = 0;
 };
+
+using Workers = Sides<std::unique_ptr<ForkedWorker>>;
 
 }  // namespace kernel_gate

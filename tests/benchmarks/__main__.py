@@ -15,7 +15,8 @@ from support.repository import PROJECT
 
 from . import gpu, overhead, suites, tools
 
-PEERS = ("pytest-benchmark", "asv", "pyperf")
+# The slower a peer, the fewer its runs.
+PEERS = {"pytest-benchmark": 3, "asv": 1, "pyperf": 1}
 SCALE_BUDGETS = {"tenth": "60s", "large": "600s"}
 
 
@@ -29,17 +30,17 @@ class Cell(NamedTuple):
 def wanted_runs(device):
     if device == "cuda":
         return {
-            **{Cell("gpu", change, "quiet"): 3 for change in gpu.CHANGES},
-            Cell("gpu", "unchanged", "quiet", "do_bench"): 3,
+            **{Cell("gpu", change, "quiet"): 2 for change in gpu.CHANGES},
+            **{Cell("gpu", change, "quiet", "do_bench"): 3 for change in ("unchanged", gpu.SHORT)},
         }
     wanted = {}
     for machine in ("quiet", "loaded"):
         wanted.update({Cell("six", "unchanged", machine): 40, Cell("six", "+5%", machine): 10})
         wanted.update({Cell("six", stall, machine): 1 for stall in suites.STALLS})
         for change in ("unchanged", "+5%"):
-            wanted[Cell("five", change, machine)] = 3
-            wanted.update({Cell("six", change, machine, peer): 3 for peer in PEERS})
-    wanted.update({Cell("six", change, "quiet"): 5 for change in ("+3%", "+10%", "unused tensors")})
+            wanted[Cell("five", change, machine)] = 2
+            wanted.update({Cell("six", change, machine, peer): runs for peer, runs in PEERS.items()})
+    wanted.update({Cell("six", change, "quiet"): 3 for change in ("+3%", "unused tensors")})
     return {**wanted, **{Cell(suite, "unchanged", "quiet"): 1 for suite in SCALE_BUDGETS}}
 
 

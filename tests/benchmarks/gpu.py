@@ -12,9 +12,12 @@ from .tools import repository_with
 STEPS = 3000
 BASE = kernels.with_steps(STEPS)
 COMMENTED = BASE + "# A comment.\n"
+SHORT = "unchanged, short kernel"
+SHORT_BASE = kernels.with_steps(150)
 # From a name to head's workload, the number of files that hold it, and settings.
 CHANGES = {
     "unchanged": (COMMENTED, 1, {}),
+    SHORT: (SHORT_BASE + "# A comment.\n", 1, {}),
     "+5%": (kernels.with_steps(3150), 1, {}),
     "side stream, +20%": (kernels.with_side_stream(STEPS, 600), 1, {}),
     "host delay of 50 us": (kernels.with_host_delay(STEPS, 50e-6), 1, {}),
@@ -37,20 +40,24 @@ for _ in range(10):
 """
 
 
+def base_of(change):
+    return SHORT_BASE if change == SHORT else BASE
+
+
 def kernel_gate(_, change):
     head, count, settings = CHANGES[change]
     names = [f"workload_{index}.py" for index in range(count)]
     config = json.dumps({"device": "cuda", **settings})
-    with repository_with({**dict.fromkeys(names, BASE), ".kernel-gate.yml": config}) as repository:
+    with repository_with({**dict.fromkeys(names, base_of(change)), ".kernel-gate.yml": config}) as repository:
         repository.write(dict.fromkeys(names, head))
         run = repository.run()
     verdicts = {"": [row["verdict"] for row in run.rows]}
     return {"seconds": run.result["duration_seconds"], "verdicts": verdicts, "result": run.result}
 
 
-def do_bench(*_):
+def do_bench(_, change):
     """Five pairs of fresh processes. It gives no verdict, so a ratio over 1.02 is flagged."""
-    with repository_with({"workload.py": BASE}) as repository:
+    with repository_with({"workload.py": base_of(change)}) as repository:
         times = [float(line) for line in repository.call(sys.executable, "-c", DO_BENCH).split()]
     ratios = [head / base for base, head in zip(times[::2], times[1::2])]
     verdicts = {"2%": ["slower" if ratio > 1.02 else "not flagged" for ratio in ratios]}

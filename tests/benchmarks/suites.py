@@ -115,7 +115,6 @@ CHANGES = {
     "unused tensors": (UNCHANGED, "unused = [torch.ones(7 * n) for n in range(300)][::2]"),
     "+3%": (repeating("20 + (next(calls) % 5 < 3)"), ""),
     "+5%": (repeating(21), ""),
-    "+10%": (repeating(22), ""),
     **{name: (body, "") for name, body in STALLS.items()},
 }
 

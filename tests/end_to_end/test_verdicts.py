@@ -150,7 +150,7 @@ def test_threads_are_an_axis(repo):
     rows = run.by("threads")
     assert rows[1000]["verdict"] == "skipped"
     if run.result["machine"]["cores"] >= 2:
-        assert (rows[2]["status"], rows[2]["metrics"]["time"]["clock"]) == ("measured", "wall_time")
+        assert (rows[2]["status"], rows[2]["metrics"]["time"]["clock"]) == ("measured", "own_time")
 
 
 def test_a_gpu_workload_without_a_gpu_is_skipped_and_never_passed(repo):

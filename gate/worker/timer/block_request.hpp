@@ -12,6 +12,7 @@ struct BlockRequest {
   const KgCallable* prepare = nullptr;
   std::int64_t calls = 0;
   KgClock clock = kg_own_time;
+  int cores = 1;
   bool cold_l2 = true;
 };
 

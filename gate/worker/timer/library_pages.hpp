@@ -2,11 +2,11 @@
 
 namespace kernel_gate::timer {
 
-/// Maps the pages of libraries' constants that lie beside mapped ones.
+/// Maps all constants of the libraries that this process has read a constant of.
 ///
-/// Linux does that by itself on a fault, but skips a page that another process is mapping at that moment. If
-/// only masked vector loads read such a page, it stays unmapped for good, and each of those loads takes a
-/// microcode assist: PyTorch's softmax is then ten times slower in that one process.
-void map_skipped_library_pages();
+/// A masked vector load does not map the page that it names, and takes a microcode assist for as long as
+/// nothing else does. Whether a fault nearby happens to map it depends on addresses and on races, so
+/// PyTorch's softmax would be ten times slower in some processes than in others.
+void map_library_constants();
 
 }  // namespace kernel_gate::timer

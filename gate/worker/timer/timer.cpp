@@ -58,15 +58,19 @@ void kg_release_heap_padding() {
   release_heap_padding();
 }
 
-void kg_map_skipped_pages() {
-  map_skipped_library_pages();
+void kg_map_constants() {
+  map_library_constants();
 }
 
 const char* kg_time_block(const KgCallable* run, const KgCallable* prepare, std::int64_t calls, KgClock clock,
-                          int cold_l2, KgBlock* block) {
+                          int cores, int cold_l2, KgBlock* block) {
   static_cast<volatile char*>(alloca(stack_padding_bytes() + 1))[0] = 0;
-  const BlockRequest request{
-      .run = run, .prepare = prepare, .calls = calls, .clock = clock, .cold_l2 = cold_l2 != 0};
+  const BlockRequest request{.run = run,
+                             .prepare = prepare,
+                             .calls = calls,
+                             .clock = clock,
+                             .cores = cores,
+                             .cold_l2 = cold_l2 != 0};
   return error_of([&] {
     const std::int64_t start = wall_nanoseconds();
     *block =

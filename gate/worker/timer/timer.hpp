@@ -44,11 +44,12 @@ KERNEL_GATE_EXPORT int kg_move_heap();
 KERNEL_GATE_EXPORT void kg_release_heap_padding();
 
 /// See library_pages.hpp.
-KERNEL_GATE_EXPORT void kg_map_skipped_pages();
+KERNEL_GATE_EXPORT void kg_map_constants();
 
 /// Times `calls` calls of `run`. `prepare`, unless null, runs untimed before each.
 KERNEL_GATE_EXPORT const char* kg_time_block(const KgCallable* run, const KgCallable* prepare,
-                                             std::int64_t calls, KgClock clock, int cold_l2, KgBlock* block);
+                                             std::int64_t calls, KgClock clock, int cores, int cold_l2,
+                                             KgBlock* block);
 
 /// Finds CUPTI: the copy in this process, else one in the colon-separated `folders`, else the system's.
 KERNEL_GATE_EXPORT const char* kg_open_cupti(const char* folders);

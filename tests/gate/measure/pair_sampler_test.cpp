@@ -143,6 +143,45 @@ TEST(PairSampler, AveragesOutWhichPagesASideGot) {
   }
 }
 
+/// The first call after each move takes half a millisecond longer.
+class MovedTimer final : public BlockTimer {
+ public:
+  explicit MovedTimer(Cost cost) : cost_(std::move(cost)) {}
+
+  Block time_block(Clock /*clock*/, std::int64_t calls) override {
+    double seconds = std::exchange(cold_seconds_, 0);
+    for (; calls > 0; --calls) seconds += cost_(++calls_made_);
+    return {seconds, seconds, seconds};
+  }
+  double move_memory() override {
+    cold_seconds_ = 0.5e-3;
+    return 1.3e-3;
+  }
+
+ private:
+  Cost cost_;
+  double cold_seconds_ = 0;
+  std::int64_t calls_made_ = 0;
+};
+
+TEST(PairSampler, MovingMemoryNeitherDilutesAChangeNorHidesAStall) {
+  const auto change_with = [](const Cost& cost) {
+    PairSampler sampler(Clock::own_time, 12);
+    Random random(3);
+    double ratios = 0;
+    for (int pair = 0; pair < 200; ++pair) {
+      MovedTimer base(constant(1e-3));
+      MovedTimer head(cost);
+      const Sample sample = sampler.sample({&base, &head}, random);
+      ratios += sample.mean.head / sample.mean.base;
+    }
+    return ratios / 200 - 1;
+  };
+  EXPECT_NEAR(change_with(constant(1.05e-3)), 0.05, 0.001);
+  for (std::int64_t phase = 0; phase < 5; ++phase)
+    EXPECT_NEAR(change_with(stalling(1e-3, 25, phase)), 0.2, 0.02);
+}
+
 TEST(PairSampler, FivePairsMeetTheFloorOnCallsWhichSlowWorkloadsLower) {
   for (const double seconds : {5e-6, 1e-3, 2e-2, 0.3, 5.0}) {
     const Metric metric = measure(constant(seconds), constant(seconds), 5).metric;

@@ -69,18 +69,22 @@ def move_heap() -> bool:
     return bool(_library.kg_move_heap())
 
 
-def map_skipped_pages() -> None:
-    _library.kg_map_skipped_pages()
+def map_constants() -> None:
+    _library.kg_map_constants()
 
 
 def release_heap_padding() -> None:
     _library.kg_release_heap_padding()
 
 
-def time_block(run: Any, prepare: Any, calls: int, clock: int, cold_l2: bool) -> dict[str, Any]:
+def time_block(run: Any, prepare: Any, calls: int, clock: int, cores: int, cold_l2: bool) -> dict[str, Any]:
     """`run` and `prepare` come from `bind`; `prepare` may be None."""
     block = _Block()
-    _check(_library.kg_time_block(run, prepare, ctypes.c_int64(calls), clock, cold_l2, ctypes.byref(block)))
+    _check(
+        _library.kg_time_block(
+            run, prepare, ctypes.c_int64(calls), clock, cores, cold_l2, ctypes.byref(block)
+        )
+    )
     return _as_dict(block)
 
 

@@ -12,7 +12,7 @@ import tempfile
 import traceback
 from typing import Any, NoReturn, cast
 
-from . import errors, native
+from . import errors, native, triton_start
 from .channel import Channel
 from .imports import OwnCodeFinder
 from .runtimes import Runtime
@@ -52,6 +52,12 @@ def _reap(worker: int, ended: dict[int, int]) -> dict[str, Any]:
     return {"status": ended.pop(worker)}
 
 
+def _freeze_objects() -> None:
+    """Or a worker's first full collection would walk, and so copy, the whole framework."""
+    gc.collect()
+    gc.freeze()
+
+
 def serve() -> None:
     channel = Channel(_GATE_DESCRIPTOR)
     try:
@@ -62,8 +68,7 @@ def serve() -> None:
         channel.send(errors.describe(error))
         return
     native.become_server()
-    gc.collect()
-    gc.freeze()  # Or a worker's first full collection would walk, and so copy, the whole framework.
+    _freeze_objects()
     channel.send(runtime.versions())
 
     ended: dict[int, int] = {}
@@ -72,6 +77,11 @@ def serve() -> None:
             request, descriptors = channel.receive()
             if request["do"] == "reap":
                 channel.send(_reap(request["worker"], ended))
+                continue
+            if request["do"] == "preload_triton":
+                triton_start.preload()
+                _freeze_objects()
+                channel.send({})
                 continue
             worker = os.fork()
             if worker == 0:

@@ -11,7 +11,7 @@ import sys
 from types import ModuleType
 from typing import Any, Callable
 
-from . import arrays, errors, native, transfer
+from . import arrays, errors, native, transfer, triton_start
 from .autocast import watch_autocast
 from .channel import Channel
 from .imports import OwnCodeFinder
@@ -101,6 +101,9 @@ class Session:
     def origins(self) -> Reply:
         return self._finder.origins()
 
+    def triton_use(self) -> Reply:
+        return {"use": triton_start.describe_use()}
+
     def prepare_timing(self, reset: list[str], call_by_call: bool) -> Reply:
         """`reset` names the inputs and gradients that go back to their present state before every call."""
         wanted = set(reset)
@@ -123,13 +126,14 @@ class Session:
         return {}
 
     def time_block(self, calls: int, clock: int, cold_l2: bool) -> Reply:
-        return native.time_block(self._bound_run, self._bound_prepare, calls, clock, cold_l2)
+        return native.time_block(self._bound_run, self._bound_prepare, calls, clock, self._threads, cold_l2)
 
     def move_heap(self) -> Reply:
         return {"moved": native.move_heap()}
 
-    def map_skipped_pages(self) -> Reply:
-        native.map_skipped_pages()
+    def map_constants(self) -> Reply:
+        if self._device == "cpu":
+            native.map_constants()
         return {}
 
     def open_cupti(self) -> Reply:

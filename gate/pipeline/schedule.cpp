@@ -1,0 +1,212 @@
+#include "gate/pipeline/schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace kernel_gate {
+namespace {
+
+using statistics::NextStep;
+
+// A verdict and its confirmation take nine pairs.
+constexpr std::size_t default_pairs_a_row = 12;
+constexpr double default_affordable_seconds_a_side = 12;
+// A suspected slowdown is worth more time than a pass.
+constexpr double overtime_factor = 2;
+
+statistics::Assessment assess(const Metric& metric) {
+  return statistics::assess(metric.evidence(), metric.thresholds);
+}
+
+bool is_undecided(const Job& job) {
+  bool wants_more = false;
+  for (const Metric& metric : job.row.metrics) {
+    const statistics::Assessment assessment = assess(metric);
+    if (assessment.blocks) return false;
+    wants_more = wants_more || assessment.next != NextStep::stop;
+  }
+  return wants_more;
+}
+
+bool is_suspect(const Job& job) {
+  return std::ranges::any_of(job.row.metrics,
+                             [](const Metric& metric) { return assess(metric).awaits_confirmation; });
+}
+
+std::size_t count_pairs(const Job& job) {
+  std::size_t pairs = 0;
+  for (const Metric& metric : job.row.metrics) pairs = std::max(pairs, metric.samples.size());
+  return pairs;
+}
+
+}  // namespace
+
+Schedule::Schedule(std::vector<JobGroup> groups, std::optional<double> budget, int lanes, std::uint32_t seed)
+    : groups_(std::move(groups)), budget_(budget), has_overtime_(!budget), lanes_(lanes), random_(seed) {
+  double metrics = 0;
+  for (const JobGroup& group : groups_) {
+    for (const Job* job : group) metrics += static_cast<double>(job->row.metrics.size());
+  }
+  // Both sides' floors on calls may take two thirds of a budget.
+  const double affordable = budget ? *budget / std::max(1.0, metrics) / 3 : default_affordable_seconds_a_side;
+  for (const JobGroup& group : groups_) {
+    for (const Job* job : group) {
+      History& history = histories_[job];
+      for (const Metric& metric : job->row.metrics)
+        history.samplers.emplace(metric.name, PairSampler(metric.clock, affordable));
+    }
+  }
+}
+
+std::optional<Turn> Schedule::start_turn() {
+  if (is_one_alone_ || (!repeats_.empty() && running_ > 0)) return std::nullopt;
+  std::optional<Turn> turn;
+  if (!repeats_.empty()) {
+    turn = std::move(repeats_.front());
+    repeats_.pop_front();
+  } else {
+    turn = take_from_round();
+  }
+  if (!turn && round_.empty()) {
+    for (const JobGroup& group : groups_) round_.push_back(&group);
+    share_ = fair_share();
+    turn = take_from_round();
+  }
+  if (!turn) return std::nullopt;
+  turn->servers = servers_;
+  for (const Job* job : turn->jobs) histories_.at(job).is_in_a_first_turn = count_pairs(*job) == 0;
+  is_one_alone_ = turn->is_alone;
+  ++running_;
+  return turn;
+}
+
+std::optional<Turn> Schedule::take_from_round() {
+  for (; !round_.empty(); round_.pop_front()) {
+    Turn turn{.jobs = ready_jobs(*round_.front(), share_)};
+    if (turn.jobs.empty()) continue;
+    turn.is_alone = lanes_ == 1 || std::ranges::any_of(turn.jobs, &Job::needs_whole_machine);
+    if (turn.is_alone && running_ > 0) return std::nullopt;
+    round_.pop_front();
+    // What a row leaves in the allocator must not always meet the same next row.
+    std::ranges::shuffle(turn.jobs, random_);
+    turn.seed = static_cast<std::uint32_t>(random_());
+    return turn;
+  }
+  return std::nullopt;
+}
+
+JobGroup Schedule::ready_jobs(JobGroup group, double share) const {
+  std::erase_if(group, [&](const Job* job) {
+    const History& history = histories_.at(job);
+    const bool can_wait = job->row.sampling_seconds > share && count_pairs(*job) >= default_pairs_a_row;
+    return history.is_in_a_first_turn || history.awaits_restart || can_wait || !wants_pair(*job);
+  });
+  return group;
+}
+
+/// The seconds past which a row waits for cheaper ones, so that a costly row cannot use their budget up.
+double Schedule::fair_share() const {
+  double least = std::numeric_limits<double>::infinity();
+  for (const auto& [job, history] : histories_) {
+    if (wants_pair(*job)) least = std::min(least, job->row.sampling_seconds);
+  }
+  return 2 * least;
+}
+
+bool Schedule::wants_pair(const Job& job) const {
+  const bool has_time = !budget_ || spent_ < *budget_ ||
+                        (has_overtime_ && spent_ < overtime_factor * *budget_ && is_suspect(job));
+  return has_time && is_undecided(job);
+}
+
+void Schedule::end_turn(const Turn& turn) {
+  for (const Job* job : turn.jobs) histories_.at(job).is_in_a_first_turn = false;
+  is_one_alone_ = false;
+  --running_;
+  set_default_budget();
+}
+
+void Schedule::repeat_alone(Turn turn) {
+  for (Job* job : turn.jobs) job->needs_whole_machine = true;
+  turn.is_alone = true;
+  repeats_.push_back(std::move(turn));
+}
+
+std::optional<RowPair> Schedule::start_pair(Job& job) const {
+  if (!wants_pair(job)) return std::nullopt;
+  RowPair pair{.job = &job};
+  for (const Metric& metric : job.row.metrics) {
+    if (assess(metric).next != NextStep::stop)
+      pair.measurements.push_back({metric.name, histories_.at(&job).samplers.at(metric.name)});
+  }
+  return pair;
+}
+
+void Schedule::record(const Turn& turn, const RowPair& pair) {
+  spent_ += std::max(0.0, pair.ended - std::max(pair.started, charged_until_));
+  charged_until_ = std::max(charged_until_, pair.ended);
+  Row& row = pair.job->row;
+  History& history = histories_.at(pair.job);
+  row.sampling_seconds += (pair.ended - pair.started) / (turn.is_alone ? 1 : lanes_);
+  if (count_pairs(*pair.job) == 0) history.first_pair_seconds = pair.ended - pair.started;
+  history.is_in_a_first_turn = false;
+  history.pairs_on_these_servers += turn.servers == servers_ ? 1 : 0;
+
+  for (const RowPair::Measurement& measured : pair.measurements) {
+    const auto metric = std::ranges::find(row.metrics, measured.metric, &Metric::name);
+    if (metric == row.metrics.end()) continue;
+    history.samplers.at(measured.metric).learn_from(measured.sampler);
+    metric->samples.push_back(measured.sample);
+    metric->calls_wanted = measured.sampler.calls_wanted();
+    const std::size_t pairs = metric->samples.size();
+    if (metric->confirm_from && turn.servers < history.first_fresh_servers) metric->confirm_from = pairs;
+    if (assess(*metric).next != NextStep::start_confirmation) continue;
+    metric->confirm_from = pairs;
+    // Servers that gave less than half of the evidence so far cannot be its cause.
+    history.awaits_restart = history.awaits_restart || 2 * history.pairs_on_these_servers >= pairs;
+    history.first_fresh_servers = servers_ + (history.awaits_restart ? 1 : 0);
+  }
+}
+
+bool Schedule::start_restart() {
+  // The round is finished first, so that one restart serves all of its rows.
+  const auto is_due = [&](const JobGroup* group) { return !ready_jobs(*group, share_).empty(); };
+  if (is_restarting_ || is_one_alone_ || std::ranges::any_of(round_, is_due)) return false;
+  is_restarting_ = std::ranges::any_of(
+      histories_, [&](const auto& entry) { return entry.second.awaits_restart && wants_pair(*entry.first); });
+  running_ += is_restarting_ ? 1 : 0;
+  return is_restarting_;
+}
+
+void Schedule::end_restart() {
+  for (auto& [job, history] : histories_) {
+    history.awaits_restart = false;
+    history.pairs_on_these_servers = 0;
+  }
+  is_restarting_ = false;
+  ++servers_;
+  --running_;
+}
+
+void Schedule::set_default_budget() {
+  if (budget_) return;
+  double budget = 0;
+  for (const auto& [job, history] : histories_) {
+    if (job->is_runnable() && count_pairs(*job) == 0) return;
+    budget += std::max(default_budget_seconds_a_row, default_pairs_a_row * history.first_pair_seconds);
+  }
+  budget_ = std::ceil(std::max(budget, least_default_budget_seconds));
+}
+
+std::size_t Schedule::count_decided() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(histories_, [](const auto& entry) { return !is_undecided(*entry.first); }));
+}
+
+std::optional<double> Schedule::budget() const {
+  if (!budget_ || !has_overtime_ || spent_ < *budget_) return budget_;
+  return std::clamp(std::floor(spent_), *budget_, overtime_factor * *budget_);
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,64 @@
+#include "gate/pipeline/timed_pair.hpp"
+
+#include <algorithm>
+
+#include "gate/measure/slowed_timer.hpp"
+#include "gate/pipeline/on_both_sides.hpp"
+
+namespace kernel_gate {
+namespace {
+
+// The launching thread, and one for the driver's, CUPTI's and autograd's.
+constexpr std::size_t least_cores_for_gpu = 2;
+
+/// Holds both sides on the same cores. The gate joins them: it then never wakes a sleeping core.
+class Confinement {
+ public:
+  Confinement(const Workers& workers, const Configuration& row)
+      : workers_(workers), everywhere_(allowed_cores()) {
+    const auto threads = static_cast<std::size_t>(row.threads);
+    move_to(choose_cores(row.device == Device::cuda ? std::max(threads, least_cores_for_gpu) : threads));
+  }
+  Confinement(const Confinement&) = delete;
+  Confinement& operator=(const Confinement&) = delete;
+  ~Confinement() { move_to(everywhere_); }
+
+ private:
+  void move_to(const Cores& cores) {
+    for (const Side side : both_sides) workers_[side]->pin(cores);
+    pin_thread(0, cores);
+  }
+
+  const Workers& workers_;
+  Cores everywhere_;
+};
+
+}  // namespace
+
+void TimedPair::sample(RowPair& pair) {
+  const Job& job = *pair.job;
+  const bool is_new = !workers_.base;
+  if (is_new) workers_ = servers_.fork_pair(job.cell.configuration.runtime, seed_);
+  const bool needs_cupti = pair.measurements.front().sampler.clock() == Clock::cupti;
+  on_both_sides([&](Side side) {
+    ForkedWorker& worker = *workers_[side];
+    if (is_new) {
+      worker.pin(allowed_cores());
+      worker.load(job.path[side], job.cell, seed_, WatchFiles::no);
+    }
+    worker.make_inputs(job.cell);
+    worker.prepare_timing(job.preparation);
+    if (needs_cupti) worker.open_cupti();
+  });
+  const Confinement confinement(workers_, job.cell.configuration);
+  SlowedTimer head(*workers_.head, injected_slowdown_);
+  for (RowPair::Measurement& measurement : pair.measurements)
+    measurement.sample = measurement.sampler.sample({workers_.base.get(), &head}, random_);
+  if (job.cell.configuration.device == Device::cuda) gpu_state_ = workers_.head->gpu_state();
+}
+
+void TimedPair::end() {
+  on_both_sides([&](Side side) { workers_[side].reset(); });
+}
+
+}  // namespace kernel_gate
