@@ -206,6 +206,14 @@ std::optional<double> BasePolicy::budget(std::size_t rows) {
   return base_.budget;
 }
 
+int BasePolicy::parallel() {
+  const int asked = flags_.parallel.value_or(head_.parallel.value_or(default_parallel_pairs));
+  const int most = base_.parallel.value_or(flags_.parallel.value_or(default_parallel_pairs));
+  if (asked <= most) return asked;
+  overrule(flags_.parallel.has_value(), "parallel", std::to_string(asked), std::to_string(most), "");
+  return most;
+}
+
 bool BasePolicy::strict() {
   const bool asked = flags_.strict.value_or(head_.strict.value_or(false));
   if (asked || !base_.strict.value_or(false)) return asked;

@@ -24,6 +24,7 @@ class BasePolicy {
   /// The same, for a saved row: its thresholds and reactions.
   void enforce(Row& row, const std::string& base_path);
   std::optional<double> budget(std::size_t rows);
+  int parallel();
   bool strict();
 
   /// Adds what was overruled, and what was let through though it bears on the verdict.

@@ -79,6 +79,9 @@ class PairSampler::Alternation {
       if (refills) round.call_after_move[side] = timers_[side]->time_block(clock_, 1).seconds;
       round.blocks[side] = timers_[side]->time_block(clock_, calls);
     }
+    if (round.blocks.base.waits_for_itself || round.blocks.head.waits_for_itself) {
+      for (const Side side : both_sides) round.blocks[side].seconds = round.blocks[side].wall_seconds;
+    }
     calls_made_ += calls + (refills ? 1 : 0);
     return round;
   }

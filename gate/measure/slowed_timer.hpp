@@ -17,6 +17,7 @@ class SlowedTimer final : public BlockTimer {
     const double made = std::round(wanted);
     Block block = timer_.time_block(clock, static_cast<std::int64_t>(made));
     block.seconds *= wanted / made;
+    block.wall_seconds *= wanted / made;
     return block;
   }
 

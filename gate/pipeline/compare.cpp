@@ -192,7 +192,8 @@ class Comparison {
       make_first_calls(group, workspace, servers, report_, progress_);
     progress_.stage("Measuring");
     const auto budget = policy_ ? policy_->budget(plan_.jobs.size()) : either(flags_.budget, config_.budget);
-    const int parallel = either(flags_.parallel, config_.parallel).value_or(default_parallel_pairs);
+    const int parallel = policy_ ? policy_->parallel()
+                                 : either(flags_.parallel, config_.parallel).value_or(default_parallel_pairs);
     sample_until_decided(plan_, {budget, parallel, request_.self_comparison.value_or(0)}, servers, report_,
                          progress_);
   }

@@ -67,6 +67,12 @@ void note_caveats(Row& row) {
   }
 }
 
+struct Mishap {
+  WorkerFailed failed;
+  std::int64_t calls = 0;  ///< How far the worker got.
+  bool had_neighbour = false;
+};
+
 /// Runs the schedule's turns, on one thread for each lane. The mutex guards the rows too.
 class Sampling {
  public:
@@ -88,13 +94,6 @@ class Sampling {
       lanes.push_back(std::async(std::launch::async, [&] { run_lane(); }));
     for (std::future<void>& lane : lanes) lane.get();
     report_.budget_seconds = schedule_.budget().value_or(least_default_budget_seconds);
-    for (const auto& [job, cause] : failures_side_by_side_) {
-      if (!job->is_runnable()) continue;
-      report_.warn(
-          fmt::format("`{}` failed beside another pair of processes, and not alone ({}). If its processes "
-                      "share a file or a port, set `parallel: 1`; if not, it fails now and then.",
-                      job->path.head, cause));
-    }
   }
 
  private:
@@ -137,9 +136,10 @@ class Sampling {
     if (!core.empty()) pin_thread(0, core);
 
     TimedPair processes(servers_, turn.seed, injected_slowdown_);
-    for (Job* job : turn.jobs) {
-      auto pair = is_over_ ? std::nullopt : schedule_.start_pair(*job);
-      if (pair && !sample(turn, *pair, processes, lock)) break;
+    if (turn.repeated.empty()) {
+      sample_rows(turn, processes, lock);
+    } else {
+      repeat(turn, processes, lock);
     }
     lock.unlock();
     processes.end();
@@ -149,37 +149,77 @@ class Sampling {
     schedule_.end_turn(turn);
   }
 
-  /// False if the turn must end.
-  bool sample(const Turn& turn, RowPair& pair, TimedPair& processes, Lock& lock) {
-    Job& job = *pair.job;
+  void sample_rows(const Turn& turn, TimedPair& processes, Lock& lock) {
+    const bool starts_beside_another = held_cores_.size() > 1;
+    const std::size_t turns_at_start = ++turns_started_;
+    std::vector<RowPair> started;
+    for (Job* job : turn.jobs) {
+      auto pair = is_over_ ? std::nullopt : schedule_.start_pair(*job);
+      if (!pair) continue;
+      started.push_back(*pair);
+      std::optional<Mishap> mishap = sample(*pair, processes, job == turn.jobs.back(), lock);
+      if (!mishap) {
+        record(turn, *pair, processes);
+      } else if (turn.is_alone) {
+        investigate(*job, *mishap, turn);
+      } else {
+        mishap->had_neighbour = starts_beside_another || turns_started_ > turns_at_start;
+        mishaps_.emplace(turn.seed, std::move(*mishap));
+        schedule_.repeat_alone(turn, std::move(started));
+        return;
+      }
+    }
+  }
+
+  /// Only a failure that a neighbour can explain is forgiven if it does not come again.
+  void repeat(const Turn& turn, TimedPair& processes, Lock& lock) {
+    const Mishap first = std::move(mishaps_.extract(turn.seed).mapped());
+    Job& job = *turn.repeated.back().job;
+    if (!job.is_runnable()) return;
+    if (!first.had_neighbour || first.failed.failure.crashed) return investigate(job, first, turn);
+    for (RowPair pair : turn.repeated) {
+      if (!pair.job->is_runnable()) continue;
+      if (const auto again = sample(pair, processes, false, lock)) {
+        investigate(*pair.job, *again, turn);
+      } else if (pair.job == &job) {
+        record(turn, pair, processes);
+        report_.warn(
+            fmt::format("`{}` failed beside another pair of processes, and not alone ({}). If its processes "
+                        "share a file or a "
+                        "port, set `parallel: 1`; if not, it fails now and then.",
+                        job.path.head, first.failed.failure.cause));
+      }
+    }
+  }
+
+  /// A failed pair's time is not charged: a timeout must not cost the other rows their budget.
+  std::optional<Mishap> sample(RowPair& pair, TimedPair& processes, bool is_last, Lock& lock) {
+    std::optional<Mishap> mishap;
     lock.unlock();
     pair.started = clock_.seconds();
     try {
       processes.sample(pair);
     } catch (const WorkerFailed& failed) {
-      const std::int64_t calls = processes.calls_made(failed.side) + 1;
-      processes.end();
-      lock.lock();
-      // The time is not charged: a timeout must not cost the other rows their budget.
-      if (turn.is_alone) {
-        Failures failures;
-        failures[failed.side] = failed.failure;
-        investigate_failures(job, failures, calls, turn.seed, servers_);
-      } else {
-        failures_side_by_side_.emplace(&job, failed.failure.cause);
-        schedule_.repeat_alone(turn);
-      }
-      return turn.is_alone;
+      mishap = {failed, processes.calls_made(failed.side) + 1};
     }
-    if (&job == turn.jobs.back()) processes.end();
+    if (mishap || is_last) processes.end();
     pair.ended = clock_.seconds();
     lock.lock();
-    if (const auto& state = processes.gpu_state()) job.row.gpu_states.push_back(*state);
+    return mishap;
+  }
+
+  void investigate(Job& job, const Mishap& mishap, const Turn& turn) {
+    Failures failures;
+    failures[mishap.failed.side] = mishap.failed.failure;
+    investigate_failures(job, failures, mishap.calls, turn.seed, servers_);
+  }
+
+  void record(const Turn& turn, const RowPair& pair, const TimedPair& processes) {
+    if (const auto& state = processes.gpu_state()) pair.job->row.gpu_states.push_back(*state);
     drop_idle_device_time(pair);
     schedule_.record(turn, pair);
     show_progress();
     changed_.notify_all();
-    return true;
   }
 
   void drop_idle_device_time(const RowPair& pair) {
@@ -216,7 +256,8 @@ class Sampling {
   std::condition_variable changed_;
   bool is_over_ = false;
   Cores held_cores_;
-  std::map<const Job*, std::string> failures_side_by_side_;
+  std::size_t turns_started_ = 0;
+  std::multimap<std::uint32_t, Mishap> mishaps_;  ///< By the seed of the turn that is to be repeated.
 };
 
 }  // namespace

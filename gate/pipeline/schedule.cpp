@@ -127,7 +127,8 @@ void Schedule::end_turn(const Turn& turn) {
   set_default_budget();
 }
 
-void Schedule::repeat_alone(Turn turn) {
+void Schedule::repeat_alone(Turn turn, std::vector<RowPair> pairs) {
+  turn.repeated = std::move(pairs);
   for (Job* job : turn.jobs) job->needs_whole_machine = true;
   turn.is_alone = true;
   repeats_.push_back(std::move(turn));
@@ -144,8 +145,7 @@ std::optional<RowPair> Schedule::start_pair(Job& job) const {
 }
 
 void Schedule::record(const Turn& turn, const RowPair& pair) {
-  spent_ += std::max(0.0, pair.ended - std::max(pair.started, charged_until_));
-  charged_until_ = std::max(charged_until_, pair.ended);
+  charge(pair.started, pair.ended);
   Row& row = pair.job->row;
   History& history = histories_.at(pair.job);
   row.sampling_seconds += (pair.ended - pair.started) / (turn.is_alone ? 1 : lanes_);
@@ -167,6 +167,17 @@ void Schedule::record(const Turn& turn, const RowPair& pair) {
     history.awaits_restart = history.awaits_restart || 2 * history.pairs_on_these_servers >= pairs;
     history.first_fresh_servers = servers_ + (history.awaits_restart ? 1 : 0);
   }
+}
+
+void Schedule::charge(double started, double ended) {
+  for (; !charged_.empty() && charged_.back().second >= started; charged_.pop_back()) {
+    const auto [from, to] = charged_.back();
+    started = std::min(started, from);
+    ended = std::max(ended, to);
+    spent_ -= to - from;
+  }
+  charged_.emplace_back(started, ended);
+  spent_ += ended - started;
 }
 
 bool Schedule::start_restart() {
@@ -202,11 +213,6 @@ void Schedule::set_default_budget() {
 std::size_t Schedule::count_decided() const {
   return static_cast<std::size_t>(
       std::ranges::count_if(histories_, [](const auto& entry) { return !is_undecided(*entry.first); }));
-}
-
-std::optional<double> Schedule::budget() const {
-  if (!budget_ || !has_overtime_ || spent_ < *budget_) return budget_;
-  return std::clamp(std::floor(spent_), *budget_, overtime_factor * *budget_);
 }
 
 }  // namespace kernel_gate

@@ -10,14 +10,6 @@
 
 namespace kernel_gate {
 
-/// The rows that one pair of processes serves, in order.
-struct Turn {
-  JobGroup jobs;
-  std::uint32_t seed = 0;  ///< New for each turn, or a stall that is drawn at random would repeat its luck.
-  bool is_alone = true;    ///< Whether nothing else runs meanwhile.
-  int servers = 0;         ///< How often they had been restarted.
-};
-
 /// One row's part in a turn. It has copies of the samplers, since another turn may have the row too.
 struct RowPair {
   struct Measurement {
@@ -32,6 +24,16 @@ struct RowPair {
   double ended = 0;
 };
 
+/// The rows that one pair of processes serves, in order.
+struct Turn {
+  JobGroup jobs;
+  std::uint32_t seed = 0;  ///< New for each turn, or a stall that is drawn at random would repeat its luck.
+  bool is_alone = true;    ///< Whether nothing else runs meanwhile.
+  int servers = 0;         ///< How often they had been restarted.
+  /// In a repeat, the pairs as they were started, up to the one that failed. It has no others.
+  std::vector<RowPair> repeated;
+};
+
 /// Decides what is sampled next, and when sampling ends. It runs nothing itself, and is not thread-safe.
 class Schedule {
  public:
@@ -41,8 +43,8 @@ class Schedule {
   /// Empty if nothing can start now. If nothing is running either, sampling is over.
   std::optional<Turn> start_turn();
   void end_turn(const Turn& turn);
-  /// Makes the same turn the next, and keeps its rows apart from others for good.
-  void repeat_alone(Turn turn);
+  /// Makes the same turn the next, whatever is decided or spent by then, and keeps its rows apart for good.
+  void repeat_alone(Turn turn, std::vector<RowPair> pairs);
 
   /// Empty if the row no longer needs a pair, or has no time left.
   [[nodiscard]] std::optional<RowPair> start_pair(Job& job) const;
@@ -56,8 +58,8 @@ class Schedule {
   [[nodiscard]] bool is_idle() const { return running_ == 0; }
   [[nodiscard]] std::size_t count_decided() const;
   [[nodiscard]] double spent() const { return spent_; }
-  /// Empty until it is known.
-  [[nodiscard]] std::optional<double> budget() const;
+  /// Without overtime; empty until it is known.
+  [[nodiscard]] std::optional<double> budget() const { return budget_; }
 
  private:
   struct History {
@@ -73,6 +75,7 @@ class Schedule {
   [[nodiscard]] double fair_share() const;
   [[nodiscard]] JobGroup ready_jobs(JobGroup group, double share) const;
   std::optional<Turn> take_from_round();
+  void charge(double started, double ended);
   void set_default_budget();
 
   std::vector<JobGroup> groups_;
@@ -89,7 +92,7 @@ class Schedule {
   bool is_restarting_ = false;
   int servers_ = 0;
   double spent_ = 0;
-  double charged_until_ = 0;
+  std::vector<std::pair<double, double>> charged_;  ///< When any pair was running: apart, and in order.
 };
 
 }  // namespace kernel_gate

@@ -13,7 +13,11 @@ Servers::Servers(Sides<Launcher> launchers, double compile_limit_seconds, std::u
 std::shared_ptr<ForkServer> Servers::start(Side side, const std::string& runtime) const {
   Command command = launchers_[side].server;
   command.environment["PYTHONHASHSEED"] = std::to_string(hash_seed_);
-  auto server = std::make_shared<ForkServer>(std::move(command), runtime);
+  // A lane's thread is pinned, which a server must not inherit.
+  auto server = std::async(std::launch::async, [&] {
+                  pin_thread(0, everywhere_);
+                  return std::make_shared<ForkServer>(std::move(command), runtime);
+                }).get();
   if (runtimes_with_triton_.contains(runtime)) server->preload_triton();
   return server;
 }

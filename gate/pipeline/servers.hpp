@@ -54,6 +54,7 @@ class Servers {
 
   Sides<Launcher> launchers_;
   double compile_limit_seconds_;
+  Cores everywhere_ = allowed_cores();
   Random random_;
   std::atomic<Random::result_type> hash_seed_;  ///< The same on both sides, so that sets iterate alike.
   std::set<std::string> runtimes_with_triton_;

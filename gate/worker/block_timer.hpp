@@ -11,6 +11,8 @@ struct Block {
   double seconds = 0;
   double longest_call = 0;
   double elapsed = 0;
+  double wall_seconds = 0;
+  bool waits_for_itself = false;
 };
 
 /// One side of a pair, ready to be timed.

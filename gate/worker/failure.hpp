@@ -12,6 +12,7 @@ struct Failure {
   std::string cause;  ///< One line.
   std::string log;
   bool out_of_memory = false;
+  bool crashed = false;  ///< Its process died, and not for want of memory.
 };
 
 /// After this, the worker can still say where its code came from if it is alive, but is unfit for timing.

@@ -218,7 +218,8 @@ Block ForkedWorker::time_block(Clock clock, std::int64_t calls) {
   calls_made_ += calls;
   const Json block = request(
       "a call", {{"do", "time_block"}, {"calls", calls}, {"clock", clock}, {"cold_l2", settings_.cold_l2}});
-  return {block.at("seconds"), block.at("longest_call"), block.at("elapsed")};
+  return {block.at("seconds"), block.at("longest_call"), block.at("elapsed"), block.at("wall_seconds"),
+          block.at("waits_for_itself") != 0};
 }
 
 double ForkedWorker::move_memory() {
@@ -265,7 +266,7 @@ std::string ForkedWorker::await_reply(std::string_view step) {
   const auto status = end();
   fail({fmt::format("The process {} during {}", status ? status->describe() : "was lost with its parent",
                     step),
-        log_.tail(), status && status->signal() == SIGKILL});
+        log_.tail(), status && status->signal() == SIGKILL, status && status->signal() != SIGKILL});
 }
 
 void ForkedWorker::fail_by_timeout(std::string_view step, std::string_view setting, double limit_seconds) {

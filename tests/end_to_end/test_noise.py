@@ -74,3 +74,48 @@ def test_the_server_imports_triton_unless_a_workload_sets_it_up(repo, before_imp
     run = gate_changes(repo, {"w.py": (using, using)}, "--python", repo.home / "environment/bin/python")
     by_workers = [folder for folder in log.read_text().splitlines() if folder.endswith("/tree")]
     assert len(by_workers) == (imports or 2 + 2 * len(run.row["metrics"]["time"]["samples"]))
+
+
+def failing_in_processes(condition, failure):
+    """Head's processes count themselves from 0, which makes the first call, and 1, the first pair."""
+    top = """
+number = 0
+while True:
+    try:
+        os.mkdir(f"process {number}")
+        break
+    except FileExistsError:
+        number += 1
+"""
+    return workload(), workload(f"if {condition}:\n    {failure}\nreturn x + 1", top=top)
+
+
+def test_a_rare_failure_at_head_is_not_lost_while_another_lane_decides_the_row(repo):
+    changes = {
+        "crashes_once.py": failing_in_processes("number == 3", "os.abort()"),
+        "hangs.py": failing_in_processes("number == 2 or os.path.exists('../hung')", "hang()"),
+    }
+    base, head = changes["hangs.py"]
+    hang = "def hang():\n    time.sleep(8)\n    open('../hung', 'w')\n    raise TimeoutError('stuck')\n"
+    changes["hangs.py"] = base, head.replace('"process ', '"other process ') + hang
+    rows = gate_changes(repo, changes).by("workload")
+    assert {row["status"] for row in rows.values()} == {"broken_at_head"}
+    assert "SIGABRT" in rows["crashes_once.py"]["message"] and "stuck" in rows["hangs.py"]["message"]
+
+
+def test_a_failure_without_a_neighbour_gets_no_second_chance(repo):
+    run = gate_changes(repo, {"w.py": failing_in_processes("number == 1", "raise ValueError('once')")})
+    assert (run.status, run.row["status"]) == (1, "broken_at_head")
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_a_short_lived_thread_counts_on_several_cores(repo):
+    top = "import hashlib, threading\ndata = bytes(4 << 20)"
+    work = "torch.ones(1 << 17).sin()\n{}\nhashlib.sha256(data).digest()\n{}\nreturn x"
+    helper = (
+        "thread = threading.Thread(target=lambda: [hashlib.sha256(data) for _ in range(3)]); thread.start()"
+    )
+    changes = {
+        "w.py": (workload(work.format("", ""), top), workload(work.format(helper, "thread.join()"), top))
+    }
+    assert gate_changes(repo, changes, "--threads", "2").row["verdict"] == "slower"

@@ -84,7 +84,9 @@ struct Span {
   /// Time lost to other processes most likely fell in the longest call.
   [[nodiscard]] KgBlock charged(std::int64_t own) const {
     const std::int64_t lost = std::max<std::int64_t>(0, wall - own);
-    return {to_seconds(own), to_seconds(std::max<std::int64_t>(0, longest_call - lost))};
+    return {.seconds = to_seconds(own),
+            .longest_call = to_seconds(std::max<std::int64_t>(0, longest_call - lost)),
+            .wall_seconds = to_seconds(wall)};
   }
 };
 
@@ -126,16 +128,25 @@ KgBlock time_on_one_core(const BlockRequest& request, std::int64_t calls) {
 KgBlock time_on_several_cores(const BlockRequest& request, std::int64_t calls) {
   const std::int64_t descendants_before = descendants_cpu_time();
   std::map<pid_t, ThreadTimes> before = read_thread_times();
+  const std::int64_t cpu_before = read_clock(CLOCK_PROCESS_CPUTIME_ID);
   const Span span = make_calls(request, calls);
+  std::int64_t ran_elsewhere = read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_before;
+  const std::int64_t a_moment = span.wall / 50;  // Resuming wakes even idle threads.
   ThreadTimes most_delayed;
   int at_work = 0;
   for (const auto& [thread, now] : read_thread_times()) {
     const ThreadTimes spent{now.ran - before[thread].ran, now.waited - before[thread].waited};
-    at_work += spent.ran > span.wall / 50 ? 1 : 0;  // Resuming wakes even idle threads for a moment.
-    if (spent.ran > span.wall / 50 && spent.waited > most_delayed.waited) most_delayed = spent;
+    if (spent.ran <= a_moment) continue;
+    ++at_work;
+    ran_elsewhere -= spent.ran;
+    if (spent.waited > most_delayed.waited) most_delayed = spent;
   }
-  if (at_work > request.cores || descendants_cpu_time() != descendants_before) return span.charged(span.wall);
-  return span.charged(std::min(span.wall, std::max(span.wall - most_delayed.waited, most_delayed.ran)));
+  ran_elsewhere +=
+      descendants_cpu_time() - descendants_before;  // And threads that have ended are in it already.
+  KgBlock block =
+      span.charged(std::min(span.wall, std::max(span.wall - most_delayed.waited, most_delayed.ran)));
+  block.waits_for_itself = static_cast<int>(at_work > request.cores || ran_elsewhere > a_moment);
+  return block;
 }
 
 }  // namespace
@@ -149,6 +160,8 @@ KgBlock time_cpu_block(const BlockRequest& request) {
     call(request.prepare);
     const KgBlock span = time_span(request, 1);
     block.seconds += span.seconds;
+    block.wall_seconds += span.wall_seconds;
+    block.waits_for_itself |= span.waits_for_itself;
     block.longest_call = std::max(block.longest_call, span.seconds);
   }
   return block;

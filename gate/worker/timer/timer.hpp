@@ -21,9 +21,11 @@ struct KgCallable {
 enum KgClock : int { kg_own_time, kg_wall_time, kg_synchronised_wall_time, kg_cupti, kg_cuda_events };
 
 struct KgBlock {
-  double seconds;       ///< For all calls, by the chosen clock.
-  double longest_call;  ///< By the same clock, as near as can be told.
-  double elapsed;       ///< Wall time, untimed work included.
+  double seconds;        ///< For all calls, by the chosen clock.
+  double longest_call;   ///< By the same clock, as near as can be told.
+  double elapsed;        ///< Wall time, untimed work included.
+  double wall_seconds;   ///< For all calls, on the CPU.
+  int waits_for_itself;  ///< Whether it had more at work than cores, so that only wall time is fair.
 };
 
 struct KgGpuState {

@@ -19,6 +19,7 @@ struct Enforced {
     cell = expand_matrix(head.workloads, head.scope, flags.scope, [&] { return has_gpu; }).at(0);
     policy.enforce(cell, cell.configuration.workload);
     budget = policy.budget(1);
+    parallel = policy.parallel();
     strict = policy.strict();
     policy.report_to(report);
   }
@@ -27,6 +28,7 @@ struct Enforced {
 
   Cell cell;
   std::optional<double> budget;
+  int parallel = 0;
   bool strict = false;
   Report report;
 };
@@ -43,6 +45,13 @@ TEST(BasePolicy, HeadsFileMayTightenButNotLoosenEvenADefault) {
       Enforced(with_a(""), with_a("block_above: 9%")).report.run_warnings,
       std::vector<std::string>{
           "This change asks for `block_above: 9%`, but base's `2%` holds until it is merged (`a.py`)."});
+}
+
+TEST(BasePolicy, HeadMayRunFewerPairsAtOnceButNoMore) {
+  EXPECT_EQ(Enforced(with_a(""), with_a("parallel: 1")).parallel, 1);
+  EXPECT_EQ(Enforced(with_a("parallel: 1"), with_a("")).parallel, 1);
+  EXPECT_EQ(Enforced(with_a(""), with_a("parallel: 8")).parallel, default_parallel_pairs);
+  EXPECT_EQ(Enforced(with_a(""), with_a(""), "parallel: 8").parallel, 8);
 }
 
 TEST(BasePolicy, FlagsFillInOnlyWhatBaseLeavesOpen) {

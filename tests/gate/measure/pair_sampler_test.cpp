@@ -182,6 +182,31 @@ TEST(PairSampler, MovingMemoryNeitherDilutesAChangeNorHidesAStall) {
     EXPECT_NEAR(change_with(stalling(1e-3, 25, phase)), 0.2, 0.02);
 }
 
+/// Half of its wall time is spent waiting for a core.
+class DelayedTimer final : public BlockTimer {
+ public:
+  explicit DelayedTimer(bool waits_for_itself) : waits_for_itself_(waits_for_itself) {}
+
+  Block time_block(Clock /*clock*/, std::int64_t calls) override {
+    const double seconds = 1e-3 * static_cast<double>(calls);
+    return {seconds, 1e-3, 2 * seconds, 2 * seconds, waits_for_itself_};
+  }
+
+ private:
+  bool waits_for_itself_;
+};
+
+TEST(PairSampler, WallTimeIsForBothSidesOrForNeither) {
+  for (const bool head_waits_for_itself : {false, true}) {
+    Random random(3);
+    DelayedTimer base(false);
+    DelayedTimer head(head_waits_for_itself);
+    const Sample sample = PairSampler(Clock::own_time, 12).sample({&base, &head}, random);
+    EXPECT_NEAR(sample.mean.base, head_waits_for_itself ? 2e-3 : 1e-3, 1e-9);
+    EXPECT_DOUBLE_EQ(sample.mean.head, sample.mean.base);
+  }
+}
+
 TEST(PairSampler, FivePairsMeetTheFloorOnCallsWhichSlowWorkloadsLower) {
   for (const double seconds : {5e-6, 1e-3, 2e-2, 0.3, 5.0}) {
     const Metric metric = measure(constant(seconds), constant(seconds), 5).metric;

@@ -20,7 +20,13 @@ class _Callable(ctypes.Structure):
 
 
 class _Block(ctypes.Structure):
-    _fields_ = (("seconds", ctypes.c_double), ("longest_call", ctypes.c_double), ("elapsed", ctypes.c_double))
+    _fields_ = (
+        ("seconds", ctypes.c_double),
+        ("longest_call", ctypes.c_double),
+        ("elapsed", ctypes.c_double),
+        ("wall_seconds", ctypes.c_double),
+        ("waits_for_itself", ctypes.c_int),
+    )
 
 
 class _GpuState(ctypes.Structure):
