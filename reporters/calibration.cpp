@@ -12,7 +12,7 @@ namespace kernel_gate {
 namespace {
 
 constexpr std::size_t line_width = 110;
-using Cells = std::array<std::string, 7>;
+using Cells = std::vector<std::string>;
 
 std::string describe_verdicts(const std::map<Verdict, int>& verdicts) {
   std::vector<std::string> counts;
@@ -41,18 +41,7 @@ std::string render_table(const Calibration& calibration) {
                          : fmt::format("{} of {} caught", metric.detections, calibration.runs),
          metric.smallest_change ? format_change(*metric.smallest_change) : "nothing"});
   }
-  std::array<std::size_t, Cells().size()> widths{};
-  for (const Cells& cells : lines) {
-    for (std::size_t column = 0; column < widths.size(); ++column)
-      widths.at(column) = std::max(widths.at(column), display_width(cells.at(column)));
-  }
-  std::string text;
-  for (const Cells& cells : lines) {
-    for (std::size_t column = 0; column + 1 < widths.size(); ++column)
-      text += cells.at(column) + std::string(widths.at(column) - display_width(cells.at(column)) + 2, ' ');
-    text += cells.back() + '\n';
-  }
-  return text;
+  return fmt::format("{}\n", fmt::join(align_columns(lines), "\n"));
 }
 
 std::string render_override(const CalibratedMetric& metric) {

@@ -69,6 +69,19 @@ std::size_t display_width(std::string_view text) {
   return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
 }
 
+std::vector<std::string> align_columns(const std::vector<std::vector<std::string>>& lines) {
+  std::vector<std::string> texts(lines.size());
+  for (std::size_t column = 0; column < lines.at(0).size(); ++column) {
+    std::size_t start = 0;
+    for (const std::string& text : texts) start = std::max(start, column == 0 ? 0 : display_width(text) + 2);
+    for (std::size_t line = 0; line < lines.size(); ++line) {
+      const std::string& cell = lines[line].at(column);
+      if (!cell.empty()) texts[line] += std::string(start - display_width(texts[line]), ' ') + cell;
+    }
+  }
+  return texts;
+}
+
 std::string wrap(std::string_view text, std::string_view indent, std::size_t width) {
   std::string wrapped;
   std::size_t column = 0;

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kernel_gate {
 
@@ -17,6 +18,9 @@ std::string shortened(std::string_view text, std::size_t most_bytes);
 
 /// In characters.
 std::size_t display_width(std::string_view text);
+
+/// One line for each list of cells, which are all equally long.
+std::vector<std::string> align_columns(const std::vector<std::vector<std::string>>& lines);
 
 /// Breaks lines at spaces, and puts `indent` before each.
 std::string wrap(std::string_view text, std::string_view indent, std::size_t width);

@@ -87,10 +87,29 @@ std::string_view describe_clock(Clock clock) {
       return "host time up to a device-wide synchronise";
     case Clock::cupti:
       return "device time from CUPTI";
+    case Clock::reported:
+      return "times that the executable reports";
     case Clock::cuda_events:
       break;
   }
   return "device time from CUDA events";
+}
+
+std::vector<std::string> describe_compiling(const Report& report) {
+  std::map<std::string, Sides<double>> seconds_by_runtime;
+  for (const Row& row : report.rows) {
+    if (!row.compilation || row.compilation->head.seconds == 0) continue;
+    for (const Side side : both_sides)
+      seconds_by_runtime[row.configuration.runtime][side] += (*row.compilation)[side].seconds;
+  }
+  std::vector<std::string> notes;
+  for (const auto& [runtime, seconds] : seconds_by_runtime) {
+    notes.push_back(
+        fmt::format("Compiling and loading for `{}` took {} at base and {} at head, with their caches. It is "
+                    "in no timed call.",
+                    runtime, format_time(seconds.base), format_time(seconds.head)));
+  }
+  return notes;
 }
 
 std::string per_side(const Report& report, std::string Revision::*version) {
@@ -228,6 +247,7 @@ std::vector<Advice> collect_advice(const Report& report) {
 std::vector<std::string> collect_notes(const Report& report) {
   std::vector<std::string> notes = describe_changes(report.workload_changes);
   notes.insert(notes.begin(), report.notes.begin(), report.notes.end());
+  std::ranges::move(describe_compiling(report), std::back_inserter(notes));
   std::set<std::string> said;
   for (const Row& row : report.rows) {
     if (row.outcome != Outcome::pass) continue;

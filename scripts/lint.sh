@@ -7,7 +7,7 @@ files() {
 }
 
 clang_format=$(command -v clang-format-14 || command -v clang-format)
-mapfile -t cpp_files < <(files '*.cpp' '*.hpp')
+mapfile -t cpp_files < <(files '*.cpp' '*.hpp' '*.cu' '*.cuh')
 
 if [ "$1" = fix ]; then
   "$clang_format" -i "${cpp_files[@]}"

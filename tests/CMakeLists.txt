@@ -13,6 +13,7 @@ add_executable(unit_tests
   gate/system/path_pattern_test.cpp
   gate/system/process_test.cpp
   gate/worker/interval_union_test.cpp
+  gate/worker/invocation_test.cpp
   reporters/reporters_test.cpp
   statistics/posterior_test.cpp
   statistics/stopping_test.cpp)

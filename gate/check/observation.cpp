@@ -46,7 +46,7 @@ Observation observe(ForkedWorker& worker, const Cell& cell, const Values* replac
   if (replacements != nullptr) replace_inputs(worker, *replacements);
   Observation observation;
   observation.inputs_before = worker.read_inputs();
-  observation.autocast = worker.call();
+  observation.facts = worker.call();
   observation.inputs_after = worker.read_inputs();
   observation.result = worker.read_result();
   worker.release_inputs();

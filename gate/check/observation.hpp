@@ -14,7 +14,7 @@ struct Observation {
   Values inputs_before;
   Values inputs_after;
   Values result;
-  std::optional<Storage> autocast;  ///< The coarsest dtype that the call turned autocast on with.
+  CallFacts facts;
 
   /// The paths of the inputs and gradients that the call wrote to.
   [[nodiscard]] std::set<std::string> written() const;

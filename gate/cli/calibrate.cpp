@@ -1,9 +1,9 @@
 #include "gate/pipeline/calibrate.hpp"
 
 #include "gate/cli/console.hpp"
+#include "gate/cli/figures_output.hpp"
 #include "gate/cli/flags.hpp"
 #include "gate/config/scalars.hpp"
-#include "gate/system/files.hpp"
 #include "reporters/calibration.hpp"
 
 namespace kernel_gate {
@@ -18,15 +18,9 @@ Calibration calibrate_with_progress(const Arguments& arguments) {
 }
 
 ExitCode run_calibration(const Arguments& arguments) {
-  const auto file = arguments.one("--json");
-  if (file && file != "-") require_writable(*file);
+  const FiguresOutput output(arguments);
   const Calibration calibration = calibrate_with_progress(arguments);
-  print(file == "-" ? stderr : stdout, render_calibration(calibration));
-  if (file == "-") {
-    print(stdout, write_calibration_json(calibration));
-  } else if (file) {
-    write_output_file(*file, write_calibration_json(calibration));
-  }
+  output.deliver(render_calibration(calibration), write_calibration_json(calibration));
   return ExitCode::passed;
 }
 
@@ -35,7 +29,7 @@ ExitCode run_calibration(const Arguments& arguments) {
 Subcommand calibrate_command() {
   const std::vector<Option> own{{"--runs", "N", "Runs of each kind (default: 3)"},
                                 {"--slowdown", "5%", "The slowdown to inject"},
-                                {"--json", "FILE", "Write the figures as JSON; - for standard output"}};
+                                FiguresOutput::option()};
   std::vector<Option> thresholds = policy_options();
   std::erase_if(thresholds, [](const Option& option) { return option.name == "--strict"; });
   return {

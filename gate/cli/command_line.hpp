@@ -39,6 +39,7 @@ Subcommand comment_command();
 Subcommand init_command();
 Subcommand doctor_command();
 Subcommand calibrate_command();
+Subcommand bench_command();
 
 /// Runs the command that was asked for, or prints help. Throws UsageError for arguments that it cannot parse.
 ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char* const* argv);

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "gate/config/config_reader.hpp"
+#include "gate/config/runtimes.hpp"
 #include "gate/config/scalars.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/files.hpp"
@@ -52,14 +53,15 @@ Node as_node(const std::string& flag, const std::vector<std::string>& values) {
 }
 
 std::vector<Option> matrix_options() {
-  return {{"--workload", "FILE", "A workload; repeat for more (default: those configured, else those found)",
-           true},
-          {"--runtimes", "A,B", "Default: pytorch_eager", true},
-          {"--dtypes", "A,B", "float32 (default), float16, bfloat16, float64", true},
-          {"--batch-sizes", "1,8", "Default: 1", true},
-          {"--threads", "1,4", "CPU threads (default: 1)", true},
-          {"--device", "auto|cpu|cuda", "Default: auto, a GPU if there is one"},
-          {"--filter", "TEXT", "Only the rows whose key contains this"}};
+  return {
+      {"--workload", "FILE", "A workload; repeat for more (default: those configured, else those found)",
+       true},
+      {"--runtimes", "A,B", fmt::format("{} (default: by the file)", fmt::join(runtime_names(), ", ")), true},
+      {"--dtypes", "A,B", "float32 (default), float16, bfloat16, float64", true},
+      {"--batch-sizes", "1,8", "Default: 1", true},
+      {"--threads", "1,4", "CPU threads (default: 1)", true},
+      {"--device", "auto|cpu|cuda", "Default: auto, a GPU if there is one"},
+      {"--filter", "TEXT", "Only the rows whose key contains this"}};
 }
 
 std::vector<Option> limit_options() {

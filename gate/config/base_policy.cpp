@@ -63,6 +63,7 @@ std::vector<std::string_view> changed_setup_keys(const Config& base, const Confi
   std::vector<std::string_view> keys;
   for (const auto& [key, changed] : {std::pair{"build", base.build != head.build},
                                      {"shared_modules", base.shared_modules != head.shared_modules},
+                                     {"preload", base.preload != head.preload},
                                      {"python_path", base.python_path != head.python_path},
                                      {"python", differ(base.python, head.python)},
                                      {"base_python", differ(base.side_python.base, head.side_python.base)},

@@ -67,12 +67,14 @@ struct Config {
   Sides<std::optional<Located>> side_python;
   std::optional<double> budget;
   std::optional<int> parallel;
+  std::optional<std::uintmax_t> max_file_size;
   std::optional<bool> strict;
   std::optional<std::string> accept_label;
   std::optional<std::string> build;
   std::optional<double> build_timeout;
   std::vector<std::string> python_path;
   std::vector<std::string> shared_modules;
+  std::vector<std::string> preload;
 };
 
 }  // namespace kernel_gate

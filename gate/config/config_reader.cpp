@@ -244,12 +244,15 @@ Config read_config(const Node& root) {
             {"budget", into(config.budget, read_duration)},
             {"parallel",
              into(config.parallel, [](const Node& node) { return static_cast<int>(read_count(node, 64)); })},
+            {"max_file_size", into(config.max_file_size, read_size)},
             {"strict", into(config.strict, read_switch)},
             {"accept_label",
              into(config.accept_label, [](const Node& label) { return label.scalar("accept-regression"); })},
             {"build", into(config.build, read_build)},
             {"build_timeout", into(config.build_timeout, read_duration)},
             {"python_path", items_into(config.python_path, read_repository_path)},
+            {"preload", words_into(config.preload, "transformers",
+                                   [](const Node& name) { return name.scalar("transformers"); })},
             {"shared_modules", words_into(config.shared_modules, "my_package",
                                           [](const Node& name) { return name.scalar("my_package"); })}};
   keys.merge(scope_keys(config.scope));

@@ -90,28 +90,55 @@ void multiply(std::vector<Cell>& cells, const std::vector<Value>& values, Set se
   cells = std::move(product);
 }
 
+/// Those that were asked for and can open the file. If none can, a file that is not Python gets its usual
+/// one.
+std::vector<std::string> runtimes_for(const Located& path, const std::vector<Located>& asked) {
+  std::vector<std::string> runtimes;
+  for (const Located& runtime : asked) {
+    if (traits_of(runtime.value).opens(path.value)) runtimes.push_back(runtime.value);
+  }
+  if (!runtimes.empty()) return runtimes;
+  const RuntimeTraits* usual = usual_runtime_of(path.value);
+  if (usual == nullptr) {
+    throw UsageError(
+        fmt::format("{}: {} is no .py, .cu, .cpp, .onnx, .pt, .pth or .pt2 file. If it is an executable, set "
+                    "`runtimes: command`.",
+                    path.where, path.value));
+  }
+  return {usual->name == default_runtime ? asked.front().value : std::string(usual->name)};
+}
+
+/// A workload's own device is a need, not a preference, and so is its runtime's: flags cannot move it to the
+/// CPU.
+void choose_device(Cell& cell, Device asked, Device declared, const std::function<bool()>& has_gpu) {
+  const RuntimeTraits& runtime = traits_of(cell.configuration.runtime);
+  Device device = asked == Device::automatic ? declared : asked;
+  if (device == Device::cpu && declared == Device::cuda) {
+    cell.refusal = "It declares `device: cuda`, and this run is limited to the CPU";
+    device = Device::cuda;
+  } else if (device == Device::cpu && runtime.device == Device::cuda) {
+    cell.refusal = fmt::format("`{}` needs a GPU, and this row is on the CPU", runtime.name);
+  }
+  if (device == Device::automatic) device = runtime.device;
+  cell.needs_gpu = device == Device::cuda;
+  if (device == Device::automatic) device = has_gpu() ? Device::cuda : Device::cpu;
+  cell.configuration.device = device;
+}
+
 std::vector<Cell> expand_workload(const WorkloadEntry& workload, const Scopes& scopes,
                                   const std::function<bool()>& has_gpu) {
   const Axes axes = effective_axes(scopes);
-  Cell first{.configuration = {.workload = workload.path.value, .device = *axes.device},
-             .workload_where = workload.path.where};
-
-  // A workload's own device is a need, not a preference: flags cannot move it to the CPU.
-  Device& device = first.configuration.device;
-  const Device declared = workload.scope.axes.device.value_or(Device::automatic);
-  first.device_refused = declared == Device::cuda && device == Device::cpu;
-  if (first.device_refused || device == Device::automatic) device = declared;
-  first.needs_gpu = device == Device::cuda;
-  if (device == Device::automatic) device = has_gpu() ? Device::cuda : Device::cpu;
-
-  std::vector<Cell> cells{first};
+  std::vector<Cell> cells{
+      {.configuration = {.workload = workload.path.value}, .workload_where = workload.path.where}};
   multiply(cells, axes.cases, [](Cell& cell, const Case& value) {
     cell.configuration.case_name = value.name;
     cell.arguments = value.arguments;
   });
-  multiply(cells, axes.runtimes, [](Cell& cell, const Located& value) {
-    cell.configuration.runtime = value.value;
-    cell.runtime_where = value.where;
+  multiply(cells, runtimes_for(workload.path, axes.runtimes), [&](Cell& cell, const std::string& value) {
+    cell.configuration.runtime = value;
+    choose_device(cell, *axes.device, workload.scope.axes.device.value_or(Device::automatic), has_gpu);
+    if (!traits_of(value).opens(workload.path.value))
+      cell.refusal = fmt::format("`{}` takes only {} files", value, traits_of(value).suffixes);
   });
   multiply(cells, axes.dtypes,
            [](Cell& cell, const std::string& value) { cell.configuration.dtype = value; });

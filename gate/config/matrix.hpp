@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "gate/config/config.hpp"
+#include "gate/config/runtimes.hpp"
 
 namespace kernel_gate {
 
 inline constexpr std::size_t largest_matrix = 2000;
-inline constexpr const char* default_runtime = "pytorch_eager";
 
 /// One configuration, with everything needed to run and judge it.
 struct Cell {
@@ -18,10 +18,10 @@ struct Cell {
   RowSettings settings;
   Harness harness = Harness::own;
   std::vector<Located> paths;
-  bool needs_gpu = false;       ///< By its settings, and so on every machine; not by `device: auto`.
-  bool device_refused = false;  ///< The workload needs a GPU, and the flags allow only the CPU.
+  bool needs_gpu = false;          ///< By its settings, and so on every machine; not by `device: auto`.
+  std::string refusal;             ///< Why the row cannot exist; empty if it can.
+  bool compares_runtimes = false;  ///< Results are then bare lists of arrays, which any runtime can give.
   std::string workload_where;
-  std::string runtime_where;
 };
 
 /// The workloads named by flags, each with the file's settings for it; else those of the file.

@@ -9,6 +9,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "gate/config/runtimes.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate {
@@ -118,6 +119,26 @@ double read_duration(const Node& node) {
   return seconds;
 }
 
+std::uintmax_t read_size(const Node& node) {
+  static const std::map<std::string, double> bytes_in{
+      {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},   {"tb", 1e12},  {"kib", 0x1p10},
+      {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 0x1p10}, {"m", 0x1p20}, {"g", 0x1p30}};
+  constexpr std::string_view example = "500 MB or 4 GiB";
+  const auto [number, unit] = read_quantity(node, example);
+  const auto factor = bytes_in.find(unit);
+  if (factor == bytes_in.end() || number * factor->second < 1 || number * factor->second > 0x1p50)
+    refuse_value(node, example);
+  return static_cast<std::uintmax_t>(number * factor->second);
+}
+
+double read_price(const Node& node) {
+  Node bare = node;
+  for (const char* sign : {"$", "€", "£", "/hour", "/hr", "/h"}) bare.text = replace_all(bare.text, sign, "");
+  const auto [number, unit] = read_quantity(bare, "2.50");
+  if (!unit.empty() || number <= 0 || number > 1e9) refuse_value(node, "2.50");
+  return number;
+}
+
 double read_tolerance(const Node& node) {
   return read_fraction(node, "1e-3");
 }
@@ -153,11 +174,10 @@ std::string read_dtype(const Node& node) {
 }
 
 std::string read_runtime(const Node& node) {
-  const std::vector<std::string_view> names{"pytorch_eager", "torch_compile", "cuda_graphs", "onnxruntime",
-                                            "tensorrt",      "libtorch",      "triton",      "cuda",
-                                            "python",        "command"};
+  const std::vector<std::string_view> names = runtime_names();
   const Aliases aliases{
-      {"eager", "pytorch_eager"}, {"pytorch", "pytorch_eager"}, {"torch.compile", "torch_compile"}};
+      {"eager", "pytorch_eager"}, {"pytorch", "pytorch_eager"}, {"torch.compile", "torch_compile"},
+      {"onnx", "onnxruntime"},    {"ort", "onnxruntime"},       {"trt", "tensorrt"}};
   return std::string(names[read_aliased(node, names, aliases)]);
 }
 

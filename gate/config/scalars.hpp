@@ -16,6 +16,10 @@ double read_percentage(const Node& node);
 double read_probability(const Node& node);
 /// "90", "90s", "1.5 min", "500ms" or "1h", in seconds.
 double read_duration(const Node& node);
+/// "500 MB" or "2GiB", in bytes.
+std::uintmax_t read_size(const Node& node);
+/// "2.50" or "$2.50".
+double read_price(const Node& node);
 /// "1e-3" or "0.1%".
 double read_tolerance(const Node& node);
 std::int64_t read_count(const Node& node, std::int64_t most);

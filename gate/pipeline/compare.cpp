@@ -7,6 +7,7 @@
 #include <boost/uuid/uuid_io.hpp>
 
 #include "gate/judge/judge.hpp"
+#include "gate/pipeline/command_rows.hpp"
 #include "gate/pipeline/config_files.hpp"
 #include "gate/pipeline/failures.hpp"
 #include "gate/pipeline/first_calls.hpp"
@@ -53,22 +54,23 @@ bool share_interpreter(const WorkspaceRequest& sides) {
 /// Asks at most once, and only if some row may need the GPU.
 class LazyGpu {
  public:
-  explicit LazyGpu(Servers& servers) : servers_(servers) {}
+  LazyGpu(Servers& servers, std::string runtime) : servers_(servers), runtime_(std::move(runtime)) {}
 
   const GpuProbe& get() {
-    if (!probe_) probe_ = servers_.probe_gpu();
+    if (!probe_) probe_ = servers_.probe_gpu(runtime_);
     return *probe_;
   }
 
  private:
   Servers& servers_;
+  std::string runtime_;
   std::optional<GpuProbe> probe_;
 };
 
 void rule_out_if_unrunnable(Job& job, const Workspace& workspace, LazyGpu& gpu, Report& report) {
   const Configuration& row = job.cell.configuration;
-  if (job.cell.device_refused) {
-    job.give_up(Status::unsupported, "It declares `device: cuda`, and this run is limited to the CPU");
+  if (!job.cell.refusal.empty()) {
+    job.give_up(Status::unsupported, job.cell.refusal);
   } else if (row.device == Device::cuda && !gpu.get().name) {
     job.give_up(Status::unreachable,
                 fmt::format("It needs a GPU, and none answers ({}). Run it on a machine that has one",
@@ -121,7 +123,7 @@ class Comparison {
         flags_(rooted_flags(repository_, request)),
         head_(flags_.refs.head ? std::optional(resolve_ref(repository_, *flags_.refs.head)) : std::nullopt),
         config_(load_head_config(repository_, request, head_)) {
-    validate_matrix(config_, flags_);
+    validate_matrix(config_, flags_, head_ ? fs::path() : repository_.root());
     sides_ = choose_sides(repository_, config_, flags_, head_, request.self_comparison.has_value());
     report_.seed = request.seed.value_or(std::random_device()());
     base_ = (request.enforce_base ? load_base_policy : load_base_config)(repository_, request,
@@ -132,8 +134,10 @@ class Comparison {
 
   Report run() {
     const Stopwatch running;
-    progress_.stage(fmt::format("Comparing {} with {}", head_ ? head_->substr(0, 7) : "the working tree",
-                                sides_.commits.base.substr(0, 7)));
+    progress_.stage(request_.baseline_runtime ? "Comparing runtimes with " + *request_.baseline_runtime
+                                              : fmt::format("Comparing {} with {}",
+                                                            head_ ? head_->substr(0, 7) : "the working tree",
+                                                            sides_.commits.base.substr(0, 7)));
     Workspace workspace(repository_, sides_);
     describe_sides(report_, repository_, sides_, workspace.changes);
     // A change that touches no workload should not wait for builds and imports.
@@ -155,7 +159,7 @@ class Comparison {
     if (request_.enforce_base && base_.config) policy_.emplace(*base_.config, config_, flags_);
     Plan plan = make_plan(workspace, {&flags_, &config_, base_.config ? &*base_.config : nullptr,
                                       policy_ ? &*policy_ : nullptr, request_.filter, has_gpu});
-    if (share_interpreter(sides_))
+    if (share_interpreter(sides_) && !request_.baseline_runtime)
       skip_untouched(plan, workspace, config_paths(repository_, request_), report_);
     return plan;
   }
@@ -167,27 +171,36 @@ class Comparison {
     if (request_.shard) keep_shard(plan_, portable, *request_.shard, request_.gpu_shards, report_);
   }
 
+  /// All at first, so that a missing package ends the run before anything is compiled.
+  void start_servers(Servers& servers) {
+    for (const JobGroup& group : plan_.groups()) {
+      on_both_sides([&](Side side) {
+        const std::string version = servers.server(side, group.front()->runtime(side))->torch_version();
+        if (!version.empty()) report_.revisions[side].torch_version = version;
+      });
+    }
+  }
+
   void measure(Workspace& workspace) {
     workspace.prepare(repository_, sides_, progress_);
     for (const std::string& warning : workspace.warnings) report_.warn(warning);
     Servers servers(workspace.launchers, workspace.compile_limit_seconds, report_.seed);
-    on_both_sides([&](Side side) {
-      report_.revisions[side].torch_version = servers.server(side, default_runtime)->torch_version();
-    });
-
-    LazyGpu gpu(servers);
+    LazyGpu gpu(servers, runtimes_in_use(config_, flags_).front());
     plan(workspace, [&] {
       if (!gpu.get().name && has_nvidia_device())
         report_.warn(fmt::format("This machine's GPU is unusable ({}), so `device: auto` means the CPU.",
                                  gpu.get().problem));
       return gpu.get().name.has_value();
     });
+    if (request_.baseline_runtime) compare_with_baseline(plan_, *request_.baseline_runtime);
     lend_workloads(plan_, workspace);
     for (Job& job : plan_.jobs) {
       if (job.is_runnable()) rule_out_if_unrunnable(job, workspace, gpu, report_);
     }
 
     progress_.stage(fmt::format("Checking {}", format_count(plan_.jobs.size(), "configuration")));
+    start_servers(servers);
+    list_command_rows(plan_, servers, report_.seed, progress_);
     for (const JobGroup& group : plan_.groups())
       make_first_calls(group, workspace, servers, report_, progress_);
     progress_.stage("Measuring");

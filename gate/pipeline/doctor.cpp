@@ -83,7 +83,8 @@ class Examination {
     if (!found) return;
     const bool is_valid = attempt("Configuration", Outcome::fail, [&] {
       config_ = load_head_config(*repository, request_, std::nullopt);
-      validate_matrix(config_, request_.flags);
+      validate_matrix(config_, request_.flags, root_);
+      runtimes_ = runtimes_in_use(config_, request_.flags);
       return request_.config_file ? request_.config_file->string()
                                   : find_config_file(root_).value_or(
                                         "none, so the defaults hold; `kernel-gate init` writes one");
@@ -107,7 +108,7 @@ class Examination {
   [[nodiscard]] std::string list_workloads(const Git& repository) const {
     std::vector<std::string> paths;
     for (const WorkloadEntry& entry : config_.workloads) {
-      if (!entry_exists(root_ / entry.path.value))
+      if (!config_.build && !entry_exists(root_ / entry.path.value))
         throw UsageError(
             fmt::format("{}: there is no file {}. Check the path.", entry.path.where, entry.path.value));
       paths.push_back(entry.path.value);
@@ -125,13 +126,15 @@ class Examination {
     for (const Side side : both_sides)
       launchers[side] = make_launcher(side, interpreter.executable, scratch.path(), scratch.path());
     Servers servers(launchers, 60, 0);
-    for (const std::string& runtime : available_runtimes()) {
-      if (!attempt(runtime, Outcome::fail,
-                   [&] { return "PyTorch " + servers.server(Side::head, runtime)->torch_version(); }))
-        return;
+    const auto start = [&](const std::string& runtime) {
+      const std::string version = servers.server(Side::head, runtime)->torch_version();
+      return version.empty() ? "starts" : "PyTorch " + version;
+    };
+    for (const std::string& runtime : runtimes_) {
+      if (!attempt(runtime, Outcome::fail, [&] { return start(runtime); })) return;
     }
     const bool has_gpu = attempt("GPU", Outcome::warn, [&] {
-      const GpuProbe gpu = servers.probe_gpu();
+      const GpuProbe gpu = servers.probe_gpu(runtimes_.front());
       gpu_ = gpu.name;
       if (gpu.name) return *gpu.name;
       throw UsageError(fmt::format(
@@ -142,7 +145,7 @@ class Examination {
     if (!has_gpu) return;
     attempt("CUPTI", Outcome::warn, [&] {
       try {
-        const auto worker = servers.fork_worker(Side::head, default_runtime);
+        const auto worker = servers.fork_worker(Side::head, runtimes_.front());
         worker->find_gpu();
         worker->open_cupti();
       } catch (const WorkerFailed& failed) {
@@ -156,6 +159,7 @@ class Examination {
   const Request& request_;
   fs::path root_;
   Config config_;
+  std::vector<std::string> runtimes_{default_runtime};
   std::optional<std::string> gpu_;
   std::vector<Diagnosis> diagnoses_;
 };

@@ -22,8 +22,12 @@ std::optional<Failure> run_alone(Side side, const Job& job, std::int64_t calls, 
   const Clock clock =
       job.cell.configuration.device == Device::cuda ? Clock::synchronised_wall_time : Clock::wall_time;
   try {
-    const auto worker = servers.fork_worker(side, job.cell.configuration.runtime);
+    const auto worker = servers.fork_worker(side, job.runtime(side));
     worker->load(job.path[side], job.cell, seed, WatchFiles::no);
+    if (job.is_invoked()) {
+      worker->invoke(job.cell);
+      return std::nullopt;
+    }
     worker->make_inputs(job.cell);
     worker->prepare_timing(
         {job.preparation.reset, job.preparation.call_by_call || worker->has_before_call()});
@@ -37,6 +41,12 @@ std::optional<Failure> run_alone(Side side, const Job& job, std::int64_t calls, 
 }  // namespace
 
 void record_failures(Job& job, const Failures& failures) {
+  const auto is_unsupported = [&](Side side) { return failures[side] && failures[side]->is_unsupported; };
+  // What base can do and head cannot is the change's fault, unless their runtimes differ.
+  if (std::ranges::count_if(both_sides, is_unsupported) >= (job.baseline_runtime.empty() ? 2 : 1)) {
+    job.give_up(Status::unsupported, failures[is_unsupported(Side::head) ? Side::head : Side::base]->cause);
+    return;
+  }
   Status status = Status::broken_at_head;
   if (!failures.head) {
     status = job.base_copy == BaseCopy::heads_for_lack ? Status::added : Status::broken_at_base;
@@ -54,7 +64,7 @@ void record_failures(Job& job, const Failures& failures) {
 void investigate_failures(Job& job, Failures failures, std::int64_t calls, std::uint32_t seed,
                           Servers& servers) {
   if (job.cell.configuration.device == Device::cuda) {
-    if (const GpuProbe gpu = servers.probe_gpu(); !gpu.name) {
+    if (const GpuProbe gpu = servers.probe_gpu(job.runtime(Side::head)); !gpu.name) {
       job.give_up(Status::unreachable, "The GPU stopped answering: " + gpu.problem);
       return;
     }

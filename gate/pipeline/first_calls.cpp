@@ -7,6 +7,7 @@
 #include "gate/check/output_check.hpp"
 #include "gate/pipeline/failures.hpp"
 #include "gate/pipeline/on_both_sides.hpp"
+#include "gate/result/units.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -22,6 +23,31 @@ struct Caller {
   Origins origins;
   TritonUse triton_use = TritonUse::none;
 };
+
+void record_compilation(Job& job, const Sides<Compilation>& sides) {
+  if (sides.base.is_empty() && sides.head.is_empty()) return;
+  job.row.compilation = sides;
+  std::vector<std::string> added = sides.head.graph_breaks;
+  for (const std::string& reason : sides.base.graph_breaks) {
+    if (const auto same = std::ranges::find(added, reason); same != added.end()) added.erase(same);
+  }
+  if (!added.empty()) {
+    job.row.notes.push_back(fmt::format("Head has {}: {}. Run it with TORCH_LOGS=graph_breaks to see where.",
+                                        format_count(added.size(), "new graph break"), added.front()));
+  }
+  const auto choices = [&](Side side) {
+    return sides[side].autotuning.empty() ? "nothing"
+                                          : fmt::format("`{}`", fmt::join(sides[side].autotuning, "`, `"));
+  };
+  job.sides_tuned_apart = sides.base.autotuning != sides.head.autotuning;
+  if (job.sides_tuned_apart) {
+    job.row.notes.push_back(fmt::format(
+        "The autotuner chose {} at base and {} at head, so pairs that confirm a slowdown tune again.",
+        choices(Side::base), choices(Side::head)));
+  } else if (!sides.head.autotuning.empty()) {
+    job.row.notes.push_back(fmt::format("The autotuner chose {} on both sides.", choices(Side::head)));
+  }
+}
 
 class FirstCalls {
  public:
@@ -49,6 +75,7 @@ class FirstCalls {
       job.give_up(Status::added, "All the code that it uses is new too");
     } else {
       note_shared_files(job);
+      record_compilation(job, {observations.base.facts.compilation, observations.head.facts.compilation});
       learn_preparation(job, observations);
       choose_device_timer(job);
       if (job.cell.settings.outputs != Reaction::ignore) compare_outputs(job, observations);
@@ -64,6 +91,9 @@ class FirstCalls {
     try {
       if (!is_loaded) start(side, job, caller.worker);
       is_loaded = true;
+      // An autotuner must have the GPU to itself.
+      std::unique_lock gpu(gpu_, std::defer_lock);
+      if (job.cell.configuration.device == Device::cuda) gpu.lock();
       observation = observe(*caller.worker, job.cell, nullptr);
     } catch (const WorkerFailed& failed) {
       failure = failed.failure;
@@ -83,7 +113,7 @@ class FirstCalls {
   }
 
   void start(Side side, const Job& job, std::unique_ptr<ForkedWorker>& worker) {
-    worker = servers_.fork_worker(side, job.cell.configuration.runtime);
+    worker = servers_.fork_worker(side, job.runtime(side));
     worker->load(job.path[side], job.cell, report_.seed, WatchFiles::yes);
   }
 
@@ -148,7 +178,7 @@ class FirstCalls {
     const Configuration& row = job.cell.configuration;
     // Base's autocast alone counts: head must not be excused by the precision that it gave up.
     const Storage dtype = std::min(from_name<Storage>(row.dtype).value(),
-                                   observations.base.autocast.value_or(Storage::float64));
+                                   observations.base.facts.autocast.value_or(Storage::float64));
     const Tolerance tolerance{dtype, row.device, job.cell.settings.rtol, job.cell.settings.atol};
     const auto observe_again = [&](Side side, const Values* replacements) {
       end_workers();
@@ -172,12 +202,14 @@ class FirstCalls {
   Servers& servers_;
   Report& report_;
   Sides<Caller> callers_;
+  std::mutex gpu_;
 };
 
 }  // namespace
 
 void make_first_calls(const JobGroup& group, const Workspace& workspace, Servers& servers, Report& report,
                       Progress& progress) {
+  if (group.front()->is_invoked()) return;
   FirstCalls calls(workspace, servers, report);
   for (Job* job : group) {
     progress.update(job->cell.configuration.key());

@@ -25,8 +25,15 @@ struct Job {
   CallPreparation preparation;
   bool needs_whole_machine = false;  ///< Whether no other pair may run beside one of its own.
   TritonUse triton_use = TritonUse::none;
+  bool sides_tuned_apart = false;  ///< Triton's autotuner chose differently for them.
+  std::string baseline_runtime;    ///< Base's, if it is not the row's.
+  std::string benchmark;           ///< Its name in an executable's JSON; empty for the wall time.
   Row row;
 
+  [[nodiscard]] const std::string& runtime(Side side) const {
+    return side == Side::base && !baseline_runtime.empty() ? baseline_runtime : cell.configuration.runtime;
+  }
+  [[nodiscard]] bool is_invoked() const { return traits_of(cell.configuration.runtime).invokes(); }
   [[nodiscard]] bool is_runnable() const { return row.status == Status::measured; }
 
   /// Takes the row out of the run.

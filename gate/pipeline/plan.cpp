@@ -12,13 +12,16 @@
 namespace kernel_gate {
 namespace {
 
-void require_runtimes(const std::vector<Cell>& cells) {
-  const std::vector<std::string> available = available_runtimes();
-  for (const Cell& cell : cells) {
-    if (std::ranges::find(available, cell.configuration.runtime) != available.end()) continue;
-    throw UsageError(fmt::format("{}: this version of kernel-gate cannot run '{}'. Use {}.",
-                                 cell.runtime_where, cell.configuration.runtime, fmt::join(available, ", ")));
-  }
+constexpr std::uintmax_t default_max_file_size = std::uintmax_t{2} << 30U;
+
+void require_size(const Cell& cell, const fs::path& file, const Config& config) {
+  std::error_code absent;
+  const std::uintmax_t size = fs::file_size(file, absent);
+  const std::uintmax_t limit = config.max_file_size.value_or(default_max_file_size);
+  if (absent || size <= limit) return;
+  throw UsageError(fmt::format(
+      "{}: {} has {} bytes, and the limit is {}. Raise `max_file_size`, as in 'max_file_size: {} MiB'.",
+      cell.workload_where, cell.configuration.workload, size, limit, (size >> 20U) + 1));
 }
 
 std::vector<Cell> matrix_of(const Config& config, const Snapshot& snapshot, const PlanRequest& request,
@@ -44,13 +47,15 @@ Job job_for(const Cell& cell) {
 class Planner {
  public:
   Planner(const Workspace& workspace, const PlanRequest& request)
-      : snapshots_(workspace.snapshots), changes_(workspace.changes), request_(request) {
+      : workspace_(workspace),
+        snapshots_(workspace.snapshots),
+        changes_(workspace.changes),
+        request_(request) {
     for (const auto& [now, before] : changes_.renames) new_names_[before] = now;
   }
 
   Plan make() {
     const std::vector<Cell> cells = matrix_of(*request_.head_config, snapshots_.head, request_);
-    require_runtimes(cells);
     for (const Cell& cell : cells) add_from_head(cell);
     for (const Cell& cell : base_matrix(Precedence::flags)) add_if_dropped(cell);
     if (request_.policy != nullptr) {
@@ -100,7 +105,7 @@ class Planner {
     const auto renamed = changes_.renames.find(path);
     const std::string& base_path = renamed == changes_.renames.end() ? path : renamed->second;
     if (request_.policy != nullptr)
-      request_.policy->enforce(cell, snapshots_.base.has(base_path) ? base_path : "");
+      request_.policy->enforce(cell, workspace_.has_workload(Side::base, base_path) ? base_path : "");
     return &plan_.jobs.emplace_back(job_for(cell));
   }
 
@@ -111,19 +116,18 @@ class Planner {
   void add_from_head(const Cell& configured) {
     const Cell cell = at_head(configured);
     const std::string& path = cell.configuration.workload;
-    if (!snapshots_.head.has(path) && !snapshots_.base.has(path)) {
-      throw UsageError(fmt::format(
-          "{}: there is no file {} at head or base. Check the path, which starts at the repository's root.",
-          cell.workload_where, path));
+    if (!workspace_.has_workload(Side::head, path) && !workspace_.has_workload(Side::base, path)) {
+      throw UsageError(
+          fmt::format("{}: there is no file {} at head or base. Check the path, which starts at the "
+                      "repository's root. A file that git ignores must be made by `build:`.",
+                      cell.workload_where, path));
     }
-    if (!path.ends_with(".py")) {
-      throw UsageError(fmt::format("{}: {} is not a Python file. Name one that defines make_inputs and run.",
-                                   cell.workload_where, path));
-    }
+    for (const Side side : both_sides)
+      require_size(cell, snapshots_[side].root / path, *request_.head_config);
     head_workloads_.insert(path);
     Job* job = add(cell);
     if (job == nullptr) return;
-    if (snapshots_.head.has(path)) {
+    if (workspace_.has_workload(Side::head, path)) {
       choose_base_copy(*job);
     } else {
       mark_removed(*job);
@@ -141,15 +145,20 @@ class Planner {
     if (renamed != changes_.renames.end()) {
       change.edit = WorkloadEdit::renamed;
       change.renamed_from = renamed->second;
-    } else if (!snapshots_.base.has(path)) {
+    } else if (!workspace_.has_workload(Side::base, path)) {
       change.edit = WorkloadEdit::added;
     } else if (!changes_.files.contains(path)) {
       return;
     }
-    change.head_copy_on_both_sides = change.edit == WorkloadEdit::added || job.cell.harness == Harness::head;
+    // Head's copy of a model, or of what a build made, would be compared with itself.
+    const bool can_be_lent = snapshots_.head.has(path) && !is_self_contained(path);
+    change.head_copy_on_both_sides =
+        can_be_lent && (change.edit == WorkloadEdit::added || job.cell.harness == Harness::head);
     // A file that is listed twice has one copy at base, so its first entry decides.
     change = changed_workloads_.emplace(path, change).first->second;
 
+    if (!can_be_lent && change.edit == WorkloadEdit::added)
+      return job.give_up(Status::added, "Base has no such file");
     if (!change.head_copy_on_both_sides) {
       job.path.base = change.renamed_from.value_or(path);
     } else {
@@ -169,14 +178,13 @@ class Planner {
 
   /// A row of base's that head's file no longer has.
   void add_if_dropped(const Cell& cell) {
-    if (!snapshots_.base.has(cell.configuration.workload)) return;
+    if (!workspace_.has_workload(Side::base, cell.configuration.workload)) return;
     Job* job = add(at_head(cell));
     if (job == nullptr) return;
-    if (request_.policy == nullptr || !snapshots_.head.has(job->path.head)) {
+    if (request_.policy == nullptr || !workspace_.has_workload(Side::head, job->path.head)) {
       mark_removed(*job);
       return;
     }
-    require_runtimes({cell});
     job->is_dropped_at_head = true;
     choose_base_copy(*job);
   }
@@ -185,7 +193,8 @@ class Planner {
   void add_if_left_out(const Cell& cell) {
     Job job = job_for(at_head(cell));
     const std::string key = job.row.configuration.key();
-    if (!snapshots_.base.has(cell.configuration.workload) || (keys_.contains(key) && passes_filter(key)))
+    if (!workspace_.has_workload(Side::base, cell.configuration.workload) ||
+        (keys_.contains(key) && passes_filter(key)))
       return;
     job.give_up(
         Status::removed,
@@ -203,7 +212,7 @@ class Planner {
     std::vector<std::string> keys;
     for (const Cell& cell : matrix_of(*request_.base_config, snapshots_.base, plain)) {
       if (std::string key = at_head(cell).configuration.key();
-          !keys_.contains(key) && snapshots_.base.has(cell.configuration.workload))
+          !keys_.contains(key) && workspace_.has_workload(Side::base, cell.configuration.workload))
         keys.push_back(std::move(key));
     }
     if (keys.empty()) return;
@@ -214,13 +223,14 @@ class Planner {
 
   void mark_removed(Job& job) {
     const std::string& path = job.path.head;
-    const bool has_file = snapshots_.head.has(path);
+    const bool has_file = workspace_.has_workload(Side::head, path);
     job.give_up(Status::removed,
                 has_file ? "Base gates this row, and head does not" : "Its workload file is gone at head");
     if (!has_file || !head_workloads_.contains(path))
       changed_workloads_[path] = {.edit = WorkloadEdit::removed, .workload = path};
   }
 
+  const Workspace& workspace_;
   const Sides<Snapshot>& snapshots_;
   const Changes& changes_;
   const PlanRequest& request_;
@@ -249,9 +259,41 @@ std::vector<JobGroup> Plan::groups() {
   return groups;
 }
 
-void validate_matrix(const Config& config, const Config& flags) {
-  require_runtimes(
-      expand_matrix(select_workloads(config, flags), config.scope, flags.scope, [] { return false; }));
+void validate_matrix(const Config& config, const Config& flags, const fs::path& working_tree) {
+  for (const Cell& cell :
+       expand_matrix(select_workloads(config, flags), config.scope, flags.scope, [] { return false; })) {
+    if (!working_tree.empty()) require_size(cell, working_tree / cell.configuration.workload, config);
+  }
+}
+
+std::vector<std::string> runtimes_in_use(const Config& config, const Config& flags) {
+  std::vector<WorkloadEntry> workloads = select_workloads(config, flags);
+  if (workloads.empty()) workloads.push_back({.path = {"found.py"}});
+  std::vector<std::string> runtimes;
+  for (const Cell& cell : expand_matrix(workloads, config.scope, flags.scope, [] { return false; })) {
+    if (std::ranges::count(runtimes, cell.configuration.runtime) == 0)
+      runtimes.push_back(cell.configuration.runtime);
+  }
+  std::ranges::stable_partition(
+      runtimes, [](const std::string& name) { return traits_of(name).device != Device::cpu; });
+  return runtimes;
+}
+
+void compare_with_baseline(Plan& plan, const std::string& baseline) {
+  std::erase_if(plan.jobs, [&](const Job& job) { return job.cell.configuration.runtime == baseline; });
+  if (plan.jobs.empty()) {
+    throw UsageError(
+        fmt::format("There is no runtime to compare with {0}. Name some, as in --runtimes {0},{1}.", baseline,
+                    baseline == default_runtime ? "torch_compile" : default_runtime));
+  }
+  const RuntimeTraits& traits = traits_of(baseline);
+  for (Job& job : plan.jobs) {
+    job.baseline_runtime = baseline;
+    job.cell.compares_runtimes = true;
+    const bool lacks_gpu = traits.device == Device::cuda && job.cell.configuration.device != Device::cuda;
+    if (!traits.opens(job.path.base) || lacks_gpu || traits.invokes() || job.is_invoked())
+      job.cell.refusal = fmt::format("It cannot be compared with `{}`. Choose another --baseline", baseline);
+  }
 }
 
 Plan make_plan(const Workspace& workspace, const PlanRequest& request) {

@@ -28,9 +28,15 @@ struct Plan {
   std::vector<JobGroup> groups();
 };
 
-/// Throws UsageError for a matrix that is too large or names a runtime that this version lacks.
-/// Cheap, so that it can come before the snapshots.
-void validate_matrix(const Config& config, const Config& flags);
+/// Throws UsageError for a matrix or a workload file that is too large, or a file that no runtime opens.
+/// Cheap, so that it can come before the snapshots. `working_tree` is empty if that is not head.
+void validate_matrix(const Config& config, const Config& flags, const fs::path& working_tree);
+
+/// Never empty. The first is the one to ask about a GPU.
+std::vector<std::string> runtimes_in_use(const Config& config, const Config& flags);
+
+/// Makes base run under `baseline`, whose own rows go. Throws UsageError if there are no others.
+void compare_with_baseline(Plan& plan, const std::string& baseline);
 
 /// Matches head's matrix with base's files. With no workload configured, it takes those that it finds. Throws
 /// UsageError if there is no row.

@@ -19,6 +19,8 @@ struct Request {
   bool enforce_base = false;  ///< Makes base's configuration binding: see BasePolicy.
   /// If set, base is the working tree too, and head is slowed by this fraction.
   std::optional<double> self_comparison;
+  /// With `self_comparison`: base runs under this runtime, and head under each of the others.
+  std::optional<std::string> baseline_runtime;
   std::optional<Shard> shard;
   int gpu_shards = 0;  ///< How many of the last shards take the rows that need a GPU, and no others.
 };

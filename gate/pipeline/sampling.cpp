@@ -16,7 +16,9 @@ namespace {
 
 using Lock = std::unique_lock<std::mutex>;
 
-Clock clock_for(MetricName metric, const Cell& cell) {
+Clock clock_for(MetricName metric, const Job& job) {
+  const Cell& cell = job.cell;
+  if (job.is_invoked()) return job.benchmark.empty() ? Clock::wall_time : Clock::reported;
   if (metric == MetricName::device_time) return cell.settings.device_timer;
   if (cell.configuration.device == Device::cuda) return Clock::synchronised_wall_time;
   return own_time_is_measurable() ? Clock::own_time : Clock::wall_time;
@@ -30,7 +32,7 @@ void add_metrics(const std::vector<JobGroup>& groups, std::size_t comparisons) {
     for (Job* job : group) {
       for (const auto& [name, thresholds] : job->cell.settings.metrics) {
         job->row.metrics.push_back({.name = name,
-                                    .clock = clock_for(name, job->cell),
+                                    .clock = clock_for(name, *job),
                                     .thresholds = thresholds,
                                     .comparisons = comparisons});
       }
@@ -268,7 +270,9 @@ void sample_until_decided(Plan& plan, const SamplingOptions& options, Servers& s
   add_metrics(groups, plan.comparisons_elsewhere);
   preload_triton_where_used(groups, servers);
   Sampling(groups, options, servers, report, progress).run();
-  for (Job& job : plan.jobs) note_caveats(job.row);
+  for (Job& job : plan.jobs) {
+    if (!job.is_invoked()) note_caveats(job.row);
+  }
 }
 
 }  // namespace kernel_gate

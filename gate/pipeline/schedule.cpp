@@ -138,6 +138,7 @@ std::optional<RowPair> Schedule::start_pair(Job& job) const {
   if (!wants_pair(job)) return std::nullopt;
   RowPair pair{.job = &job};
   for (const Metric& metric : job.row.metrics) {
+    pair.is_confirming = pair.is_confirming || metric.confirm_from;
     if (assess(metric).next != NextStep::stop)
       pair.measurements.push_back({metric.name, histories_.at(&job).samplers.at(metric.name)});
   }
@@ -158,7 +159,7 @@ void Schedule::record(const Turn& turn, const RowPair& pair) {
     if (metric == row.metrics.end()) continue;
     history.samplers.at(measured.metric).learn_from(measured.sampler);
     metric->samples.push_back(measured.sample);
-    metric->calls_wanted = measured.sampler.calls_wanted();
+    if (!pair.job->is_invoked()) metric->calls_wanted = measured.sampler.calls_wanted();
     const std::size_t pairs = metric->samples.size();
     if (metric->confirm_from && turn.servers < history.first_fresh_servers) metric->confirm_from = pairs;
     if (assess(*metric).next != NextStep::start_confirmation) continue;

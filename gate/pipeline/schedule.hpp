@@ -20,6 +20,7 @@ struct RowPair {
 
   Job* job = nullptr;
   std::vector<Measurement> measurements;
+  bool is_confirming = false;
   double started = 0;  ///< With `ended`, seconds on any one clock.
   double ended = 0;
 };

@@ -41,10 +41,10 @@ std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const std::string&
                                         compile_limit_seconds_);
 }
 
-Workers Servers::fork_pair(const std::string& runtime, std::uint32_t layout_seed) {
+Workers Servers::fork_pair(const Sides<std::string>& runtimes, std::uint32_t layout_seed) {
   const std::scoped_lock lock(replacing_);
   Workers workers;
-  on_both_sides([&](Side side) { workers[side] = fork_worker(side, runtime, layout_seed); });
+  on_both_sides([&](Side side) { workers[side] = fork_worker(side, runtimes[side], layout_seed); });
   return workers;
 }
 
@@ -62,12 +62,12 @@ void Servers::restart() {
   for (const Side side : both_sides) running_[side].by_runtime.swap(fresh[side]);
 }
 
-GpuProbe Servers::probe_gpu() {
+GpuProbe Servers::probe_gpu(const std::string& runtime) {
   Workers workers;
   Sides<std::string> names;
   try {
     on_both_sides([&](Side side) {
-      workers[side] = fork_worker(side, default_runtime);
+      workers[side] = fork_worker(side, runtime);
       names[side] = workers[side]->find_gpu();
     });
   } catch (const WorkerFailed& failed) {

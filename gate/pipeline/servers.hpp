@@ -30,7 +30,7 @@ class Servers {
                                             std::uint32_t layout_seed = 0);
 
   /// Never one worker from before a restart and one from after it.
-  Workers fork_pair(const std::string& runtime, std::uint32_t layout_seed);
+  Workers fork_pair(const Sides<std::string>& runtimes, std::uint32_t layout_seed);
 
   /// For this runtime's servers, now and after a restart. No other thread may be using them.
   void preload_triton(const std::string& runtime);
@@ -39,8 +39,8 @@ class Servers {
   /// The old ones serve until the new ones are ready, and last as long as their workers.
   void restart();
 
-  /// Asks both sides at once, as they will have to share the GPU. No worker may be alive.
-  GpuProbe probe_gpu();
+  /// Asks both sides at once, under this runtime, as they will have to share the GPU. No worker may be alive.
+  GpuProbe probe_gpu(const std::string& runtime);
 
  private:
   using ByRuntime = std::map<std::string, std::shared_ptr<ForkServer>>;

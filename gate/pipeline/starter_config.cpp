@@ -16,7 +16,7 @@ probability: 0.95     # how sure a verdict must be
 # block_above: 5%     # a slowdown between the band and this only warns; default: the band
 # outputs: warn       # changed outputs fail the gate unless this is set
 
-runtimes: [pytorch_eager]
+runtimes: [pytorch_eager]  # also torch_compile, cuda_graphs, onnxruntime, libtorch and more
 dtypes: [float32]     # also float16, bfloat16, float64
 batch_sizes: [1, 8]
 # device: auto        # a GPU if there is one; a workload that needs one says `device: cuda`

@@ -38,7 +38,7 @@ class Confinement {
 void TimedPair::sample(RowPair& pair) {
   const Job& job = *pair.job;
   const bool is_new = !workers_.base;
-  if (is_new) workers_ = servers_.fork_pair(job.cell.configuration.runtime, seed_);
+  if (is_new) workers_ = servers_.fork_pair({job.runtime(Side::base), job.runtime(Side::head)}, seed_);
   const bool needs_cupti = pair.measurements.front().sampler.clock() == Clock::cupti;
   on_both_sides([&](Side side) {
     ForkedWorker& worker = *workers_[side];
@@ -46,15 +46,37 @@ void TimedPair::sample(RowPair& pair) {
       worker.pin(allowed_cores());
       worker.load(job.path[side], job.cell, seed_, WatchFiles::no);
     }
+    if (job.is_invoked()) return;
+    if (pair.is_confirming && job.sides_tuned_apart) worker.forget_tuning();
     worker.make_inputs(job.cell);
     worker.prepare_timing(job.preparation);
     if (needs_cupti) worker.open_cupti();
   });
   const Confinement confinement(workers_, job.cell.configuration);
+  if (job.is_invoked()) {
+    pair.measurements.front().sample = invoke(job);
+    return;
+  }
   SlowedTimer head(*workers_.head, injected_slowdown_);
   for (RowPair::Measurement& measurement : pair.measurements)
     measurement.sample = measurement.sampler.sample({workers_.base.get(), &head}, random_);
   if (job.cell.configuration.device == Device::cuda) gpu_state_ = workers_.head->gpu_state();
+}
+
+Sample TimedPair::invoke(const Job& job) {
+  Sample sample{.calls = 1};
+  const Side first = both_sides.at(random_() % 2);
+  for (const Side side : {first, other(first)}) {
+    const Invocation& invocation = workers_[side]->invoke(job.cell);
+    sample.mean[side] = invocation.wall_seconds;
+    if (job.benchmark.empty()) continue;
+    const ReportedBenchmark* reported = invocation.find(job.benchmark);
+    if (reported == nullptr) throw WorkerFailed(side, {"It does not report this benchmark in every run"});
+    if (!reported->error.empty()) throw WorkerFailed(side, {reported->error});
+    sample.mean[side] = reported->seconds;
+  }
+  sample.mean.head *= 1 + injected_slowdown_;
+  return sample;
 }
 
 void TimedPair::end() {

@@ -20,6 +20,8 @@ class TimedPair {
   void end();
 
  private:
+  Sample invoke(const Job& job);
+
   Servers& servers_;
   std::uint32_t seed_;
   double injected_slowdown_;

@@ -60,6 +60,7 @@ bool is_native_source(const std::string& file) {
 
 Workspace::Workspace(const Git& repository, const WorkspaceRequest& request)
     : compile_limit_seconds(request.config->build_timeout.value_or(default_build_limit_seconds)),
+      has_build_(request.config->build.has_value()),
       cache_(cache_directory().value_or(scratch_.path() / "cache")) {
   const std::vector<fs::path> left_out =
       environments_in(repository.root(), request.interpreters, {scratch_.path(), cache_});
@@ -85,6 +86,11 @@ void Workspace::prepare(const Git& repository, const WorkspaceRequest& request, 
     origin_rules[side].other_folders = origin_rules[other(side)].own_folders;
   }
   warn_about_gaps(*request.config, ignored);
+}
+
+bool Workspace::has_workload(Side side, const std::string& path) const {
+  if (snapshots[side].has(path)) return true;
+  return has_build_ && (!builds_[side] || entry_exists(builds_[side]->tree() / path));
 }
 
 // One after the other: a build may use all the cores and most of the memory.
@@ -134,6 +140,7 @@ void Workspace::prepare_side(Side side, const Git& repository, const WorkspaceRe
   launcher = make_launcher(side, build ? build->prefix() / "bin/python" : interpreter.executable,
                            scratch_.path(), cache_);
   Environment& server_environment = launcher.server.environment;
+  server_environment["KERNEL_GATE_PRELOAD"] = fmt::format("{}", fmt::join(request.config->preload, " "));
   prepend_path(server_environment, "PATH", interpreter.executable.parent_path());
   if (build) activate_prefix(server_environment, build->prefix());
   launcher.environment.merge(

@@ -29,6 +29,9 @@ class Workspace {
   /// Builds the sides, and fills in the rest.
   void prepare(const Git& repository, const WorkspaceRequest& request, Progress& progress);
 
+  /// Whether the side has the file, or its build has made it or still may.
+  [[nodiscard]] bool has_workload(Side side, const std::string& path) const;
+
   Sides<Snapshot> snapshots;
   Changes changes;
   Sides<OriginRules> origin_rules;
@@ -43,6 +46,7 @@ class Workspace {
                     const IgnoredFiles& ignored);
   void warn_about_gaps(const Config& config, const IgnoredFiles& ignored);
 
+  bool has_build_;
   Scratch scratch_;
   fs::path cache_;
   Sides<std::optional<Build>> builds_;

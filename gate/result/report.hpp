@@ -73,6 +73,15 @@ struct GpuState {
   std::vector<std::string> throttled_by;
 };
 
+/// What one side's runtime did to get ready for its first call.
+struct Compilation {
+  double seconds = 0;
+  std::vector<std::string> graph_breaks;  ///< The reason for each.
+  std::vector<std::string> autotuning;    ///< "kernel: BLOCK=128, num_warps=4", sorted.
+
+  [[nodiscard]] bool is_empty() const { return seconds == 0 && graph_breaks.empty() && autotuning.empty(); }
+};
+
 struct Row {
   Configuration configuration;
   int line = 1;                     ///< Where the workload defines `run`.
@@ -87,6 +96,7 @@ struct Row {
   Reaction on_already_broken = Reaction::fail;
   std::vector<Metric> metrics;
   std::vector<GpuState> gpu_states;
+  std::optional<Sides<Compilation>> compilation;
   double sampling_seconds = 0;
 
   // Judged.

@@ -120,6 +120,14 @@ Configuration read_configuration(const Field& field) {
   return configuration;
 }
 
+Compilation read_compilation(const Field& field) {
+  Compilation compilation;
+  compilation.seconds = field["seconds"].number();
+  compilation.graph_breaks = field["graph_breaks"].each(&Field::text);
+  compilation.autotuning = field["autotuning"].each(&Field::text);
+  return compilation;
+}
+
 Row read_row(const Field& field) {
   Row row;
   row.configuration = read_configuration(field);
@@ -135,6 +143,11 @@ Row read_row(const Field& field) {
   row.on_already_broken = field["settings"]["already_broken"].word<Reaction>();
   row.gpu_states = field["gpu_states"].each(read_gpu_state, most_pairs);
   row.sampling_seconds = field["sampling_seconds"].number();
+  if (field.has("compilation")) {
+    row.compilation.emplace();
+    for (const Side side : both_sides)
+      (*row.compilation)[side] = read_compilation(field["compilation"][name_of(side)]);
+  }
   const Field metrics = field["metrics"];
   for (const MetricName name : {MetricName::device_time, MetricName::time}) {
     if (metrics.has(name_of(name))) row.metrics.push_back(read_metric(name, metrics[name_of(name)]));

@@ -2,6 +2,7 @@
 
 #include "gate/result/calibration.hpp"
 #include "gate/result/report_json.hpp"
+#include "gate/result/runtime_bench.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -53,11 +54,17 @@ Json write_gpu_state(const GpuState& state) {
           {"throttled_by", state.throttled_by}};
 }
 
+Json write_compilation(const Compilation& compilation) {
+  return {{"seconds", compilation.seconds},
+          {"graph_breaks", compilation.graph_breaks},
+          {"autotuning", compilation.autotuning}};
+}
+
 Json write_row(const Row& row) {
   Json metrics = Json::object();
   for (const Metric& metric : row.metrics) metrics[std::string(name_of(metric.name))] = write_metric(metric);
   const Configuration& configuration = row.configuration;
-  return {
+  Json json{
       {"key", configuration.key()},
       {"workload", configuration.workload},
       {"line", row.line},
@@ -84,6 +91,10 @@ Json write_row(const Row& row) {
       {"metrics", std::move(metrics)},
       {"gpu_states", list_of(row.gpu_states, write_gpu_state)},
       {"ops", Json::array()}};
+  if (const auto& sides = row.compilation)
+    json["compilation"] = {{"base", write_compilation(sides->base)},
+                           {"head", write_compilation(sides->head)}};
+  return json;
 }
 
 Json write_revision(const Revision& revision) {
@@ -138,6 +149,27 @@ Json write_calibrated(const CalibratedMetric& metric) {
           {"recommended_band", or_null(metric.recommended_band)}};
 }
 
+Json write_bench_line(const BenchLine& line) {
+  const Configuration& row = line.configuration;
+  const auto& change = line.estimate;
+  return {{"key", row.key()},
+          {"workload", row.workload},
+          {"case", or_null(row.case_name)},
+          {"runtime", row.runtime},
+          {"dtype", row.dtype},
+          {"batch_size", row.batch_size},
+          {"threads", row.threads},
+          {"device", name_of(row.device)},
+          {"verdict", line.verdict ? name_of(*line.verdict) : "baseline"},
+          {"outputs", name_of(line.outputs)},
+          {"message", line.message},
+          {"seconds", or_null(line.seconds)},
+          {"change",
+           change ? Json{{"median", change->median}, {"low", change->low}, {"high", change->high}} : Json()},
+          {"items_per_second", or_null(line.items_a_second)},
+          {"cost_per_million", or_null(line.cost_of_a_million)}};
+}
+
 std::string as_text(const Json& json) {
   const std::string text = json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
   // Printed in a workflow's log, "##[" would start a command. It can only be inside a string.
@@ -181,6 +213,15 @@ std::string write_report_json(const Report& report) {
                   {"workload_changes", list_of(report.workload_changes, write_change)},
                   {"results", list_of(report.rows, write_row)}};
   return as_text(json);
+}
+
+std::string write_runtime_bench_json(const RuntimeBench& bench) {
+  return as_text({{"machine", write_machine(bench.machine)},
+                  {"revision", write_revision(bench.revision)},
+                  {"baseline", bench.baseline},
+                  {"price_per_hour", or_null(bench.price_an_hour)},
+                  {"warnings", bench.warnings},
+                  {"results", list_of(bench.lines, write_bench_line)}});
 }
 
 std::string write_calibration_json(const Calibration& calibration) {

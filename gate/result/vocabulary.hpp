@@ -78,10 +78,11 @@ struct Names<MetricName> {
 };
 
 /// How a metric was timed.
-enum class Clock { own_time, wall_time, synchronised_wall_time, cupti, cuda_events };
+enum class Clock { own_time, wall_time, synchronised_wall_time, cupti, cuda_events, reported };
 template <>
 struct Names<Clock> {
-  static constexpr std::array all{"own_time", "wall_time", "synchronised_wall_time", "cupti", "cuda_events"};
+  static constexpr std::array all{"own_time", "wall_time",   "synchronised_wall_time",
+                                  "cupti",    "cuda_events", "reported"};
 };
 
 enum class WorkloadEdit { added, removed, renamed, edited };

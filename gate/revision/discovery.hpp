@@ -8,7 +8,7 @@
 namespace kernel_gate {
 
 /// The Python files among `files` that define both `make_inputs` and `run` at their top level, sorted.
-/// Nothing is imported.
+/// If there are none, KernelBench's problem files. Nothing is imported.
 std::vector<std::string> discover_workloads(const fs::path& root, const std::vector<std::string>& files);
 
 /// The line on which a workload defines `run`; 1 if that cannot be told.

@@ -7,10 +7,12 @@ target_link_options(timer PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--g
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/timer/exports.map")
 
 kernel_gate_library(worker
-  SOURCES channel.cpp fork_server.cpp forked_worker.cpp launcher.cpp values.cpp
+  SOURCES channel.cpp fork_server.cpp forked_worker.cpp invocation.cpp launcher.cpp values.cpp
   USES revision NEEDS nlohmann_json::nlohmann_json)
 
 file(GLOB_RECURSE shim_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/shim shim/*.py)
 list(TRANSFORM shim_files REPLACE "^(.+)$" "\\1=${CMAKE_CURRENT_SOURCE_DIR}/shim/\\1")
-kernel_gate_embed(worker ${shim_files} "libtimer.so=${CMAKE_CURRENT_BINARY_DIR}/libtimer.so")
+file(GLOB native_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} native/*)
+list(TRANSFORM native_files REPLACE "^(.+)$" "\\1=${CMAKE_CURRENT_SOURCE_DIR}/\\1")
+kernel_gate_embed(worker ${shim_files} ${native_files} "libtimer.so=${CMAKE_CURRENT_BINARY_DIR}/libtimer.so")
 add_dependencies(worker timer)

@@ -12,7 +12,8 @@ struct Failure {
   std::string cause;  ///< One line.
   std::string log;
   bool out_of_memory = false;
-  bool crashed = false;  ///< Its process died, and not for want of memory.
+  bool crashed = false;         ///< Its process died, and not for want of memory.
+  bool is_unsupported = false;  ///< The runtime says that such a row cannot exist.
 };
 
 /// After this, the worker can still say where its code came from if it is alive, but is unfit for timing.

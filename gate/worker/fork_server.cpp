@@ -44,12 +44,9 @@ ForkServer::ForkServer(Command command, const std::string& runtime) {
   if (reply.contains("error")) {
     const std::string log = log_.tail();
     const bool is_noexec = log.find("failed to map segment") != std::string::npos;
-    throw UsageError(trim(fmt::format("{0} cannot run {1}: {2}.\n{3}\n{4}", command.arguments[0], runtime,
-                                      reply["error"].get<std::string>(),
-                                      is_noexec ? "Set TMPDIR to a folder that allows programs to run."
-                                                : "Install PyTorch there (`python -m pip install torch`), or "
-                                                  "name another interpreter with --python.",
-                                      log)));
+    const char* fix = is_noexec ? ". Set TMPDIR to a folder that allows programs to run." : "";
+    throw UsageError(trim(fmt::format("{} cannot run {}: {}{}\n{}", command.arguments[0], runtime,
+                                      reply["error"].get<std::string>(), fix, log)));
   }
   torch_version_ = reply.value("torch", "");
 }

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "gate/result/units.hpp"
+#include "gate/result/usage_error.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/process_tree.hpp"
 #include "gate/system/stopwatch.hpp"
@@ -99,21 +100,51 @@ std::optional<GpuState> ForkedWorker::gpu_state() {
 
 void ForkedWorker::load(const std::string& path, const Cell& cell, std::uint32_t seed, WatchFiles watch) {
   settings_ = cell.settings;
-  has_before_call_ = request("the import", {{"do", "load"},
+  const Json reply = request("the import", {{"do", "load"},
                                             {"path", path},
                                             {"threads", cell.configuration.threads},
                                             {"device", name_of(cell.configuration.device)},
                                             {"seed", seed},
-                                            {"watch_files", watch == WatchFiles::yes}})
-                         .at("has_before_call");
+                                            {"watch_files", watch == WatchFiles::yes},
+                                            {"flat_results", cell.compares_runtimes}});
+  has_before_call_ = reply.at("has_before_call");
+  compiles_ = reply.at("compiles");
 }
 
 void ForkedWorker::make_inputs(const Cell& cell) {
   settings_ = cell.settings;
   request("make_inputs", {{"do", "make_inputs"},
+                          {"key", cell.configuration.key()},
                           {"batch_size", cell.configuration.batch_size},
                           {"dtype", cell.configuration.dtype},
                           {"arguments", Json::parse(cell.arguments)}});
+  adapt();
+}
+
+void ForkedWorker::adapt() {
+  is_adapting_ = true;
+  request(compiles_ ? "compiling" : "its first calls", {{"do", "adapt"}});
+  is_adapting_ = false;
+}
+
+const Invocation& ForkedWorker::invoke(const Cell& cell) {
+  const std::string key =
+      fmt::format("{} {} {}", cell.configuration.batch_size, cell.configuration.dtype, cell.arguments);
+  if (const auto earlier = invocations_.find(key); earlier != invocations_.end()) return earlier->second;
+  make_inputs(cell);
+  const Json reply = request("a run of it", {{"do", "invoke"}});
+  Invocation invocation{.wall_seconds = reply.at("seconds")};
+  try {
+    if (const std::string report = reply.at("report"); !report.empty())
+      invocation.benchmarks = read_benchmark_json(report);
+  } catch (const std::invalid_argument& error) {
+    fail({error.what()});
+  }
+  return invocations_[key] = std::move(invocation);
+}
+
+void ForkedWorker::forget_tuning() {
+  request("resetting its autotuner", {{"do", "forget_tuning"}});
 }
 
 void ForkedWorker::release_inputs() {
@@ -124,13 +155,18 @@ void ForkedWorker::before_call() {
   request("before_call", {{"do", "before_call"}});
 }
 
-std::optional<Storage> ForkedWorker::call() {
+CallFacts ForkedWorker::call() {
   ++calls_made_;
   const Json reply = request("a call", {{"do", "call"}});
-  for (const Storage dtype : {Storage::bfloat16, Storage::float16}) {
-    if (std::ranges::count(reply.at("autocast"), Json(name_of(dtype))) > 0) return dtype;
+  CallFacts facts;
+  for (const Storage dtype : {Storage::float16, Storage::bfloat16}) {
+    if (std::ranges::count(reply.at("autocast"), Json(name_of(dtype))) > 0) facts.autocast = dtype;
   }
-  return std::nullopt;
+  reply.at("compile_seconds").get_to(facts.compilation.seconds);
+  reply.at("graph_breaks").get_to(facts.compilation.graph_breaks);
+  for (const auto& [kernel, choice] : reply.at("autotuning").items())
+    facts.compilation.autotuning.push_back(kernel + ": " + choice.get<std::string>());
+  return facts;
 }
 
 Values ForkedWorker::read_inputs() {
@@ -166,7 +202,9 @@ void ForkedWorker::write_inputs(const Values& values) {
                        {"offset", value.offset},
                        {"bytes", value.bytes.size()}});
   }
-  request("replacing its inputs", {{"do", "write_inputs"}, {"values", entries}}, {values.descriptor()});
+  const Json reply =
+      request("replacing its inputs", {{"do", "write_inputs"}, {"values", entries}}, {values.descriptor()});
+  if (reply.at("adapt_again")) adapt();
 }
 
 Origins ForkedWorker::origins() {
@@ -242,10 +280,13 @@ Json ForkedWorker::request(std::string_view step, const Json& message, const std
   }
   if (!reply.contains("error")) return reply;
   const std::string error = reply["error"];
+  if (reply.at("kind") == "missing")
+    throw UsageError(fmt::format("{}: {}", launcher_.server.arguments.front(), error));
   // A kernel's fault surfaces late, and only what the kernel printed says where it was.
   const std::string printed =
       error.find("CUDA error") == std::string::npos ? "" : last_lines(log_.tail(), 5) + "\n";
-  fail({error, printed + last_lines(reply["traceback"].get<std::string>(), 60), mentions_memory(error)});
+  fail({error, printed + last_lines(reply["traceback"].get<std::string>(), 60), mentions_memory(error), false,
+        reply.at("kind") == "unsupported"});
 }
 
 std::string ForkedWorker::await_reply(std::string_view step) {
@@ -256,7 +297,7 @@ std::string ForkedWorker::await_reply(std::string_view step) {
     if (has_ended(id_)) break;  // A process that it forked may hold the socket open.
     log_.drop_old_output();
     const double now = waiting.seconds();
-    if (is_compiling(id_)) compiling_seconds += now - checked_at;
+    if ((is_adapting_ && compiles_) || is_compiling(id_)) compiling_seconds += now - checked_at;
     checked_at = now;
     if (compiling_seconds > compile_limit_seconds_)
       fail_by_timeout(step, "build_timeout", compile_limit_seconds_);

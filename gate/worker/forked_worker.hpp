@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include "gate/worker/block_timer.hpp"
 #include "gate/worker/failure.hpp"
 #include "gate/worker/fork_server.hpp"
+#include "gate/worker/invocation.hpp"
 #include "gate/worker/values.hpp"
 
 namespace kernel_gate {
@@ -19,6 +21,11 @@ namespace kernel_gate {
 struct CallPreparation {
   std::vector<std::string> reset;  ///< Paths of the inputs and gradients that calls write to.
   bool call_by_call = false;
+};
+
+struct CallFacts {
+  std::optional<Storage> autocast;  ///< The coarsest dtype that the call turned autocast on with.
+  Compilation compilation;
 };
 
 enum class WatchFiles { no, yes };
@@ -52,13 +59,16 @@ class ForkedWorker final : public BlockTimer {
 
   /// Imports `path`, for cells with the device and threads of `cell`. `seed` seeds every random generator.
   void load(const std::string& path, const Cell& cell, std::uint32_t seed, WatchFiles watch);
-  /// Replaces the last cell's inputs.
+  /// Replaces the last cell's inputs, and lets the runtime compile for them.
   void make_inputs(const Cell& cell);
   void release_inputs();
 
   void before_call();
-  /// Gives the coarsest dtype that it turned autocast on with.
-  std::optional<Storage> call();
+  CallFacts call();
+  /// Starts an executable, unless it has run with the same arguments in this worker.
+  const Invocation& invoke(const Cell& cell);
+  /// Makes Triton's autotuner choose again, in this process.
+  void forget_tuning();
   /// With their gradients.
   Values read_inputs();
   Values read_result();
@@ -81,6 +91,7 @@ class ForkedWorker final : public BlockTimer {
   nlohmann::json request(std::string_view step, const nlohmann::json& message,
                          const std::vector<int>& descriptors = {});
   std::string await_reply(std::string_view step);
+  void adapt();
   Values read_values(const char* request_name);
   std::optional<ExitStatus> end();
   [[noreturn]] void fail_by_timeout(std::string_view step, std::string_view setting, double limit_seconds);
@@ -95,7 +106,10 @@ class ForkedWorker final : public BlockTimer {
   double compile_limit_seconds_;
   RowSettings settings_;
   Cores cores_;
+  std::map<std::string, Invocation> invocations_;
   bool has_before_call_ = false;
+  bool compiles_ = false;
+  bool is_adapting_ = false;
   std::int64_t calls_made_ = 0;
   std::int64_t memory_at_start_ = 0;
 };

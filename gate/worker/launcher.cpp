@@ -33,6 +33,7 @@ Launcher make_launcher(Side side, const fs::path& python, const fs::path& scratc
     environment[name] = "1";
   // Caches keyed by content are shared.
   environment.insert({{"TORCHINDUCTOR_CACHE_DIR", cache / "inductor"}, {"TRITON_CACHE_AUTOTUNING", "1"}});
+  environment["KERNEL_GATE_ARTEFACTS"] = cache / "artefacts";
   environment.emplace("GLIBC_TUNABLES", steady_malloc);
   environment.erase("PYTHONSAFEPATH");  // It would hide the shim from its own start script.
   return {.side = side,
@@ -42,22 +43,13 @@ Launcher make_launcher(Side side, const fs::path& python, const fs::path& scratc
           // Extensions are cached by name, so each side needs its own folder.
           .environment = {{"PWD", snapshot},
                           {"TMPDIR", home / "tmp"},
+                          {"KERNEL_GATE_SIDE_FOLDER", home / "tmp"},
                           {"TORCH_EXTENSIONS_DIR", home / "extensions"}},
           .imports = {.snapshot = snapshot}};
 }
 
 void unpack_shim(const fs::path& scratch) {
   for (const EmbeddedFile& file : embedded_files()) write_file(scratch / "shim" / file.name, file.content);
-}
-
-std::vector<std::string> available_runtimes() {
-  std::vector<std::string> names;
-  for (const EmbeddedFile& file : embedded_files()) {
-    const fs::path path(file.name);
-    if (path.parent_path().filename() == "runtimes" && path.stem() != "__init__")
-      names.push_back(path.stem());
-  }
-  return names;
 }
 
 }  // namespace kernel_gate

@@ -35,7 +35,4 @@ void unpack_shim(const fs::path& scratch);
 /// A launcher that imports from the environment only.
 Launcher make_launcher(Side side, const fs::path& python, const fs::path& scratch, const fs::path& cache);
 
-/// One for each file in the shim's `runtimes` folder.
-std::vector<std::string> available_runtimes();
-
 }  // namespace kernel_gate

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from support.repository import PROJECT
 
-from . import gpu, overhead, suites, tools
+from . import gpu, overhead, runtimes, suites, tools
 
 # The slower a peer, the fewer its runs.
 PEERS = {"pytest-benchmark": 3, "asv": 1, "pyperf": 1}
@@ -107,7 +107,11 @@ def main():
         "--record", type=Path, default=PROJECT / "build/bench.jsonl", help="delete it to start anew"
     )
     parser.add_argument("--extras", action="store_true", help="only the simulation and the timer's overhead")
+    parser.add_argument("--runtimes", action="store_true", help="only each runtime's cold and warm cost")
     options = parser.parse_args()
+    if options.runtimes:
+        runtimes.print_costs(options.device)
+        return
     if options.extras:
         subprocess.run([PROJECT / "build/tests/simulation"], check=True)
         print(

@@ -57,7 +57,7 @@ TEST(Config, AGpuRowHasTwoMetricsWithTheirOwnBands) {
 TEST(Config, AWorkloadsOwnNeedForAGpuOutlastsTheFlags) {
   const std::string text = "workloads: [{path: a.py, device: cuda}]";
   EXPECT_EQ(matrix_of(text, "device: auto")[0].configuration.device, Device::cuda);
-  EXPECT_TRUE(matrix_of(text, "device: cpu")[0].device_refused);
+  EXPECT_TRUE(contains(matrix_of(text, "device: cpu")[0].refusal, "limited to the CPU"));
   EXPECT_EQ(matrix_of("{device: cuda, workloads: a.py}", "device: cpu")[0].configuration.device, Device::cpu);
 }
 

@@ -22,6 +22,7 @@ class ScriptedRun {
       : scripts_(scripts), jobs_(scripts.size()), started_(scripts.size()) {
     std::vector<JobGroup> groups;
     for (std::size_t index = 0; index < scripts.size(); ++index) {
+      jobs_[index].cell.configuration.runtime = default_runtime;
       jobs_[index].row.metrics.emplace_back();
       jobs_[index].needs_whole_machine = scripts[index].needs_whole_machine;
       groups.push_back({&jobs_[index]});

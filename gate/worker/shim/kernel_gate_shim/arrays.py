@@ -1,4 +1,4 @@
-"""Reads and overwrites PyTorch tensors and NumPy arrays, without importing either."""
+"""Reads and overwrites PyTorch tensors, NumPy arrays and GpuArrays, without importing a framework."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import contextlib
 import ctypes
 import sys
 from typing import Any, Callable, NamedTuple
+
+from .gpu_array import GpuArray
 
 # What the gate can read. Other floating-point types are widened to float32.
 _STORAGES = frozenset(
@@ -32,19 +34,36 @@ def is_array(value: Any) -> bool:
     if is_tensor(value):
         return not value.is_meta
     numpy = sys.modules.get("numpy")
-    return (
+    return isinstance(value, GpuArray) or (
         numpy is not None
         and isinstance(value, (numpy.ndarray, numpy.generic))
         and value.dtype.kind in "biufc"
     )
 
 
+def is_writable(array: Any) -> bool:
+    """As a whole: a broadcast view or a sparse tensor is not."""
+    if is_tensor(array):
+        is_plain = array.layout == sys.modules["torch"].strided and not array.is_nested
+        return is_plain and all(step != 0 or size <= 1 for step, size in zip(array.stride(), array.shape))
+    return isinstance(array, GpuArray) or bool(array.flags.writeable)
+
+
 def gradient_of(value: Any) -> Any:
     return value.grad if is_tensor(value) and (value.is_leaf or value.retains_grad) else None
 
 
+def in_export_order(result: Any) -> list[Any]:
+    """The arrays in a result, as an exported model returns them."""
+    if "torch" in sys.modules:
+        result = sys.modules["torch"].utils._pytree.tree_leaves(result)
+    return [value for value in (result if isinstance(result, (list, tuple)) else [result]) if is_array(value)]
+
+
 def to_dense(value: Any) -> Dense:
     """The elements in row-major order on the host. Complex numbers become a last axis of two."""
+    if isinstance(value, GpuArray):
+        return Dense(value.dtype, value.dtype, value.shape, memoryview(value.read()), None)
     return _dense_tensor(value) if is_tensor(value) else _dense_numpy(value)
 
 
@@ -82,6 +101,9 @@ def _dense_numpy(array: Any) -> Dense:
 
 
 def _assign(target: Any, source: Any) -> None:
+    if isinstance(target, GpuArray):
+        target.assign(source)
+        return
     if not is_tensor(target):
         target[...] = source
         return
@@ -96,7 +118,9 @@ def _assign(target: Any, source: Any) -> None:
 
 def overwrite(target: Any, storage: str, data: bytearray) -> None:
     """The reverse of `to_dense`, for a real array of the same shape. Raises if it cannot be written."""
-    if is_tensor(target):
+    if isinstance(target, GpuArray):
+        target.write(data)
+    elif is_tensor(target):
         torch = sys.modules["torch"]
         _assign(target, torch.frombuffer(data, dtype=getattr(torch, storage)).reshape(target.shape))
     else:
@@ -107,3 +131,15 @@ def restorer(target: Any) -> Callable[[], None]:
     """A function that gives the array its present values back."""
     saved = target.detach().clone() if is_tensor(target) else target.copy()
     return lambda: _assign(target, saved)
+
+
+def gradient_restorer(tensor: Any) -> Callable[[], None]:
+    gradient = gradient_of(tensor)
+    restore_values = None if gradient is None else restorer(gradient)
+
+    def restore() -> None:
+        tensor.grad = gradient
+        if restore_values is not None:
+            restore_values()
+
+    return restore

@@ -59,6 +59,12 @@ def bind(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     return ctypes.byref(_Callable(invoke, release, function, arguments, None))
 
 
+def bind_library(library: ctypes.CDLL) -> Any:
+    """The same for a compiled workload, with no Python at all."""
+    invoke, release = (ctypes.cast(each, ctypes.c_void_p) for each in (library.kg_invoke, library.kg_release))
+    return ctypes.byref(_Callable(invoke, release, None, None, None))
+
+
 def become_server() -> None:
     _library.kg_become_server()
 

@@ -10,7 +10,7 @@ import os
 import sys
 import tempfile
 import traceback
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 from . import errors, native, triton_start
 from .channel import Channel
@@ -19,6 +19,7 @@ from .runtimes import Runtime
 from .worker import Session, work
 
 _GATE_DESCRIPTOR = 3
+_ASK_NVML = "PYTORCH_NVML_BASED_CUDA_CHECK"
 
 
 def _become_worker(request: dict[str, Any], descriptors: list[int], runtime: Runtime) -> NoReturn:
@@ -58,14 +59,29 @@ def _freeze_objects() -> None:
     gc.freeze()
 
 
+def _import_runtime(name: str) -> Runtime:
+    # Many modules ask whether there is a GPU. PyTorch's usual way of finding out does not survive a fork.
+    is_ours = _ASK_NVML not in os.environ
+    os.environ.setdefault(_ASK_NVML, "1")
+    runtime: Runtime = importlib.import_module(f".runtimes.{name}", __package__).RUNTIME
+    for module in os.environ.get("KERNEL_GATE_PRELOAD", "").split():
+        importlib.import_module(module)
+    with contextlib.suppress(ImportError):
+        importlib.import_module("numpy.random")  # So that it can be seeded before a workload is imported.
+    if is_ours:
+        del os.environ[_ASK_NVML]
+    return runtime
+
+
 def serve() -> None:
     channel = Channel(_GATE_DESCRIPTOR)
     try:
-        runtime = cast(Runtime, importlib.import_module(f".runtimes.{sys.argv[1]}", __package__))
-        with contextlib.suppress(ImportError):
-            importlib.import_module("numpy.random")  # So that it can be seeded before a workload is imported.
+        runtime = _import_runtime(sys.argv[1])
     except Exception as error:
-        channel.send(errors.describe(error))
+        is_missing = isinstance(error, ModuleNotFoundError) and "." not in (error.name or ".")
+        channel.send(
+            errors.describe(errors.MissingPackage(getattr(error, "name", "")) if is_missing else error)
+        )
         return
     native.become_server()
     _freeze_objects()

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import inspect
 import os
 import random
 import sys
-from types import ModuleType
+import tempfile
+import time
 from typing import Any, Callable
 
-from . import arrays, errors, native, transfer, triton_start
+from . import arrays, artefacts, autotuning, errors, native, transfer, triton_start
 from .autocast import watch_autocast
 from .channel import Channel
 from .imports import OwnCodeFinder
-from .leaves import Leaf, flatten
+from .leaves import flatten
+from .native_library import NativeCall
+from .program import Program
 from .runtimes import Runtime
+from .workload import Workload
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -24,16 +27,19 @@ Reply = dict[str, Any]
 
 
 class Session:
-    _workload: ModuleType
+    _workload: Workload
+    _program: Program
     _run: Callable[..., Any]
 
     def __init__(self, runtime: Runtime, finder: OwnCodeFinder) -> None:
         self._runtime = runtime
         self._finder = finder
+        self._has_flat_results = False
+        self._compile_seconds = 0.0
         self._threads = 1
         self._device = "cpu"
         self._seed = 0
-        self._inputs: tuple[Any, ...] = ()
+        self._autocast: set[str] = set()
         self._result: Any = None
         self._bound_run: Any = None
         self._bound_prepare: Any = None
@@ -41,49 +47,88 @@ class Session:
     def find_gpu(self) -> Reply:
         return {"name": self._runtime.find_gpu()}
 
-    def load(self, path: str, threads: int, device: str, seed: int, watch_files: bool) -> Reply:
+    def load(
+        self, path: str, threads: int, device: str, seed: int, watch_files: bool, flat_results: bool
+    ) -> Reply:
+        self._has_flat_results = flat_results
         self._threads, self._device, self._seed = threads, device, seed
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
+        self._runtime.require(device)
         if watch_files:
             self._finder.watch_files()
         self._start_step(0)
-        self._workload = self._finder.load_workload(path)
-        for name, form in (("make_inputs", "batch_size, dtype, device"), ("run", "*inputs")):
-            if not callable(getattr(self._workload, name, None)):
-                raise errors.WorkloadError(f"It has no function `{name}`. Add `def {name}({form}):`")
-        return {"has_before_call": hasattr(self._workload, "before_call")}
+        start = time.monotonic()
+        self._workload = self._runtime.open(path, self._finder)
+        if not path.endswith(".py"):
+            self._compile_seconds = time.monotonic() - start
+        return {"has_before_call": self._workload.before_call is not None, "compiles": self._runtime.compiles}
 
-    def make_inputs(self, batch_size: int, dtype: str, arguments: dict[str, Any]) -> Reply:
+    def make_inputs(self, key: str, batch_size: int, dtype: str, arguments: dict[str, Any]) -> Reply:
         self.release()
         self._start_step(1)
-        make = self._workload.make_inputs
-        axes = self._axis_arguments(make, dtype)
         native.level_heap()
-        made = make(batch_size, **axes, **arguments)
-        self._inputs = () if made is None else tuple(made) if isinstance(made, (tuple, list)) else (made,)
-        self._run = self._runtime.adapt(self._workload, self._inputs)
+        functions, inputs = self._workload.with_inputs(
+            batch_size, {"dtype": dtype, "device": self._device}, arguments
+        )
+        folder = artefacts.for_this_run(key)
+        self._program = Program(
+            functions.run,
+            functions.before_call,
+            functions.wait,
+            inputs,
+            dtype,
+            self._device,
+            self._threads,
+            folder,
+        )
+        if self._runtime.compiles:
+            # A fault of the workload's own gets a plain traceback this way, and a hang the shorter limit.
+            with self._program.rehearsal(), watch_autocast() as self._autocast:
+                functions.run(*inputs)
+        return {}
+
+    def adapt(self) -> Reply:
+        start = time.monotonic()
+        self._run = self._runtime.adapt(self._program)
+        self._compile_seconds += time.monotonic() - start
         self._start_step(2)
         return {}
 
     def release(self) -> Reply:
-        self._inputs, self._result, self._bound_run, self._bound_prepare = (), None, None, None
+        for name in ("_program", "_run"):
+            vars(self).pop(name, None)
+        self._result, self._bound_run, self._bound_prepare = None, None, None
+        self._autocast = set()
         gc.collect()
         native.release_heap_padding()
         return {}
 
     def before_call(self) -> Reply:
-        if hasattr(self._workload, "before_call"):
-            self._workload.before_call(*self._inputs)
+        self._program.prepare_call()
         return {}
 
     def call(self) -> Reply:
-        with watch_autocast() as dtypes:
-            self._result = self._run(*self._inputs)
+        with contextlib.nullcontext(self._autocast) if self._runtime.compiles else watch_autocast() as dtypes:
+            result = self._run(*self._program.inputs)
         self._runtime.finish(self._device)
-        return {"autocast": sorted(dtypes)}
+        self._result = self._runtime.fetch(result)
+        if self._has_flat_results:
+            self._result = arrays.in_export_order(self._result)
+        compile_seconds, self._compile_seconds = self._compile_seconds, 0.0
+        return {
+            "autocast": sorted(dtypes),
+            "compile_seconds": compile_seconds if self._runtime.compiles else 0,
+            "graph_breaks": self._runtime.graph_breaks(),
+            "autotuning": autotuning.take_choices(),
+        }
+
+    def invoke(self) -> Reply:
+        """For a runtime whose `run` starts an executable."""
+        reply: Reply = self._run(*self._program.inputs)
+        return reply
 
     def read_inputs(self, descriptor: int) -> Reply:
-        leaves = self._input_leaves()
+        leaves = self._program.leaves()
         gradients = [
             leaf._replace(path=leaf.path + ".grad", value=arrays.gradient_of(leaf.value)) for leaf in leaves
         ]
@@ -95,8 +140,13 @@ class Session:
         return {"values": transfer.write_leaves(leaves, descriptor)}
 
     def write_inputs(self, values: list[dict[str, Any]], descriptor: int) -> Reply:
-        transfer.read_into_leaves(self._input_leaves(), values, descriptor)
-        return {}
+        leaves = self._program.leaves()
+        transfer.read_into_leaves(leaves, values, descriptor)
+        weights = {leaf.path for leaf in leaves if leaf.is_state}
+        is_stale = self._runtime.copies_weights and any(value["path"] in weights for value in values)
+        if is_stale:
+            self._program.folder = tempfile.mkdtemp()
+        return {"adapt_again": is_stale}
 
     def origins(self) -> Reply:
         return self._finder.origins()
@@ -104,29 +154,38 @@ class Session:
     def triton_use(self) -> Reply:
         return {"use": triton_start.describe_use()}
 
+    def forget_tuning(self) -> Reply:
+        autotuning.forget()
+        return {}
+
     def prepare_timing(self, reset: list[str], call_by_call: bool) -> Reply:
         """`reset` names the inputs and gradients that go back to their present state before every call."""
-        wanted = set(reset)
-        steps = []
-        for leaf in self._input_leaves():
-            if leaf.path in wanted and arrays.is_array(leaf.value):
-                steps.append(arrays.restorer(leaf.value))
-            if leaf.path + ".grad" in wanted and arrays.is_tensor(leaf.value):
-                steps.append(_gradient_restorer(leaf.value))
+        program = self._program
+        steps = [*program.restorers(set(reset)), program.prepare_call]
 
         def prepare() -> None:
             for step in steps:
                 step()
-            self.before_call()
 
-        self._bound_run = native.bind(self._run, self._inputs)
+        if isinstance(self._run, NativeCall):
+            self._run.library.use_inputs(self._run.inputs)
+            self._bound_run = native.bind_library(self._run.library.functions)
+        else:
+            self._bound_run = native.bind(self._run, program.inputs)
         self._bound_prepare = native.bind(prepare, ()) if call_by_call else None
         gc.collect()
         native.level_heap()
         return {}
 
     def time_block(self, calls: int, clock: int, cold_l2: bool) -> Reply:
-        return native.time_block(self._bound_run, self._bound_prepare, calls, clock, self._threads, cold_l2)
+        try:
+            return native.time_block(
+                self._bound_run, self._bound_prepare, calls, clock, self._threads, cold_l2
+            )
+        except RuntimeError as error:
+            if isinstance(self._run, NativeCall) and str(error) == "the workload failed":
+                self._run.library.ask("kg_last_error")
+            raise
 
     def move_heap(self) -> Reply:
         return {"moved": native.move_heap()}
@@ -143,9 +202,6 @@ class Session:
     def gpu_state(self) -> Reply:
         return native.read_gpu_state()
 
-    def _input_leaves(self) -> list[Leaf]:
-        return flatten("inputs", self._inputs)
-
     def _start_step(self, step: int) -> None:
         """Each step gets the same random numbers on both sides, however many the one before it drew."""
         self._runtime.configure(self._threads, self._device)
@@ -154,31 +210,6 @@ class Session:
         self._runtime.seed(seed)
         if "numpy" in sys.modules:
             sys.modules["numpy"].random.seed(seed)
-
-    def _axis_arguments(self, make: Callable[..., Any], dtype: str) -> dict[str, str]:
-        parameters = inspect.signature(make).parameters
-        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        passed = {}
-        for name, value, default in (("dtype", dtype, "float32"), ("device", self._device, "cpu")):
-            if takes_any or name in parameters:
-                passed[name] = value
-            elif value != default:
-                raise errors.WorkloadError(
-                    f'make_inputs cannot be told {name}="{value}". Give it a `{name}` parameter'
-                )
-        return passed
-
-
-def _gradient_restorer(tensor: Any) -> Callable[[], None]:
-    gradient = arrays.gradient_of(tensor)
-    restore_values = None if gradient is None else arrays.restorer(gradient)
-
-    def restore() -> None:
-        tensor.grad = gradient
-        if restore_values is not None:
-            restore_values()
-
-    return restore
 
 
 def work(channel: Channel, session: Session) -> None:

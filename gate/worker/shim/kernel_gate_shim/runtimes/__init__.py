@@ -1,27 +1,66 @@
-"""One module for each runtime, named as in the configuration.
+"""One module for each runtime, named as in the configuration, with a `RUNTIME` of the class below.
 
 A fork server imports its runtime's module once, so the import may load a framework but must start no thread
 and make no CUDA call.
+
+The build reads two more lines from each module, so that the gate can plan without Python:
+
+    FILES = ".py .onnx"    the suffixes that it opens, or "*" for executables; default ".py"
+    DEVICE = "cuda"        it needs a GPU; with "cpu", `device: auto` means the CPU
 """
 
 from __future__ import annotations
 
-from types import ModuleType
-from typing import Any, Callable, Protocol
+from typing import Any, Callable
+
+from .. import cuda_driver
+from ..imports import OwnCodeFinder
+from ..program import Program
+from ..workload import Workload, open_python_workload
 
 
-class Runtime(Protocol):
-    def versions(self) -> dict[str, str]: ...
+class Runtime:
+    """The defaults suit a Python function that needs no framework."""
+
+    compiles = False
+    """Whether `adapt` may take as long as a build."""
+
+    copies_weights = False
+    """Whether what `adapt` returns has its own copy of the modules among the inputs."""
+
+    def versions(self) -> dict[str, str]:
+        return {}
 
     def find_gpu(self) -> str:
         """The name of a GPU that answers. Raises with the reason if there is none."""
+        return cuda_driver.use_gpu()
 
-    def configure(self, threads: int, device: str) -> None: ...
+    def require(self, device: str) -> None:
+        """Raises MissingTool, before any of the workload is loaded."""
 
-    def seed(self, seed: int) -> None: ...
+    def configure(self, threads: int, device: str) -> None:
+        if device == "cuda":
+            cuda_driver.use_gpu()
 
-    def adapt(self, workload: ModuleType, inputs: tuple[Any, ...]) -> Callable[..., Any]:
+    def seed(self, seed: int) -> None:
+        """For the framework's own generators."""
+
+    def open(self, path: str, finder: OwnCodeFinder) -> Workload:
+        return open_python_workload(finder.load_workload(path))
+
+    def adapt(self, program: Program) -> Callable[..., Any]:
         """What to time, given the inputs. Compiling and capturing belong here."""
+        return program.run
 
     def finish(self, device: str) -> None:
         """Waits for asynchronous work, so that its results and errors are in."""
+        if device == "cuda":
+            cuda_driver.synchronise()
+
+    def fetch(self, result: Any) -> Any:
+        """A call's result, as tensors or arrays."""
+        return result
+
+    def graph_breaks(self) -> list[str]:
+        """The reason for each, in the last `adapt`."""
+        return []

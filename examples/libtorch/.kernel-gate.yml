@@ -1,0 +1,2 @@
+batch_sizes: [8]
+workloads: [swiglu.cpp]

@@ -1,0 +1,9 @@
+runtimes: [triton]
+preload: [torch._dynamo, torch.distributed.tensor]  # what Liger-Kernel would import in every process
+dtypes: [bfloat16]
+batch_sizes: [8]
+workloads:
+  - path: liger_rms_norm.py
+    cases:
+      forward: {backward: false}
+      backward: {backward: true}

@@ -1,0 +1,3 @@
+runtimes: [python]
+batch_sizes: [64]
+workloads: [gelu.py]

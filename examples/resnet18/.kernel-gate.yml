@@ -1,0 +1,3 @@
+runtimes: [pytorch_eager, onnxruntime, libtorch]
+preload: [timm]
+workloads: [classify.py]

@@ -1,0 +1,3 @@
+runtimes: [triton]
+batch_sizes: [4096]
+workloads: [fused_softmax.py]

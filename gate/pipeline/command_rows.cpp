@@ -1,0 +1,81 @@
+#include "gate/pipeline/command_rows.hpp"
+
+#include <fmt/format.h>
+
+#include "gate/pipeline/failures.hpp"
+#include "gate/result/usage_error.hpp"
+
+namespace kernel_gate {
+namespace {
+
+Job row_for(const Job& whole, const std::string& benchmark, const Sides<Invocation>& first) {
+  Job job = whole;
+  job.benchmark = benchmark;
+  std::optional<std::string>& name = job.cell.configuration.case_name;
+  name = name ? *name + "/" + benchmark : benchmark;
+  job.row.configuration = job.cell.configuration;
+
+  Failures failures;
+  for (const Side side : both_sides) {
+    if (const auto* found = first[side].find(benchmark); found != nullptr && !found->error.empty())
+      failures[side] = {found->error};
+  }
+  if (first.head.find(benchmark) == nullptr) {
+    job.give_up(Status::removed, "Base reports this benchmark, and head does not");
+  } else if (failures.base || failures.head) {
+    record_failures(job, failures);
+  } else if (first.base.find(benchmark) == nullptr) {
+    job.give_up(Status::added, "Base does not report this benchmark");
+  }
+  return job;
+}
+
+std::vector<Job> rows_of(Job job, Servers& servers, std::uint32_t seed) {
+  job.needs_whole_machine = true;  // Nothing is known of what it uses.
+  job.cell.settings.metrics.resize(1);
+  Sides<Invocation> first;
+  Failures failures;
+  for (const Side side : both_sides) {
+    try {
+      const auto worker = servers.fork_worker(side, job.runtime(side));
+      worker->load(job.path[side], job.cell, seed, WatchFiles::no);
+      first[side] = worker->invoke(job.cell);
+    } catch (const WorkerFailed& failed) {
+      failures[side] = failed.failure;
+    }
+  }
+  if (!failures.base && !failures.head && first.head.benchmarks.empty() && !first.base.benchmarks.empty())
+    failures.head = {"It writes no benchmark JSON, as base does"};
+  if (failures.base || failures.head) record_failures(job, failures);
+  if (!job.is_runnable() || first.head.benchmarks.empty()) return {job};
+
+  std::vector<Job> jobs;
+  for (const ReportedBenchmark& benchmark : first.head.benchmarks)
+    jobs.push_back(row_for(job, benchmark.name, first));
+  for (const ReportedBenchmark& benchmark : first.base.benchmarks) {
+    if (first.head.find(benchmark.name) == nullptr) jobs.push_back(row_for(job, benchmark.name, first));
+  }
+  return jobs;
+}
+
+}  // namespace
+
+void list_command_rows(Plan& plan, Servers& servers, std::uint32_t seed, Progress& progress) {
+  std::vector<Job> jobs;
+  for (Job& job : plan.jobs) {
+    if (!job.is_runnable() || !job.is_invoked()) {
+      jobs.push_back(std::move(job));
+      continue;
+    }
+    progress.update(job.cell.configuration.key());
+    std::ranges::move(rows_of(job, servers, seed), std::back_inserter(jobs));
+    if (jobs.size() > largest_matrix) {
+      throw UsageError(fmt::format(
+          "{}: its benchmarks bring the matrix past the limit of {} rows. Choose fewer with `args`.",
+          job.cell.workload_where, largest_matrix));
+    }
+  }
+  plan.jobs = std::move(jobs);
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,67 @@
+"""The GPU, for runtimes that have no framework to reach it through."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from typing import Any
+
+from .errors import WorkloadError
+
+_COMPUTE_CAPABILITY_ATTRIBUTES = (75, 76)
+
+
+@functools.cache
+def _driver() -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        raise WorkloadError("NVIDIA's driver is not installed") from None
+
+
+def _call(name: str, *arguments: Any) -> None:
+    if status := getattr(_driver(), name)(*arguments):
+        text = ctypes.c_char_p()
+        _driver().cuGetErrorString(status, ctypes.byref(text))
+        raise WorkloadError(f"CUDA error in {name}: {(text.value or b'unknown error').decode()}")
+
+
+@functools.cache
+def use_gpu() -> str:
+    """Makes the first GPU's primary context current, which is the one that libraries use. Gives its name."""
+    context = ctypes.c_void_p()
+    name = ctypes.create_string_buffer(256)
+    _call("cuInit", 0)
+    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    _call("cuCtxSetCurrent", context)
+    _call("cuDeviceGetName", name, len(name), 0)
+    return name.value.decode()
+
+
+def synchronise() -> None:
+    _call("cuCtxSynchronize")
+
+
+def architecture() -> str:
+    """ "90" for an H100."""
+    digits = ctypes.c_int(), ctypes.c_int()
+    for digit, attribute in zip(digits, _COMPUTE_CAPABILITY_ATTRIBUTES):
+        _call("cuDeviceGetAttribute", ctypes.byref(digit), attribute, 0)
+    return "".join(str(digit.value) for digit in digits)
+
+
+def copy(target: int, source: int, size: int) -> None:
+    """Between any two addresses, on the host or the GPU."""
+    _call("cuMemcpy", ctypes.c_uint64(target), ctypes.c_uint64(source), ctypes.c_size_t(size))
+
+
+class Memory:
+    """Bytes on the GPU, for as long as this lives."""
+
+    def __init__(self, size: int) -> None:
+        self._address = ctypes.c_uint64()
+        _call("cuMemAlloc_v2", ctypes.byref(self._address), ctypes.c_size_t(max(size, 1)))
+        self.address = self._address.value
+
+    def __del__(self) -> None:
+        _driver().cuMemFree_v2(self._address)

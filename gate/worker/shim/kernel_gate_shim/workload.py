@@ -1,0 +1,78 @@
+"""The functions of a workload, whatever kind of file it is."""
+
+from __future__ import annotations
+
+import inspect
+from types import ModuleType
+from typing import Any, Callable, NamedTuple
+
+from .errors import WorkloadError
+
+
+class Workload(NamedTuple):
+    make_inputs: Callable[..., Any]
+    run: Callable[..., Any]
+    before_call: Callable[..., Any] | None = None
+    wait: Callable[..., Any] | None = None
+
+    def with_inputs(
+        self, batch_size: int, axes: dict[str, str], arguments: dict[str, Any]
+    ) -> tuple[Workload, tuple[Any, ...]]:
+        """The inputs, and functions that take them by position. `axes` are the dtype and the device."""
+        made = self.make_inputs(batch_size, **self._accepted(axes), **arguments)
+        if not self._are_keywords(made):
+            return self, () if made is None else tuple(made) if isinstance(made, (tuple, list)) else (made,)
+        names = [name for name in inspect.signature(self.run).parameters if name in made]
+        names += sorted(set(made) - set(names))
+        functions = (function and _by_position(function, names) for function in self[1:])
+        return Workload(self.make_inputs, *functions), tuple(made[name] for name in names)  # type: ignore[arg-type]
+
+    def _accepted(self, axes: dict[str, str]) -> dict[str, str]:
+        parameters = inspect.signature(self.make_inputs).parameters
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        passed = {}
+        for name, default in (("dtype", "float32"), ("device", "cpu")):
+            if takes_any or name in parameters:
+                passed[name] = axes[name]
+            elif axes[name] != default:
+                raise WorkloadError(
+                    f'make_inputs cannot be told {name}="{axes[name]}". Give it a `{name}` parameter'
+                )
+        return passed
+
+    def _are_keywords(self, made: Any) -> bool:
+        """A dict can also be the one argument of `run`."""
+        if not isinstance(made, dict) or not _accepts(self.run, (), made):
+            return False
+        if not _accepts(self.run, (made,), {}):
+            return True
+        first = next(iter(inspect.signature(self.run).parameters))
+        constants = getattr(getattr(inspect.unwrap(self.run), "__code__", None), "co_consts", ())
+        return first in made and first not in constants  # Not `def run(x): x["x"]`.
+
+
+def _accepts(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[Any, Any]) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _by_position(function: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
+    parameters = inspect.signature(function).parameters.values()
+    if [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD][: len(names)] == names:
+        return function
+    return lambda *values: function(**dict(zip(names, values)))
+
+
+def open_python_workload(module: ModuleType) -> Workload:
+    if not hasattr(module, "make_inputs") and hasattr(module, "get_inputs"):
+        from . import kernelbench  # It needs PyTorch.
+
+        return Workload(kernelbench.input_maker(module), kernelbench.run)
+    for name, form in (("make_inputs", "batch_size, dtype, device"), ("run", "*inputs")):
+        if not callable(getattr(module, name, None)):
+            raise WorkloadError(f"It has no function `{name}`. Add `def {name}({form}):`")
+    hooks = (getattr(module, name, None) for name in ("before_call", "wait_for_work"))
+    return Workload(module.make_inputs, module.run, *hooks)

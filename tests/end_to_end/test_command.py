@@ -1,0 +1,88 @@
+"""The `command` runtime."""
+
+import json
+import os
+
+import pytest
+
+from support.runtime_workloads import gate
+
+GOOGLE_BENCHMARK = """
+#include <benchmark/benchmark.h>
+
+void takes(benchmark::State& state, double seconds) {
+  for (auto _ : state) state.SetIterationTime(seconds);
+}
+void fails(benchmark::State& state) { state.SkipWithError("no good"); }
+#define TAKES(name, seconds) BENCHMARK_CAPTURE(takes, name, seconds)->UseManualTime()->Iterations(1);
+%s
+BENCHMARK_MAIN();
+"""
+
+
+@pytest.mark.skipif(not os.path.exists("/usr/include/benchmark"), reason="needs libbenchmark-dev")
+def test_each_of_google_benchmarks_results_is_a_row(repo):
+    base = GOOGLE_BENCHMARK % "TAKES(same, 1e-3) TAKES(slowed, 1e-3) TAKES(gone, 1e-3)"
+    head = GOOGLE_BENCHMARK % "TAKES(same, 1e-3) TAKES(slowed, 2e-3) TAKES(added, 1e-3) BENCHMARK(fails);"
+    config = {"build": "c++ main.cpp -lbenchmark -o bench", "runtimes": "command", "workloads": "bench"}
+    run = gate(repo, {"main.cpp": (base, head)}, config)
+    rows = {row["case"].removeprefix("takes/").partition("/")[0]: row for row in run.rows}
+    assert {name: row["verdict"] for name, row in rows.items()} == {
+        "same": "equivalent",
+        "slowed": "slower",
+        "added": "new",
+        "gone": "removed",
+        "fails": "broken",
+    }
+    assert "no good" in rows["fails"]["cause"]
+    time = rows["slowed"]["metrics"]["time"]
+    assert (time["clock"], time["head"], rows["slowed"]["outputs"]) == (
+        "reported",
+        pytest.approx(2e-3),
+        "unchecked",
+    )
+
+
+def nvbench(seconds):
+    summary = {
+        "tag": "nv/cold/time/gpu/mean",
+        "data": [{"name": "value", "type": "float64", "value": str(seconds)}],
+    }
+    states = [{"name": f"Device=0 N={size}", "summaries": [summary]} for size in (1, 2)]
+    document = json.dumps({"benchmarks": [{"name": "copy", "states": states}]})
+    return f"import sys\nopen('runs', 'a').write('.')\nopen(sys.argv[2], 'w').write({document!r})\n"
+
+
+def test_nvbench_json_and_one_invocation_for_all_its_rows(repo):
+    counter = repo.home / "runs"
+    sides = [nvbench(seconds).replace("'runs'", repr(str(counter))) for seconds in (1e-5, 3e-5)]
+    config = {"runtimes": "command", "workloads": "bench.py", "cases": {"all": {"args": "--json {json}"}}}
+    run = gate(repo, {"bench.py": sides}, config)
+    assert run.verdicts("case") == {f"all/copy Device=0 N={size}": "slower" for size in (1, 2)}
+    assert len(counter.read_text()) == 2 + 2 * len(run.rows[0]["metrics"]["time"]["samples"])
+
+
+def test_wall_time_arguments_and_failures(repo):
+    def script(body):
+        return f'#!/bin/sh\n[ "$1 $KERNEL_GATE_DTYPE" = "--rows=3 float32" ] || exit 9\n{body}\n'
+
+    quick = script("sleep 0.1")
+    changes = {
+        "same.sh": (quick, quick),
+        "slowed.sh": (quick, script("sleep 0.4")),
+        "fails.sh": (quick, script("echo 'no device' >&2; exit 3")),
+        "garbled.sh": (quick, script("""echo '{"benchmarks": [{'""")),
+    }
+    repo.write(dict.fromkeys(changes, ""))
+    for name in changes:
+        (repo.root / name).chmod(0o755)
+    config = {
+        "runtimes": "command",
+        "workloads": [*changes],
+        "batch_sizes": 3,
+        "cases": {"a": {"args": ["--rows={batch_size}"]}},
+    }
+    rows = gate(repo, changes, config).by("workload")
+    assert [row["verdict"] for row in rows.values()] == ["equivalent", "slower", "broken", "broken"]
+    assert ("status 3" in rows["fails.sh"]["cause"], rows["fails.sh"]["log"].strip()) == (True, "no device")
+    assert "neither Google Benchmark's nor nvbench's" in rows["garbled.sh"]["cause"]
