@@ -5,8 +5,14 @@ source_file=$1
 clang_tidy=$(command -v clang-tidy-22 || command -v clang-tidy)
 passed=${XDG_CACHE_HOME:-$HOME/.cache}/kernel-gate-lint
 
+# Workloads and model runners are not part of the build: the gate compiles them against the user's LibTorch.
+flags=(-p build)
+if [[ $source_file == examples/* || $source_file == gate/worker/native/* ]]; then
+  flags=(-- -std=c++20 -Igate/worker/native -isystem "$(echo .venv/lib/*/site-packages/torch/include)")
+fi
+
 # The project's headers only: -MM leaves out the system's, and -MG those that need more flags to be found.
-mapfile -t inputs < <(c++ -std=c++20 -I. -MM -MG -nostdinc "$source_file" | tr -s ' ' '\n' | grep -E '^(gate|reporters|statistics|tests)/')
+mapfile -t inputs < <(c++ -std=c++20 -I. -Igate/worker/native -MM -MG -nostdinc "$source_file" | tr -s ' ' '\n' | grep -E '^(examples|gate|reporters|statistics|tests)/')
 key=$({
   "$clang_tidy" --version
   "$clang_tidy" -p build --dump-config "$source_file"
@@ -16,7 +22,7 @@ key=$({
 [ ! -e "$passed/$key" ] || exit 0
 
 # Compiler warnings are the build's business.
-if ! output=$("$clang_tidy" -p build --quiet --extra-arg=-w "$source_file" 2>&1); then
+if ! output=$("$clang_tidy" --quiet --extra-arg=-w "$source_file" "${flags[@]}" 2>&1); then
   echo "$output"
   exit 1
 fi

@@ -32,7 +32,6 @@ Job row_for(const Job& whole, const std::string& benchmark, const Sides<Invocati
 
 std::vector<Job> rows_of(Job job, Servers& servers, std::uint32_t seed) {
   job.needs_whole_machine = true;  // Nothing is known of what it uses.
-  job.cell.settings.metrics.resize(1);
   Sides<Invocation> first;
   Failures failures;
   for (const Side side : both_sides) {
@@ -47,6 +46,9 @@ std::vector<Job> rows_of(Job job, Servers& servers, std::uint32_t seed) {
   if (!failures.base && !failures.head && first.head.benchmarks.empty() && !first.base.benchmarks.empty())
     failures.head = {"It writes no benchmark JSON, as base does"};
   if (failures.base || failures.head) record_failures(job, failures);
+  // There is one figure. On a GPU, a reported one stands for device time, and wall time for the host's.
+  auto& metrics = job.cell.settings.metrics;
+  metrics = {first.head.benchmarks.empty() ? metrics.back() : metrics.front()};
   if (!job.is_runnable() || first.head.benchmarks.empty()) return {job};
 
   std::vector<Job> jobs;

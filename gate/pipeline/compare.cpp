@@ -145,7 +145,7 @@ class Comparison {
     if (plan_.jobs.empty() || !plan_.groups().empty()) measure(workspace);
 
     report_.strict = policy_ ? policy_->strict() : either(flags_.strict, config_.strict).value_or(false);
-    report_.notes = std::move(plan_.notes);
+    report_.notes.insert(report_.notes.begin(), plan_.notes.begin(), plan_.notes.end());
     if (policy_) policy_->report_to(report_);
     report_.workload_changes = std::move(plan_.workload_changes);
     for (Job& job : plan_.jobs) report_.rows.push_back(finished_row(job, report_));

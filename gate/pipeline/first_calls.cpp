@@ -12,6 +12,7 @@
 namespace kernel_gate {
 namespace {
 
+constexpr double least_import_seconds_to_note = 1.5;
 // Larger rows would compete for memory and its bandwidth.
 constexpr std::int64_t most_bytes_beside_other_pairs = std::int64_t{512} << 20U;
 
@@ -75,6 +76,7 @@ class FirstCalls {
       job.give_up(Status::added, "All the code that it uses is new too");
     } else {
       note_shared_files(job);
+      note_slow_imports();
       record_compilation(job, {observations.base.facts.compilation, observations.head.facts.compilation});
       learn_preparation(job, observations);
       choose_device_timer(job);
@@ -141,6 +143,22 @@ class FirstCalls {
         fmt::format("Both sides were given your working tree's `{}`{}, which git ignores. If it is made from "
                     "the code, delete it.",
                     *files.begin(), files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : ""));
+  }
+
+  /// Servers import Triton by themselves.
+  void note_slow_imports() {
+    const auto& files = callers_.head.origins.modules;
+    for (const auto& [name, seconds] : callers_.head.worker->import_seconds()) {
+      const auto file = files.find(name);
+      if (seconds < least_import_seconds_to_note || name.starts_with("triton") || file == files.end() ||
+          is_within_any(file->second, workspace_.origin_rules.head.own_folders))
+        continue;
+      const std::string note = fmt::format(
+          "Every process takes seconds to import `{0}`. For a quicker run, add it to `preload:`, unless "
+          "importing it starts a thread or uses the GPU.",
+          name);
+      if (std::ranges::count(report_.notes, note) == 0) report_.notes.push_back(note);
+    }
   }
 
   void learn_preparation(Job& job, const Sides<Observation>& observations) const {

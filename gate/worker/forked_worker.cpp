@@ -109,6 +109,7 @@ void ForkedWorker::load(const std::string& path, const Cell& cell, std::uint32_t
                                             {"flat_results", cell.compares_runtimes}});
   has_before_call_ = reply.at("has_before_call");
   compiles_ = reply.at("compiles");
+  reply.at("import_seconds").get_to(import_seconds_);
 }
 
 void ForkedWorker::make_inputs(const Cell& cell) {

@@ -48,6 +48,8 @@ class ForkedWorker final : public BlockTimer {
   [[nodiscard]] bool is_alive() const { return !ended_; }
   [[nodiscard]] bool has_before_call() const { return has_before_call_; }
   [[nodiscard]] std::int64_t calls_made() const { return calls_made_; }
+  /// By module, after a `load` that watched files.
+  [[nodiscard]] const std::map<std::string, double>& import_seconds() const { return import_seconds_; }
   /// In bytes, since the fork.
   [[nodiscard]] std::int64_t peak_memory_growth() const;
 
@@ -107,6 +109,7 @@ class ForkedWorker final : public BlockTimer {
   RowSettings settings_;
   Cores cores_;
   std::map<std::string, Invocation> invocations_;
+  std::map<std::string, double> import_seconds_;
   bool has_before_call_ = false;
   bool compiles_ = false;
   bool is_adapting_ = false;

@@ -141,7 +141,9 @@ def saved(save, value):
 
 
 def traced(count):
-    return saved(torch.jit.save, torch.jit.trace(Products(count), torch.ones(2, 64, 128)))
+    # As an older PyTorch made them: the public names are gone.
+    model = torch.jit._trace.trace(Products(count), torch.ones(2, 64, 128))
+    return saved(torch.jit._serialization.save, model)
 
 
 def exported(count):

@@ -54,7 +54,9 @@ def _run(command: list[str]) -> str:
         command, capture_output=True, text=True, errors="replace", env={**os.environ, "LC_ALL": "C"}
     )
     if done.returncode != 0:
-        raise CompileError("It does not compile", (done.stderr + done.stdout).replace(SOURCES + "/", ""))
+        log = (done.stderr + done.stdout).replace(SOURCES + "/", "").splitlines()
+        wrappers = os.environ["KERNEL_GATE_SIDE_FOLDER"]
+        raise CompileError("It does not compile", "\n".join(line for line in log if wrappers not in line))
     return done.stdout
 
 

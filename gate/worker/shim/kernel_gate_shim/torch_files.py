@@ -90,7 +90,7 @@ class TorchFile:
         return tuple(made)
 
     def run(self, *tensors: Any) -> Any:
-        """In Python, to be traced. Only an exported program needs that."""
+        """In Python, to be compiled. Only an exported program needs that."""
         if self._exported is None:
             return None
         arguments, keywords = pytree.tree_unflatten(tensors, self._exported.call_spec.in_spec)
@@ -124,7 +124,8 @@ class TorchFile:
             return []
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            module = torch.jit.load(self.path, "cpu", _restore_shapes=True)
+            # Not torch.jit.load, which is gone from PyTorch's newer versions.
+            module = torch.jit._serialization.load(self.path, "cpu", _restore_shapes=True)
         types = [each.type() for each in list(module.graph.inputs())[1:]]
         if not all(isinstance(each, torch.TensorType) and each.sizes() is not None for each in types):
             return []

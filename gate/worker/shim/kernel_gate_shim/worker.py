@@ -19,6 +19,7 @@ from .leaves import flatten
 from .native_library import NativeCall
 from .program import Program
 from .runtimes import Runtime
+from .slow_imports import time_imports
 from .workload import Workload
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -36,6 +37,7 @@ class Session:
         self._finder = finder
         self._has_flat_results = False
         self._compile_seconds = 0.0
+        self._imports: dict[str, float] = {}
         self._threads = 1
         self._device = "cpu"
         self._seed = 0
@@ -58,10 +60,15 @@ class Session:
             self._finder.watch_files()
         self._start_step(0)
         start = time.monotonic()
-        self._workload = self._runtime.open(path, self._finder)
+        with time_imports() if watch_files else contextlib.nullcontext(self._imports) as self._imports:
+            self._workload = self._runtime.open(path, self._finder)
         if not path.endswith(".py"):
             self._compile_seconds = time.monotonic() - start
-        return {"has_before_call": self._workload.before_call is not None, "compiles": self._runtime.compiles}
+        return {
+            "has_before_call": self._workload.before_call is not None,
+            "compiles": self._runtime.compiles,
+            "import_seconds": self._imports,
+        }
 
     def make_inputs(self, key: str, batch_size: int, dtype: str, arguments: dict[str, Any]) -> Reply:
         self.release()
