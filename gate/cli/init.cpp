@@ -44,8 +44,10 @@ std::string install_command(const fs::path& root) {
 void write_config(const Git& repository, const std::string& name) {
   const fs::path& root = repository.root();
   const auto workloads = discover_workloads(root, list_working_files(repository, {"--cached", "--others"}));
-  write_output_file(root / name, starter_config(workloads, entry_exists(root / "setup.py") ||
-                                                               entry_exists(root / "CMakeLists.txt")));
+  write_output_file(
+      root / name,
+      starter_config(workloads, entry_exists(root / "setup.py") || entry_exists(root / "CMakeLists.txt"),
+                     workloads.empty() || !sets_own_sizes(root / workloads.front())));
 
   std::string text = fmt::format("Wrote {} with {}.\n", name, format_count(workloads.size(), "workload"));
   for (const std::string& workload : workloads) text += fmt::format("  {}\n", printable_line(workload));

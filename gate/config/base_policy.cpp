@@ -39,22 +39,6 @@ std::string list_of(const std::set<std::string>& workloads) {
                      others > 0 ? fmt::format(" and {} more", others) : "");
 }
 
-/// The entry whose matrix has the row, where a file is listed more than once.
-const WorkloadEntry* find_entry(const Config& config, const Configuration& row) {
-  std::vector<const WorkloadEntry*> entries;
-  for (const WorkloadEntry& entry : config.workloads) {
-    if (entry.path.value == row.workload) entries.push_back(&entry);
-  }
-  if (entries.size() <= 1) return entries.empty() ? nullptr : entries.front();
-  const auto has_row = [&](const WorkloadEntry* entry) {
-    const auto cells = expand_matrix({*entry}, config.scope, {}, [&] { return row.device == Device::cuda; });
-    return std::ranges::any_of(cells,
-                               [&](const Cell& cell) { return cell.configuration.key() == row.key(); });
-  };
-  const auto found = std::ranges::find_if(entries, has_row);
-  return found == entries.end() ? entries.front() : *found;
-}
-
 /// They are needed to run head at all, so head's are used.
 std::vector<std::string_view> changed_setup_keys(const Config& base, const Config& head) {
   const auto differ = [](const std::optional<Located>& one, const std::optional<Located>& another) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "gate/config/runtimes.hpp"
 #include "gate/config/scalars.hpp"
 #include "gate/config/yaml.hpp"
 
@@ -217,6 +218,10 @@ void require_known_cases(const Config& config) {
   for (const WorkloadEntry& workload : config.workloads) scopes.push_back(&workload.scope);
   std::set<std::string_view> names;
   for (const Scope* scope : scopes) {
+    // An executable names further cases when it runs.
+    if (std::ranges::any_of(scope->axes.runtimes,
+                            [](const Located& name) { return traits_of(name.value).invokes(); }))
+      return;
     for (const Case& known : scope->axes.cases) names.insert(known.name.value());
   }
   const std::vector<std::string_view> known(names.begin(), names.end());

@@ -49,11 +49,24 @@ double count_cells(const Axes& axes) {
   return cells;
 }
 
+bool is_invoked(const Configuration& row) {
+  return std::ranges::any_of(all_runtimes(), [&](const RuntimeTraits& runtime) {
+    return runtime.name == row.runtime && runtime.invokes();
+  });
+}
+
+/// An executable's rows are named CASE/BENCHMARK, where a benchmark's name may have further parts.
+bool belongs_to_case(const Configuration& row, const std::optional<std::string>& name) {
+  return row.case_name == name ||
+         (name && row.case_name && is_invoked(row) && row.case_name->starts_with(*name + "/"));
+}
+
 bool matches(const Axes& when, const Configuration& row) {
   const auto allows = [](const auto& values, const auto& value, auto projection) {
     return values.empty() || std::ranges::find(values, value, projection) != values.end();
   };
-  return allows(when.cases, row.case_name, &Case::name) &&
+  const auto names_case = [&](const Case& named) { return belongs_to_case(row, named.name); };
+  return (when.cases.empty() || std::ranges::any_of(when.cases, names_case)) &&
          allows(when.runtimes, row.runtime, &Located::value) &&
          allows(when.dtypes, row.dtype, std::identity()) &&
          allows(when.batch_sizes, row.batch_size, std::identity()) &&
@@ -162,13 +175,32 @@ std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& fl
   return selected;
 }
 
+const WorkloadEntry* find_entry(const Config& config, const Configuration& row) {
+  std::vector<const WorkloadEntry*> entries;
+  for (const WorkloadEntry& entry : config.workloads) {
+    if (entry.path.value == row.workload) entries.push_back(&entry);
+  }
+  if (entries.size() <= 1) return entries.empty() ? nullptr : entries.front();
+  const auto has_row = [&](const WorkloadEntry* entry) {
+    const auto cells = expand_matrix({*entry}, config.scope, {}, [&] { return row.device == Device::cuda; });
+    return std::ranges::any_of(cells, [&](Cell cell) {
+      if (belongs_to_case(row, cell.configuration.case_name) ||
+          (is_invoked(row) && !cell.configuration.case_name))
+        cell.configuration.case_name = row.case_name;
+      return cell.configuration.key() == row.key();
+    });
+  };
+  const auto found = std::ranges::find_if(entries, has_row);
+  return found == entries.end() ? entries.front() : *found;
+}
+
 Cell settle(const Configuration& row, const WorkloadEntry& workload, const Scope& file, const Scope& flags,
             Precedence precedence) {
   Cell cell{.configuration = row};
   const Scopes scopes = scopes_of(workload, file, flags, precedence);
   apply_scopes(cell, scopes, precedence);
   for (const Case& known : effective_axes(scopes).cases) {
-    if (known.name == row.case_name) cell.arguments = known.arguments;
+    if (belongs_to_case(row, known.name)) cell.arguments = known.arguments;
   }
   return cell;
 }

@@ -30,6 +30,9 @@ std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& fl
 /// With `file`, flags fill in only what the file leaves open.
 enum class Precedence { flags, file };
 
+/// The entry whose matrix has the row, where a file is listed more than once. Null if it is not listed.
+const WorkloadEntry* find_entry(const Config& config, const Configuration& row);
+
 /// A cell with the settings that a row has under these scopes, whether or not their matrix has the row.
 Cell settle(const Configuration& row, const WorkloadEntry& workload, const Scope& file, const Scope& flags,
             Precedence precedence);

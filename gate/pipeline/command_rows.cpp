@@ -46,9 +46,6 @@ std::vector<Job> rows_of(Job job, Servers& servers, std::uint32_t seed) {
   if (!failures.base && !failures.head && first.head.benchmarks.empty() && !first.base.benchmarks.empty())
     failures.head = {"It writes no benchmark JSON, as base does"};
   if (failures.base || failures.head) record_failures(job, failures);
-  // There is one figure. On a GPU, a reported one stands for device time, and wall time for the host's.
-  auto& metrics = job.cell.settings.metrics;
-  metrics = {first.head.benchmarks.empty() ? metrics.back() : metrics.front()};
   if (!job.is_runnable() || first.head.benchmarks.empty()) return {job};
 
   std::vector<Job> jobs;
@@ -62,7 +59,8 @@ std::vector<Job> rows_of(Job job, Servers& servers, std::uint32_t seed) {
 
 }  // namespace
 
-void list_command_rows(Plan& plan, Servers& servers, std::uint32_t seed, Progress& progress) {
+void list_command_rows(Plan& plan, const std::function<void(Job&)>& resettle, Servers& servers,
+                       std::uint32_t seed, Progress& progress) {
   std::vector<Job> jobs;
   for (Job& job : plan.jobs) {
     if (!job.is_runnable() || !job.is_invoked()) {
@@ -70,7 +68,13 @@ void list_command_rows(Plan& plan, Servers& servers, std::uint32_t seed, Progres
       continue;
     }
     progress.update(job.cell.configuration.key());
-    std::ranges::move(rows_of(job, servers, seed), std::back_inserter(jobs));
+    for (Job& row : rows_of(job, servers, seed)) {
+      if (!row.benchmark.empty()) resettle(row);
+      // There is one figure. On a GPU, a reported one stands for device time, and wall time for the host's.
+      auto& metrics = row.cell.settings.metrics;
+      metrics = {row.benchmark.empty() ? metrics.back() : metrics.front()};
+      jobs.push_back(std::move(row));
+    }
     if (jobs.size() > largest_matrix) {
       throw UsageError(fmt::format(
           "{}: its benchmarks bring the matrix past the limit of {} rows. Choose fewer with `args`.",

@@ -171,6 +171,15 @@ class Comparison {
     if (request_.shard) keep_shard(plan_, portable, *request_.shard, request_.gpu_shards, report_);
   }
 
+  void resettle(Job& job) {
+    const Configuration& row = job.cell.configuration;
+    const WorkloadEntry* entry = find_entry(config_, row);
+    Cell cell = settle(row, entry != nullptr ? *entry : WorkloadEntry{}, config_.scope, flags_.scope,
+                       Precedence::flags);
+    if (policy_) policy_->enforce(cell, job.path.base);
+    job.cell.settings.metrics = cell.settings.metrics;
+  }
+
   /// All at first, so that a missing package ends the run before anything is compiled.
   void start_servers(Servers& servers) {
     for (const JobGroup& group : plan_.groups()) {
@@ -200,7 +209,8 @@ class Comparison {
 
     progress_.stage(fmt::format("Checking {}", format_count(plan_.jobs.size(), "configuration")));
     start_servers(servers);
-    list_command_rows(plan_, servers, report_.seed, progress_);
+    list_command_rows(
+        plan_, [this](Job& job) { resettle(job); }, servers, report_.seed, progress_);
     for (const JobGroup& group : plan_.groups())
       make_first_calls(group, workspace, servers, report_, progress_);
     progress_.stage("Measuring");

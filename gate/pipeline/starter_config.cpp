@@ -68,8 +68,10 @@ jobs:
 
 }  // namespace
 
-std::string starter_config(const std::vector<std::string>& workloads, bool has_build_script) {
+std::string starter_config(const std::vector<std::string>& workloads, bool has_build_script,
+                           bool takes_batch_sizes) {
   std::string text = fmt::format("{}{}\n", settings, has_build_script ? build_advice : "");
+  if (!takes_batch_sizes) text = replace_all(text, "batch_sizes: [1, 8]\n", "");
   if (workloads.empty()) {
     return text +
            "# With none listed, every file that defines make_inputs and run is gated.\n# workloads:\n#   - "

@@ -7,7 +7,8 @@ namespace kernel_gate {
 
 /// A commented .kernel-gate.yml for these workloads. `has_build_script`: the root has a setup.py or
 /// CMakeLists.txt.
-std::string starter_config(const std::vector<std::string>& workloads, bool has_build_script);
+std::string starter_config(const std::vector<std::string>& workloads, bool has_build_script,
+                           bool takes_batch_sizes);
 
 /// A workflow that gates pull requests. `install` is a command that installs what the workloads import.
 std::string starter_workflow(const std::string& install);

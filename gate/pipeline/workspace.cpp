@@ -61,6 +61,8 @@ bool is_native_source(const std::string& file) {
 Workspace::Workspace(const Git& repository, const WorkspaceRequest& request)
     : compile_limit_seconds(request.config->build_timeout.value_or(default_build_limit_seconds)),
       has_build_(request.config->build.has_value()),
+      sides_differ_in_files_alone_(!request.is_working_tree.base && request.interpreters.base.executable ==
+                                                                        request.interpreters.head.executable),
       cache_(cache_directory().value_or(scratch_.path() / "cache")) {
   const std::vector<fs::path> left_out =
       environments_in(repository.root(), request.interpreters, {scratch_.path(), cache_});
@@ -89,6 +91,10 @@ void Workspace::prepare(const Git& repository, const WorkspaceRequest& request, 
 }
 
 bool Workspace::has_workload(Side side, const std::string& path) const {
+  // One copy of a model on both sides would be compared with itself. Python files get a fuller refusal later.
+  if (sides_differ_in_files_alone_ && !path.ends_with(".py") &&
+      origin_rules[side].shared_ignored.contains(path))
+    return false;
   if (snapshots[side].has(path)) return true;
   return has_build_ && (!builds_[side] || entry_exists(builds_[side]->tree() / path));
 }

@@ -47,6 +47,7 @@ class Workspace {
   void warn_about_gaps(const Config& config, const IgnoredFiles& ignored);
 
   bool has_build_;
+  bool sides_differ_in_files_alone_;
   Scratch scratch_;
   fs::path cache_;
   Sides<std::optional<Build>> builds_;

@@ -37,6 +37,10 @@ std::vector<std::string> discover_workloads(const fs::path& root, const std::vec
   return {workloads.begin(), workloads.end()};
 }
 
+bool sets_own_sizes(const fs::path& file) {
+  return find_definition(read_source(file), "make_inputs") == std::string::npos;
+}
+
 int line_of_run(const fs::path& file) {
   const std::string source = read_source(file);
   std::size_t start = find_definition(source, "run");

@@ -11,6 +11,9 @@ namespace kernel_gate {
 /// If there are none, KernelBench's problem files. Nothing is imported.
 std::vector<std::string> discover_workloads(const fs::path& root, const std::vector<std::string>& files);
 
+/// Whether a discovered file is KernelBench's, which takes no batch size.
+bool sets_own_sizes(const fs::path& file);
+
 /// The line on which a workload defines `run`; 1 if that cannot be told.
 int line_of_run(const fs::path& file);
 

@@ -20,7 +20,7 @@ class Means {
     benchmark.seconds += (seconds - benchmark.seconds) / ++counts_[name];
     if (!error.empty()) {
       benchmark.error = error;
-    } else if (!(seconds >= 1e-15 && seconds <= 1e9)) {
+    } else if (std::isnan(seconds) || seconds < 1e-15 || seconds > 1e9) {
       benchmark.error = "It reports no positive time";
     }
   }

@@ -62,6 +62,20 @@ def test_nvbench_json_and_one_invocation_for_all_its_rows(repo):
     assert len(counter.read_text()) == 2 + 2 * len(run.rows[0]["metrics"]["time"]["samples"])
 
 
+def test_a_benchmark_has_its_own_band_which_base_must_agree_to(repo):
+    def config(*names):
+        overrides = [{"when": {"case": name}, "block_above": "90%"} for name in names]
+        cases = {"all": {"args": "--json {json}"}}
+        return json.dumps(
+            {"runtimes": "command", "workloads": "bench.py", "cases": cases, "overrides": overrides}
+        )
+
+    repo.commit({"bench.py": nvbench(1e-5), ".kernel-gate.yml": config("all/copy Device=0 N=1")})
+    repo.write({"bench.py": nvbench(1.5e-5), ".kernel-gate.yml": config("all")})
+    assert [row["blocking"] for row in repo.run().rows] == [False, False]
+    assert [row["blocking"] for row in repo.run("--enforce-base").rows] == [False, True]
+
+
 def test_wall_time_arguments_and_failures(repo):
     def script(body):
         return f'#!/bin/sh\n[ "$1 $KERNEL_GATE_DTYPE" = "--rows=3 float32" ] || exit 9\n{body}\n'

@@ -77,11 +77,16 @@ def test_onnx_files_with_a_dynamic_batch_and_external_data(repo):
 def test_onnxruntime_exports_a_python_workload(repo):
     changes = {
         **same_and_slowed(),
+        "writes.py": (layers("x.copy_(y)"),) * 2,
         "fails.py": (layers(), layers("y = y * len(str(y.tolist()[0][0].hex()))")),
     }
     rows = gate(repo, changes, {"runtimes": "onnxruntime", "dtypes": ["float32", "bfloat16"]}).rows
     measured = {row["workload"]: row for row in rows if row["dtype"] == "float32"}
     assert_only_slowed_rows_block([measured["same.py"], measured["slowed.py"]])
+    assert (measured["writes.py"]["verdict"], "inputs[1]" in measured["writes.py"]["cause"]) == (
+        "skipped",
+        True,
+    )
     assert measured["fails.py"]["status"] == "broken_at_head"
     assert "The export to ONNX failed: " in measured["fails.py"]["cause"]
     assert {row["verdict"] for row in rows if row["dtype"] == "bfloat16"} == {"skipped"}
@@ -227,3 +232,24 @@ def test_libtorch_runs_python_workloads_saved_models_and_cpp(repo):
     log.unlink()
     warm = repo.run("--workload", "same.py", "--workload", "slowed.cpp", "--budget", "1ms")
     assert ([row["outputs"] for row in warm.rows], log.exists()) == (["match"] * 2, False)
+
+
+def test_each_side_links_its_own_library(repo):
+    repo.environment.update(CXXFLAGS="-O0", LDFLAGS="-L. -lcount")
+    linked = "int count();\n" + CPP.replace("PRODUCTS", "count()")
+    config = {
+        "build": "c++ -fPIC -c count.cpp && ar r libcount.a count.o",
+        "workloads": "slowed.cpp",
+        "cases": {"wide": {"width": 128}},
+        "batch_sizes": 4,
+    }
+    counts = [f"int count() {{ return {count}; }}" for count in (2, 16)]
+    assert_only_slowed_rows_block(
+        gate(repo, {"slowed.cpp": (linked, linked), "count.cpp": counts}, config).rows
+    )
+
+
+def test_an_ignored_model_is_not_compared_with_itself(repo):
+    repo.commit({".gitignore": "*.onnx", "stale.onnx": onnx_model(2)[0]})
+    run = repo.run("--workload", "stale.onnx")
+    assert (run.status, "must be made by `build:`" in run.err) == (2, True)

@@ -45,11 +45,16 @@ def test_cuda_graphs(repo):
     changes = {
         **same_and_slowed(**SIZE),
         "synchronises.py": (layers(**SIZE), layers("y.sum().item()", **SIZE)),
+        "escapes.py": (
+            layers(**SIZE),
+            layers("with torch.cuda.stream(torch.cuda.default_stream()): x.mul_(1)", **SIZE),
+        ),
         "gradients.py": (learning(1), learning(2)),
     }
     rows = gate(repo, changes, {"runtimes": "cuda_graphs", "rtol": "1e-2", **ON_GPU}).by("workload")
     assert_only_slowed_rows_block([rows["same.py"], rows["slowed.py"]])
-    assert rows["synchronises.py"]["status"] == "broken_at_head"
+    for name in ("synchronises.py", "escapes.py"):
+        assert (rows[name]["status"], "cannot be captured" in rows[name]["cause"]) == ("broken_at_head", True)
     assert ".grad" in rows["gradients.py"]["outputs_cause"]
 
 

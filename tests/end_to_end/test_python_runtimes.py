@@ -1,8 +1,11 @@
 """`python`, `torch_compile`, KernelBench's files and the forms of inputs, on the CPU."""
 
+import os
 import sys
 import sysconfig
 from pathlib import Path
+
+import pytest
 
 from support.runtime_workloads import (
     assert_only_slowed_rows_block,
@@ -54,17 +57,29 @@ def test_python_needs_no_pytorch_and_waits_for_asynchronous_work(repo):
         assert f"`python -m pip install {package}`" in missing.err
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_python_gives_numpy_its_threads_and_seeds_a_late_pytorch(repo):
+    product = "numpy.ones((512, 512)) @ numpy.ones((512, 512))\nassert len(os.listdir('/proc/self/task')) > 1"
+    source = workload(f"{product}\nreturn weight", "import numpy\nweight = torch.randn(8)", "None", "")
+    run = gate(repo, {"w.py": (source, source)}, {"runtimes": "python", "threads": 2}, "--budget", "1ms")
+    assert (run.row["cause"], run.row["outputs"]) == ("", "match")
+
+
 def test_a_dict_is_keyword_arguments_unless_run_takes_it_whole(repo):
     forms = {
         "keywords.py": ("{'y': 2, 'x': 5}", "x, y", "x - y"),
         "keyword_only.py": ("{'y': 2, 'x': 5}", "*, x, **more", "x - more['y']"),
         "one_keyword.py": ("{'x': 5}", "x", "x - 2"),
+        "named_like_its_result.py": ("{'x': 5, 'y': 2}", "x, y=0", "{'x': x - y}['x']"),
         "whole.py": ("{'y': 2, 'x': 5}", "batch", "batch['x'] - batch['y']"),
         "whole_with_its_own_name.py": ("{'x': 5}", "x", "x['x'] - 2"),
         "whole_with_a_default.py": ("{'y': 2}", "x, y=5", "y - x['y']"),
     }
     changes = {
-        name: (workload(f"assert {value} == 3\nreturn 1", inputs=inputs, arguments=arguments),) * 2
+        name: (
+            workload(f"assert {value} == 3\nreturn 1", "def before_call(*inputs): pass", inputs, arguments),
+        )
+        * 2
         for name, (inputs, arguments, value) in forms.items()
     }
     run = gate(repo, changes, {}, "--budget", "1ms")
@@ -105,6 +120,8 @@ def test_kernelbench_files_are_found_and_run_unchanged(repo):
     run = gate(repo, changes, {"dtypes": "bfloat16", "batch_sizes": [1, 8], "cases": {"wide": {"width": 32}}})
     assert_only_slowed_rows_block(row for row in run.rows if row["batch_size"] == 1)
     assert [row["verdict"] for row in run.rows if row["batch_size"] == 8] == ["skipped"] * 2
+    assert repo.gate("init", "--force").status == 0
+    assert "batch_sizes" not in (repo.root / ".kernel-gate.yml").read_text()
 
 
 def test_rows_that_need_a_gpu_are_skipped_with_the_reason(repo):

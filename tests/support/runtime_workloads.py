@@ -3,7 +3,12 @@
 import json
 
 LAYERS = """
+import dataclasses
 import torch
+
+@dataclasses.dataclass
+class Output:
+    y: torch.Tensor
 
 def make_inputs(batch_size, dtype="float32", device="cpu"):
     x = torch.randn(batch_size * {rows}, {width}, dtype=getattr(torch, dtype), device=device)
@@ -12,7 +17,7 @@ def make_inputs(batch_size, dtype="float32", device="cpu"):
 def run(layer, x):
     y = layer(x).tanh()
     {more}
-    return y
+    return Output(y)
 """
 # Too small to move the result, and no compiler can know that.
 DETOUR = "z = y\n    for _ in range(6):\n        z = layer(z).tanh()\n    y = y + 1e-9 * z"
@@ -50,10 +55,11 @@ def assert_only_slowed_rows_block(rows):
 
 
 def log_compiles(repo):
-    """Gives a file that gets a line for each library that the C++ compiler makes."""
+    """Gives a file that gets a line whenever the C++ compiler makes code, as opposed to linking it."""
     log = repo.home / "compiles"
     compiler = repo.home / "g++"
-    compiler.write_text(f'#!/bin/sh\ng++ "$@" || exit\ncase "$*" in *-shared*) echo "$*" >>{log};; esac\n')
+    compiling = '*" -c "*|*.cpp*-shared*|*-shared*.cpp*'
+    compiler.write_text(f'#!/bin/sh\ng++ "$@" || exit\ncase "$*" in {compiling}) echo "$*" >>{log};; esac\n')
     compiler.chmod(0o755)
     repo.environment["CXX"] = str(compiler)
     return log

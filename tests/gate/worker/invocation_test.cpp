@@ -7,7 +7,7 @@
 namespace kernel_gate {
 namespace {
 
-const std::string google_json = R"(A line of the program's own.
+constexpr std::string_view google_json = R"(A line of the program's own.
 {
   "benchmarks": [
     {"name": "sort/8", "run_name": "sort/8", "real_time": 2.0, "time_unit": "us"},
@@ -37,7 +37,7 @@ TEST(BenchmarkJson, DamagedTextIsRefusedOrGivesOnlyUsableTimes) {
   int refused = 0;
   constexpr int trials = 2000;
   for (int trial = 0; trial < trials; ++trial) {
-    std::string text = google_json;
+    std::string text(google_json);
     text[random() % text.size()] = letters[random() % letters.size()];
     try {
       for (const ReportedBenchmark& benchmark : read_benchmark_json(text))

@@ -53,13 +53,6 @@ def gradient_of(value: Any) -> Any:
     return value.grad if is_tensor(value) and (value.is_leaf or value.retains_grad) else None
 
 
-def in_export_order(result: Any) -> list[Any]:
-    """The arrays in a result, as an exported model returns them."""
-    if "torch" in sys.modules:
-        result = sys.modules["torch"].utils._pytree.tree_leaves(result)
-    return [value for value in (result if isinstance(result, (list, tuple)) else [result]) if is_array(value)]
-
-
 def to_dense(value: Any) -> Dense:
     """The elements in row-major order on the host. Complex numbers become a last axis of two."""
     if isinstance(value, GpuArray):

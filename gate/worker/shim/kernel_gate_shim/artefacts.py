@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import hashlib
 import os
 from collections.abc import Iterable
@@ -35,7 +36,10 @@ def cached(
     if not os.path.exists(path):
         unfinished = f"{path}.{os.getpid()}"  # The other side may be making it too.
         make(unfinished)
-        os.replace(unfinished, path)
+        with open(os.path.dirname(folder) + "/lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            # The first stays, so that both sides get the same one.
+            os.remove(unfinished) if os.path.exists(path) else os.rename(unfinished, path)
     os.utime(path)
     _evict(folder)
     os.makedirs(os.path.dirname(shortcut), exist_ok=True)

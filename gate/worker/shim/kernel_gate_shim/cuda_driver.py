@@ -42,6 +42,13 @@ def synchronise() -> None:
     _call("cuCtxSynchronize")
 
 
+def make_stream() -> int:
+    """A blocking one: it and the legacy default stream wait for each other."""
+    stream = ctypes.c_uint64()
+    _call("cuStreamCreate", ctypes.byref(stream), 0)
+    return stream.value
+
+
 def architecture() -> str:
     """ "90" for an H100."""
     digits = ctypes.c_int(), ctypes.c_int()

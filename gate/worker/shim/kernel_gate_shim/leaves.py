@@ -32,6 +32,11 @@ def flatten(path: str, value: Any) -> list[Leaf]:
     return leaves
 
 
+def arrays_in(result: Any) -> list[Any]:
+    """In the order in which an exported model returns them."""
+    return [leaf.value for leaf in flatten("result", result) if arrays.is_array(leaf.value)]
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, (bool, int, float, complex))
 

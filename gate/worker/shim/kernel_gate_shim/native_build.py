@@ -56,7 +56,9 @@ def _run(command: list[str]) -> str:
     if done.returncode != 0:
         log = (done.stderr + done.stdout).replace(SOURCES + "/", "").splitlines()
         wrappers = os.environ["KERNEL_GATE_SIDE_FOLDER"]
-        raise CompileError("It does not compile", "\n".join(line for line in log if wrappers not in line))
+        raise CompileError(
+            "It does not compile", "\n".join(line for line in log if f"from {wrappers}" not in line)
+        )
     return done.stdout
 
 
@@ -73,7 +75,7 @@ class _Build:
             self._command += ["-isystem", f"{self._torch}/include/torch/csrc/api/include"]
 
     def ingredients(self) -> Iterator[bytes]:
-        """No paths of this run, so that both sides and later runs can share the library."""
+        """No paths of this run, so that both sides and later runs can share the object file."""
         yield _run([self._compiler[0], "--version"]).encode()
         yield (
             repr([self._command, [os.environ.get(name) for name in _SETTINGS]]).replace(SOURCES, "").encode()
@@ -87,7 +89,10 @@ class _Build:
         if self._links_torch:
             yield str(sys.modules["torch"].__version__).encode()
 
-    def make(self, library: str) -> None:
+    def compile(self, target: str) -> None:
+        _run([*self._command, "-c", self._source, "-o", target])
+
+    def link(self, compiled: str, library: str) -> None:
         links = []
         if self._links_torch:
             folder = f"{self._torch}/lib"
@@ -98,20 +103,25 @@ class _Build:
             ]
             links = [f"-L{folder}", *(f"-l{name}" for name in names)]
         links += shlex.split(os.environ.get("LDFLAGS", ""))
-        _run([*self._command, "-shared", self._source, "-o", library, *links])
+        _run([*self._compiler, "-shared", compiled, "-o", library, *links])
 
 
 def build(path: str) -> str:
     """A workload's path starts at the working folder, which is the root of this side's copy."""
-    shortcut = artefacts.for_this_run(f"library of {path}")
-    if os.path.exists(shortcut):
-        return os.readlink(shortcut)
+    library = artefacts.for_this_run(f"library of {path}")
+    if os.path.exists(library):
+        return library
     is_cuda = path.endswith(".cu")
+    own = f"{library}.{os.getpid()}"
     source = path
     if not path.startswith(SOURCES):
-        source = f"{shortcut}.{os.getpid()}{os.path.splitext(path)[1]}"
+        source = own + os.path.splitext(path)[1]
         with open(source, "w") as file:
             first = "" if is_cuda else "#include <ATen/core/Tensor.h>\n"
             file.write(f'{first}#include "{path}"\n#include "bridge.hpp"\n')
     making = _Build(source, is_cuda)
-    return artefacts.cached("libraries", shortcut, making.ingredients, making.make)
+    artefacts.cached("objects", f"{own}.o", making.ingredients, making.compile)
+    # Each side links for itself, since LDFLAGS may name a library of its own.
+    making.link(f"{own}.o", own)
+    os.replace(own, library)
+    return library

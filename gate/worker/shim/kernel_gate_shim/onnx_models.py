@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any, Callable, NamedTuple
 
 from . import arrays
@@ -23,8 +24,17 @@ class OnnxModel(NamedTuple):
     feeds: dict[str, Any]
     """By the graph's names. Each shares its memory with an input, which the gate may overwrite."""
 
-    def files(self) -> list[str]:
-        return [self.path, *sorted(OnnxFile(self.path).data_files)]
+    def content(self) -> Iterator[bytes]:
+        """Without the exporter's remarks, which hold the paths of one side's sources."""
+        model = require_package("onnx").load(self.path, load_external_data=False)
+        for node in (*model.graph.node, *(node for function in model.functions for node in function.node)):
+            node.ClearField("metadata_props")
+            node.ClearField("doc_string")
+        model.graph.ClearField("metadata_props")
+        yield model.SerializeToString()
+        for path in sorted(OnnxFile(self.path).data_files):
+            with open(path, "rb") as file:
+                yield from iter(lambda: file.read(1 << 24), b"")
 
     def on_host(self, name: str) -> Any:
         feed = self.feeds[name]
@@ -43,7 +53,7 @@ class OnnxModel(NamedTuple):
 
 def _export(program: Program) -> OnnxModel:
     torch = require_package("torch")
-    from .torch_export import Exportable
+    from .torch_export import Exportable, require_exportable
 
     if program.dtype == "bfloat16":
         raise Unsupported("ONNX models are fed through NumPy's dtypes, which lack bfloat16")
@@ -53,6 +63,7 @@ def _export(program: Program) -> OnnxModel:
     def export(path: str) -> None:
         require_package("onnx")
         require_package("onnxscript")
+        require_exportable(program, keeps_writes=False)
         with program.rehearsal(), torch.no_grad(), describe_cause("The export to ONNX failed"):
             torch.onnx.export(module, module.tensors(), path, input_names=names, dynamo=True, verbose=False)
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 import torch
 from torch.utils import _pytree as pytree
 
+from . import arrays
+from .errors import Unsupported
+from .leaves import arrays_in
 from .program import Program
 
 
@@ -19,7 +22,7 @@ class Exportable(torch.nn.Module):  # type: ignore[misc]
         places = [index for index, value in enumerate(values) if isinstance(value, torch.Tensor)]
         self.parts = torch.nn.ModuleList([value for value in values if isinstance(value, torch.nn.Module)])
         self.training = False  # Not eval(), which would change the parts.
-        self.tensors = lambda: tuple(values[index] for index in places)
+        self.tensors: Callable[[], tuple[Any, ...]] = lambda: tuple(values[index] for index in places)
 
         def call(tensors: tuple[Any, ...]) -> Any:
             given = dict(zip(places, tensors))
@@ -29,5 +32,26 @@ class Exportable(torch.nn.Module):  # type: ignore[misc]
         self._call = call
 
     def forward(self, *tensors: Any) -> tuple[Any, ...]:
-        outputs = pytree.tree_leaves(self._call(tensors))
-        return tuple(output for output in outputs if isinstance(output, torch.Tensor))
+        return tuple(filter(arrays.is_tensor, arrays_in(self._call(tensors))))
+
+
+def require_exportable(program: Program, keeps_writes: bool) -> None:
+    """An exporter drops the work that nothing depends on, and the rest would pass for the whole."""
+    leaves = [
+        leaf for leaf in program.leaves() if arrays.is_tensor(leaf.value) and not leaf.value.is_inference()
+    ]
+    with program.rehearsal():
+        versions = [leaf.value._version for leaf in leaves]
+        gradients = [arrays.gradient_of(leaf.value) for leaf in leaves]
+        outputs = arrays_in(program.run(*program.inputs))
+        written = [leaf.path for leaf, version in zip(leaves, versions) if leaf.value._version != version]
+        learns = any(arrays.gradient_of(leaf.value) is not old for leaf, old in zip(leaves, gradients))
+    if learns:
+        raise Unsupported("It runs a backward pass, which an export leaves out")
+    if written and not keeps_writes:
+        raise Unsupported(
+            f"It writes to {written[0]}, which an ONNX model cannot do. "
+            "Return the new value instead, or call .eval() on the module"
+        )
+    if not all(map(arrays.is_tensor, outputs)) or not (outputs or written):
+        raise Unsupported("An export keeps only the work behind the tensors that `run` returns. Return them")

@@ -5,9 +5,12 @@ from __future__ import annotations
 import contextlib
 import operator
 import os
+import re
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import torch
@@ -15,7 +18,9 @@ import torch
 from . import artefacts
 from .errors import describe_cause
 from .program import Program
-from .torch_export import Exportable
+from .torch_export import Exportable, require_exportable
+
+_SWITCH = re.compile(r"_get_\w*(_enabled|_tf32|_reduction|_precision|deterministic\w*)")
 
 
 class Package(NamedTuple):
@@ -28,6 +33,7 @@ def package_of(program: Program, module: Exportable) -> Package:
     shortcut = os.path.join(program.folder, "package")
 
     def export(weights_file: str) -> None:
+        require_exportable(program, keeps_writes=True)
         with program.rehearsal(), torch.no_grad(), describe_cause("The export for LibTorch failed"):
             exported = torch.export.export(module, module.tensors(), strict=False)
             named = {**exported.state_dict, **exported.constants}
@@ -58,10 +64,24 @@ def _ingredients(graph: Any, arguments: tuple[Any, ...], program: Program) -> It
         graph.code,
         [(each.shape, each.stride(), each.dtype, each.device) for each in arguments],
         [torch.__version__, program.threads, program.device == "cuda" and torch.cuda.get_device_name()],
-        getattr(torch.backends.cuda.matmul, "fp32_precision", None) or torch.get_float32_matmul_precision(),
         sorted(config.save_config_portable().items()),
     ]
-    yield repr(facts).encode()
+    yield repr([*facts, _backend_switches(), os.environ.get("CXX")]).encode()
+    # The user's code can steer Inductor in more ways than can be listed.
+    own = (os.getcwd() + os.sep, os.environ.get("KERNEL_GATE_PREFIX", os.getcwd()) + os.sep)
+    for _, module in sorted(sys.modules.items()):
+        path = vars(module).get("__file__") if type(module) is ModuleType else None
+        if isinstance(path, str) and path.startswith(own):
+            with open(path, "rb") as file:
+                yield file.read()
+
+
+def _backend_switches() -> dict[str, Any]:
+    switches = {}
+    for name in filter(_SWITCH.fullmatch, dir(torch._C)):
+        with contextlib.suppress(RuntimeError, TypeError):
+            switches[name] = getattr(torch._C, name)()
+    return switches
 
 
 def _compile(graph: Any, arguments: tuple[Any, ...], target: str, folder: str) -> None:

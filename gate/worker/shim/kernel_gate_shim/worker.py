@@ -15,7 +15,7 @@ from . import arrays, artefacts, autotuning, errors, native, transfer, triton_st
 from .autocast import watch_autocast
 from .channel import Channel
 from .imports import OwnCodeFinder
-from .leaves import flatten
+from .leaves import arrays_in, flatten
 from .native_library import NativeCall
 from .program import Program
 from .runtimes import Runtime
@@ -120,7 +120,7 @@ class Session:
         self._runtime.finish(self._device)
         self._result = self._runtime.fetch(result)
         if self._has_flat_results:
-            self._result = arrays.in_export_order(self._result)
+            self._result = arrays_in(self._result)
         compile_seconds, self._compile_seconds = self._compile_seconds, 0.0
         return {
             "autocast": sorted(dtypes),

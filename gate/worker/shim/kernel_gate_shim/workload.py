@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 from types import ModuleType
 from typing import Any, Callable, NamedTuple
@@ -47,8 +48,20 @@ class Workload(NamedTuple):
         if not _accepts(self.run, (made,), {}):
             return True
         first = next(iter(inspect.signature(self.run).parameters))
-        constants = getattr(getattr(inspect.unwrap(self.run), "__code__", None), "co_consts", ())
-        return first in made and first not in constants  # Not `def run(x): x["x"]`.
+        return first in made and not _reads_as_dict(self.run, first, made)
+
+
+def _reads_as_dict(function: Callable[..., Any], parameter: str, made: dict[str, Any]) -> bool:
+    """As in `def run(x): x["x"]`."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    steps = list(dis.get_instructions(code)) if code else []
+    for step, following in zip(steps, steps[1:]):
+        loaded = step.argval[-1] if isinstance(step.argval, tuple) and step.argval else step.argval
+        if ("FAST" in step.opname or step.opname == "LOAD_DEREF") and loaded == parameter:
+            is_key = following.opname == "LOAD_CONST" and following.argval in made
+            if is_key or following.argval in ("get", "items", "keys", "values"):
+                return True
+    return False
 
 
 def _accepts(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[Any, Any]) -> bool:
@@ -61,7 +74,8 @@ def _accepts(function: Callable[..., Any], arguments: tuple[Any, ...], keywords:
 
 def _by_position(function: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
     parameters = inspect.signature(function).parameters.values()
-    if [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD][: len(names)] == names:
+    positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+    if positional[: len(names)] == names or not _accepts(function, (), dict.fromkeys(names)):
         return function
     return lambda *values: function(**dict(zip(names, values)))
 

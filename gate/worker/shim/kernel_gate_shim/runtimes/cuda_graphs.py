@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, Callable
 
 import torch
 
+from .. import cuda_driver
+from ..errors import describe_cause
 from ..program import Program
 from .pytorch_eager import Eager
 
@@ -13,11 +16,13 @@ DEVICE = "cuda"
 
 # Libraries set themselves up in their first calls, which a capture does not allow.
 _CALLS_BEFORE_CAPTURE = 3
+_NOT_CAPTURED = "It cannot be captured. Launch on the current stream, and do not synchronise"
 
 
 class CudaGraphs(Eager):
     def adapt(self, program: Program) -> Callable[..., Any]:
-        stream = torch.cuda.Stream()
+        # Beside PyTorch's own streams, a launch on the default stream would silently stay out of the graph.
+        stream = torch.cuda.ExternalStream(cuda_driver.make_stream())
         graph = torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
@@ -25,7 +30,8 @@ class CudaGraphs(Eager):
                 with program.rehearsal():
                     program.run(*program.inputs)
         torch.cuda.current_stream().wait_stream(stream)
-        with program.rehearsal():
+        with program.rehearsal(), describe_cause(_NOT_CAPTURED), warnings.catch_warnings():
+            warnings.filterwarnings("error", ".*Graph is empty")
             with torch.cuda.graph(graph, stream=stream):
                 result = program.run(*program.inputs)
             gradients = program.gradients()

@@ -17,8 +17,6 @@ from ..program import Program
 FILES = ".py .onnx"
 DEVICE = "cuda"
 
-_DEFAULT_STREAM = 0
-
 
 def _build_engine(trt: Any, logger: Any, model: OnnxModel, path: str) -> None:
     builder = trt.Builder(logger)
@@ -65,9 +63,7 @@ class TensorRt(OnnxRuntimeBase):
         def ingredients() -> Iterator[bytes]:
             shapes = [model.on_gpu(name).shape for name in model.feeds]
             yield repr([trt.__version__, cuda_driver.use_gpu(), shapes]).encode()
-            for path in model.files():
-                with open(path, "rb") as file:
-                    yield from iter(lambda: file.read(1 << 24), b"")
+            yield from model.content()
 
         shortcut = os.path.join(program.folder, "engine")
         path = artefacts.cached(
@@ -96,9 +92,10 @@ class TensorRt(OnnxRuntimeBase):
         for name, array in {**arrays, **outputs}.items():
             context.set_tensor_address(name, array.address)
         results = list(outputs.values())
+        stream = cuda_driver.make_stream()  # On the default one, TensorRT synchronises in every call.
 
         def run(*_: Any) -> Any:
-            if not context.execute_async_v3(_DEFAULT_STREAM):
+            if not context.execute_async_v3(stream):
                 raise CompileError("TensorRT could not run the engine", "\n".join(logger.errors))
             return results
 
