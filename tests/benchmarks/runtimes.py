@@ -23,7 +23,7 @@ def _workloads(device):
             "command": {"w.py": "import time; time.sleep(0.1)"},
         }
     return {
-        **dict.fromkeys(["pytorch_eager", "torch_compile", "cuda_graphs", "libtorch"], plain),
+        **dict.fromkeys(["libtorch", "pytorch_eager", "torch_compile", "cuda_graphs"], plain),
         "triton": _example("triton_softmax/fused_softmax.py"),
         "cuda": _example("cuda_reduction/bench.cu", "cuda_reduction/row_sums.cuh"),
     }
