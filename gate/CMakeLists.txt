@@ -1,4 +1,4 @@
 # Each folder uses only those before it.
-foreach(job result system config revision worker measure check audit profile judge pipeline github upload store dashboard cli)
+foreach(job result system config revision worker measure check audit profile judge pipeline github upload store optimize dashboard mcp cli)
   add_subdirectory(${job})
 endforeach()

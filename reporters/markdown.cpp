@@ -187,12 +187,16 @@ class MarkdownReport {
 
   std::string render() {
     share_out_room();
+    const std::size_t open_passing = style_.opens_passing_rows ? most_open_rows : 0;
     std::string text =
         headline_ + joined(general_.all_shown()) + urgent_.open(most_open_rows, as_table) +
         urgent_.rest(most_open_rows, "more flagged configuration", as_table) +
         causes_.as_remarks("more cause") + advice_.as_remarks("more explanation") +
         warnings_.as_remarks("more warning") + notes_.as_remarks("more note") +
-        passing_.rest(0, urgent_.items.empty() ? "configuration" : "other configuration", as_table);
+        passing_.open(open_passing, as_table) +
+        passing_.rest(open_passing,
+                      urgent_.items.empty() && open_passing == 0 ? "configuration" : "other configuration",
+                      as_table);
     const std::size_t rows = urgent_.left_out() + passing_.left_out();
     const std::size_t remarks = general_.left_out() + causes_.left_out() + advice_.left_out() +
                                 warnings_.left_out() + notes_.left_out();

@@ -11,6 +11,7 @@ struct MarkdownStyle {
   /// At least 20,000. To fit, passing rows go first and the worst regressions last, and the report says so.
   std::size_t most_bytes = std::numeric_limits<std::size_t>::max();
   std::string run_url;  ///< Trusted: it becomes a link.
+  bool opens_passing_rows = false;
 };
 
 /// The answer in the first line, then what needs action, and the rest folded.

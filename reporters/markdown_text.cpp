@@ -64,9 +64,9 @@ std::string markdown_prose(std::string_view text, InTable in_table) {
   }
 }
 
-std::string markdown_block(std::string_view text) {
+std::string markdown_block(std::string_view text, std::string_view language) {
   const std::string content = printable(text);
-  return fmt::format("{0}text\n{1}\n{0}\n", fence_for(content, 3), content);
+  return fmt::format("{0}{2}\n{1}\n{0}\n", fence_for(content, 3), content, language);
 }
 
 }  // namespace kernel_gate

@@ -15,6 +15,6 @@ std::string markdown_code(std::string_view text, InTable in_table = InTable::no)
 std::string markdown_prose(std::string_view text, InTable in_table = InTable::no);
 
 /// A fenced block that ends with a newline.
-std::string markdown_block(std::string_view text);
+std::string markdown_block(std::string_view text, std::string_view language = "text");
 
 }  // namespace kernel_gate

@@ -36,6 +36,19 @@ std::vector<Option> audit_options() {
           {"--audit-seed", "N", "The secret seed of an earlier run, to draw its values again"}};
 }
 
+std::vector<Option> verification_options() {
+  std::vector<Option> options =
+      concatenate({matrix_options(),
+                   setup_options(),
+                   limit_options(),
+                   {{"--band", "2%", "Differences within this count as equivalent"}, seed_option()},
+                   audit_options()});
+  std::erase_if(options, [](const Option& option) {
+    return option.name == "--workload" || option.name == "--parallel";
+  });
+  return options;
+}
+
 AuditRequest read_audit_request(const Arguments& arguments) {
   constexpr std::int64_t most_processes = 1 << 20U;
   AuditRequest audit{.scans = !arguments.one("--no-scan"), .uses_sandbox = !arguments.one("--no-sandbox")};

@@ -7,7 +7,6 @@
 #include "gate/system/environment.hpp"
 #include "reporters/annotations.hpp"
 #include "reporters/plain_text.hpp"
-#include "reporters/terminal.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -35,9 +34,12 @@ void print_commands(std::FILE* stream, std::string_view text) {
   std::fflush(stream);
 }
 
+TerminalStyle style_of(std::FILE* stream) {
+  return {.colour = is_terminal(stream) && !environment_variable("NO_COLOR"), .width = width_of(stream)};
+}
+
 void print_report(const Report& report, std::FILE* stream) {
-  print(stream, render_terminal(report, {.colour = is_terminal(stream) && !environment_variable("NO_COLOR"),
-                                         .width = width_of(stream)}));
+  print(stream, render_terminal(report, style_of(stream)));
 }
 
 ConsoleProgress::ConsoleProgress() : is_live_(is_terminal(stderr)) {}
@@ -53,6 +55,10 @@ void ConsoleProgress::stage(const std::string& text) {
 
 void ConsoleProgress::update(const std::string& text) {
   if (is_live_ || since_line_.seconds() >= seconds_between_plain_lines) show(stage_ + ": " + text);
+}
+
+void ConsoleProgress::say(const std::string& text) const {
+  print(stderr, std::string(is_live_ ? clear_line : "") + printable(text));
 }
 
 void ConsoleProgress::show(const std::string& text) {

@@ -6,6 +6,7 @@
 #include "gate/pipeline/request.hpp"
 #include "gate/result/report.hpp"
 #include "gate/system/stopwatch.hpp"
+#include "reporters/terminal.hpp"
 
 namespace kernel_gate {
 
@@ -15,6 +16,8 @@ void print(std::FILE* stream, std::string_view text);
 
 /// For the gate's own workflow commands.
 void print_commands(std::FILE* stream, std::string_view text);
+
+TerminalStyle style_of(std::FILE* stream);
 
 /// In colour and to the window's width if the stream is a terminal, unless NO_COLOR is set.
 void print_report(const Report& report, std::FILE* stream);
@@ -29,6 +32,8 @@ class ConsoleProgress final : public Progress {
 
   void stage(const std::string& text) override;
   void update(const std::string& text) override;
+  /// Text that stays.
+  void say(const std::string& text) const;
 
  private:
   void show(const std::string& text);

@@ -40,12 +40,12 @@ int main(int argc, char** argv) {
   hide_tokens_from_proc();
   catch_interrupts();
   try {
-    return static_cast<int>(
-        dispatch({run_command(), report_command(), merge_command(), comment_command(), init_command(),
-                  doctor_command(), calibrate_command(), bench_command(), profile_command(), bisect_command(),
-                  verify_command(), scan_command(), upload_command(), serve_command(), token_command(),
-                  backup_command(), export_command()},
-                 argc, argv));
+    return static_cast<int>(dispatch(
+        {run_command(),    report_command(),    merge_command(),    comment_command(), init_command(),
+         doctor_command(), calibrate_command(), bench_command(),    profile_command(), bisect_command(),
+         verify_command(), scan_command(),      optimize_command(), jobs_command(),    mcp_command(),
+         upload_command(), serve_command(),     token_command(),    backup_command(),  export_command()},
+        argc, argv));
   } catch (const Interrupted& interrupted) {
     // Dying of the signal, now that all is cleaned up, tells a calling shell to stop too.
     std::signal(interrupted.signal, SIG_DFL);

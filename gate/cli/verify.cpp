@@ -31,15 +31,8 @@ Subcommand verify_command() {
   std::vector<Option> options =
       concatenate({{{"--reference", "FILE", "The workload or KernelBench problem that is trusted"},
                     {"--candidate", "FILE", "Its rewrite, which need only define `run` or `ModelNew`"}},
-                   matrix_options(),
-                   setup_options(),
-                   limit_options(),
-                   {{"--band", "2%", "Differences within this count as equivalent"}, seed_option()},
-                   audit_options(),
+                   verification_options(),
                    output_options()});
-  std::erase_if(options, [](const Option& option) {
-    return option.name == "--workload" || option.name == "--parallel";
-  });
   return {"verify", "Decide whether a rewritten kernel is correct, and its speed honest", std::move(options),
           run_verify};
 }

@@ -13,7 +13,7 @@ namespace {
 using Kind = BackendError::Kind;
 
 // With the dashboard's share, under 30 s.
-constexpr double patience_seconds = 20;
+constexpr double gates_patience_seconds = 20;
 constexpr double seconds_between_writes = 1;  // GitHub's rule.
 constexpr int most_pages = 100;
 
@@ -37,10 +37,13 @@ JsonText parse(const HttpResponse& response, bool (JsonText::*has_right_form)() 
 }  // namespace
 
 Api::Api(const Event& event)
-    : repository_path_("/repos/" + event.repository),
-      token_(environment_variable("GITHUB_TOKEN").value_or("")),
-      backend_(event.api_url, token_,
-               {"Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28"},
+    : Api(event.api_url, event.repository, environment_variable("GITHUB_TOKEN").value_or(""),
+          gates_patience_seconds) {}
+
+Api::Api(const std::string& url, const std::string& repository, std::string token, double patience_seconds)
+    : repository_path_("/repos/" + repository),
+      token_(std::move(token)),
+      backend_(url, token_, {"Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28"},
                patience_seconds) {}
 
 void Api::require_token() const {
@@ -61,12 +64,17 @@ std::vector<JsonText> Api::list(const std::string& path) {
   return items;
 }
 
-void Api::write(const std::string& method, const std::string& path, const std::string& body) {
+JsonText Api::get(const std::string& path) {
+  require_token();
+  return parse(backend_.send("GET", repository_path_ + path), &JsonText::is_object);
+}
+
+JsonText Api::write(const std::string& method, const std::string& path, const std::string& body) {
   require_token();
   if (std::exchange(has_written_, true)) backend_.wait(seconds_between_writes);
-  parse(backend_.send(method, repository_path_ + path, body,
-                      method == "POST" ? Repeatable::no : Repeatable::yes),
-        &JsonText::is_object);
+  return parse(backend_.send(method, repository_path_ + path, body,
+                             method == "POST" ? Repeatable::no : Repeatable::yes),
+               &JsonText::is_object);
 }
 
 std::string Api::login() {

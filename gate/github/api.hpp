@@ -14,11 +14,15 @@ namespace kernel_gate::github {
 class Api {
  public:
   explicit Api(const Event& event);
+  /// `repository` is "owner/name".
+  Api(const std::string& url, const std::string& repository, std::string token, double patience_seconds);
 
+  /// One object.
+  JsonText get(const std::string& path);
   /// Every page.
   std::vector<JsonText> list(const std::string& path);
   /// A POST is not repeated if it may have arrived.
-  void write(const std::string& method, const std::string& path, const std::string& body);
+  JsonText write(const std::string& method, const std::string& path, const std::string& body);
   /// Whose token it is; empty for an app's, such as a workflow's own, which may not ask.
   std::string login();
 

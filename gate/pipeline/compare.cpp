@@ -304,9 +304,13 @@ class Comparison {
 
 }  // namespace
 
+std::string new_id() {
+  return boost::uuids::to_string(boost::uuids::random_generator()());
+}
+
 Report blank_report() {
   Report report;
-  report.id = boost::uuids::to_string(boost::uuids::random_generator()());
+  report.id = new_id();
   report.tool_version = KERNEL_GATE_VERSION;
   report.started_at = format_utc(current_time());
   report.machine = describe_machine();

@@ -7,6 +7,9 @@
 
 namespace kernel_gate {
 
+/// A random UUID.
+std::string new_id();
+
 /// With a new id, the time and the machine.
 Report blank_report();
 

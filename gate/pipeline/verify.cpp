@@ -4,10 +4,8 @@
 
 #include "gate/audit/sources.hpp"
 #include "gate/pipeline/compare.hpp"
-#include "gate/pipeline/config_files.hpp"
+#include "gate/pipeline/project.hpp"
 #include "gate/result/usage_error.hpp"
-#include "gate/revision/interpreter.hpp"
-#include "gate/system/scratch.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -30,41 +28,6 @@ Sides<fs::path> locate(const fs::path& directory, const Sides<std::string>& file
   return paths;
 }
 
-bool is_ignored(const fs::path& file, const Git& repository) {
-  return repository.attempt({"check-ignore", "--quiet", "--", file}).succeeded();
-}
-
-/// The repository whose working tree has the file. A home folder is none: the candidate would see all of it.
-std::optional<Git> project_of(const fs::path& file) {
-  const auto root = Git(file.parent_path()).ask({"rev-parse", "--show-toplevel"});
-  std::error_code error;
-  if (!root || is_within(fs::canonical(environment_variable("HOME").value_or(""), error), *root))
-    return std::nullopt;
-  const Git repository(*root);
-  return repository.find_commit("HEAD") && !is_ignored(file, repository) ? std::optional(repository)
-                                                                         : std::nullopt;
-}
-
-/// Makes a repository of the reference and the sources that it names, and points the request at it.
-Git stage(const fs::path& reference, const fs::path& root, Request& request) {
-  const fs::path here =
-      Git(request.directory).ask({"rev-parse", "--show-toplevel"}).value_or(request.directory);
-  if (request.config_file) request.config_file = request.directory / *request.config_file;
-  const Config config = request.config_file ? load_head_config(Git(here), request, std::nullopt) : Config{};
-  Located python = choose_python(Side::head, config, request.flags, here);
-  python.value = inspect_interpreter(python, here).executable;
-  request.flags.python = python;
-
-  for (const std::string& name : audit::sources_beside(reference))
-    copy_entry(fs::canonical(reference.parent_path() / name), root / name);
-  Git repository(root, {{"GIT_CONFIG_GLOBAL", "/dev/null"}, {"GIT_CONFIG_NOSYSTEM", "1"}});
-  repository.run({"init", "--quiet"});
-  repository.run({"add", "--all", "--force"});
-  repository.run(
-      {"-c", "user.name=kernel-gate", "-c", "user.email=", "commit", "--quiet", "--message=reference"});
-  return repository;
-}
-
 /// A candidate from elsewhere goes beside the reference, with the sources that it names.
 void lay_beside(const fs::path& candidate, Rivals& rivals) {
   const fs::path reference = rivals.paths.base;
@@ -82,23 +45,18 @@ void lay_beside(const fs::path& candidate, Rivals& rivals) {
 
 Report verify(Request request, const Sides<std::string>& files, Progress& progress) {
   const Sides<fs::path> paths = locate(request.directory, files);
-  const Scratch scratch;
-  const std::optional<Git> project = project_of(paths.base);
-  if (project && request.config_file) request.config_file = request.directory / *request.config_file;
-  const Git repository = project ? *project : stage(paths.base, scratch.path() / "staged", request);
-
-  Rivals& rivals = request.audit.value().rivals.emplace(Rivals{.typed = files});
-  rivals.paths.base = project ? paths.base.lexically_relative(repository.root()) : paths.base.filename();
-  if (paths.head == paths.base) {
-    rivals.paths.head = rivals.paths.base;
-  } else if (project && is_within(paths.head, repository.root()) && !is_ignored(paths.head, repository)) {
-    rivals.paths.head = paths.head.lexically_relative(repository.root());
-  } else {
+  const Project project(std::move(request), paths.base);
+  Rivals rivals{.typed = files, .paths = {project.workload(), project.workload()}};
+  if (project.has(paths.head)) {
+    rivals.paths.head = paths.head.lexically_relative(project.repository().root());
+  } else if (paths.head != paths.base) {
     lay_beside(paths.head, rivals);
   }
-  request.directory = repository.root();
-  request.flags.workloads = {{.path = {rivals.paths.base, "--reference"}}};
-  request.self_comparison = 0;
+  return verify_rivals(project.request(), std::move(rivals), progress);
+}
+
+Report verify_rivals(Request request, Rivals rivals, Progress& progress) {
+  request.audit.value().rivals = std::move(rivals);
   return compare(request, progress);
 }
 

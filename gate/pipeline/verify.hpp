@@ -9,4 +9,7 @@ namespace kernel_gate {
 /// may be anywhere. The request must have an audit. Throws as `compare` does.
 Report verify(Request request, const Sides<std::string>& files, Progress& progress);
 
+/// The same for files of a Project, whose request this is.
+Report verify_rivals(Request request, Rivals rivals, Progress& progress);
+
 }  // namespace kernel_gate

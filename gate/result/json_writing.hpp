@@ -30,6 +30,7 @@ Json list_of(const std::vector<T>& values, Json (*write)(const T&)) {
 Json write_configuration(const Configuration& row, const Json& fields);
 Json write_revision(const Revision& revision);
 Json write_machine(const Machine& machine);
+Json write_report(const Report& report);
 
 /// Adds the row's `ops`, and its `profile` if it has one.
 void add_explanation(Json& json, const Row& row);

@@ -1,4 +1,4 @@
-#include "gate/result/json_field.hpp"
+#include "gate/result/json_reading.hpp"
 #include "gate/result/report_json.hpp"
 
 namespace kernel_gate {
@@ -6,6 +6,7 @@ namespace {
 
 using Json = nlohmann::json;
 using Field = JsonField;
+using namespace json_reading;
 
 constexpr std::size_t most_pairs = 10'000'000;
 constexpr double most_work = 1e30;
@@ -184,17 +185,6 @@ Revision read_revision(const Field& field) {
   return revision;
 }
 
-Machine read_machine(const Field& field) {
-  Machine machine;
-  machine.cpu = field["cpu"].text();
-  machine.cores = field["cores"].whole<int>();
-  machine.memory_bytes = field["memory_bytes"].whole<std::int64_t>();
-  machine.system = field["system"].text();
-  machine.gpu = field["gpu"].unless_null(&Field::text);
-  if (field.has("labels")) machine.labels = field["labels"].each(&Field::text);
-  return machine;
-}
-
 WorkloadChange read_change(const Field& field) {
   WorkloadChange change;
   change.edit = field["change"].word<WorkloadEdit>();
@@ -241,7 +231,41 @@ BackendProblem read_problem(const Field& field) {
   return problem;
 }
 
-Report read_report(const Field& field) {
+/// Before anything is built. The parser's own callback would take quadratic time over a long list.
+void require_modest_shape(std::string_view text) {
+  constexpr int deepest = 32;
+  constexpr std::size_t least_bytes_a_value = 8;  // A result has over twelve; memory goes by values.
+  const std::size_t most_values = 100'000 + text.size() / least_bytes_a_value;
+  int depth = 0;
+  std::size_t values = 0;
+  bool is_quoted = false;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    const char letter = text[index];
+    if (letter == '\\') ++index;
+    if (letter == '"') is_quoted = !is_quoted;
+    if (is_quoted) continue;
+    if (letter == '[' || letter == '{') ++depth;
+    if (letter == ']' || letter == '}') --depth;
+    if (letter == ',' || letter == '[' || letter == '{') ++values;
+    if (depth > deepest) throw UsageError("it is nested too deeply");
+    if (values > most_values) throw UsageError("it has too many values");
+  }
+}
+
+}  // namespace
+
+Machine json_reading::read_machine(const Field& field) {
+  Machine machine;
+  machine.cpu = field["cpu"].text();
+  machine.cores = field["cores"].whole<int>();
+  machine.memory_bytes = field["memory_bytes"].whole<std::int64_t>();
+  machine.system = field["system"].text();
+  machine.gpu = field["gpu"].unless_null(&Field::text);
+  if (field.has("labels")) machine.labels = field["labels"].each(&Field::text);
+  return machine;
+}
+
+Report json_reading::read_report(const Field& field) {
   Report report;
   report.id = field["id"].text();
   report.tool_version = field["tool_version"].text();
@@ -273,28 +297,7 @@ Report read_report(const Field& field) {
   return report;
 }
 
-/// Before anything is built. The parser's own callback would take quadratic time over a long list.
-void require_modest_shape(std::string_view text) {
-  constexpr int deepest = 32;
-  constexpr std::size_t least_bytes_a_value = 8;  // A result has over twelve; memory goes by values.
-  const std::size_t most_values = 100'000 + text.size() / least_bytes_a_value;
-  int depth = 0;
-  std::size_t values = 0;
-  bool is_quoted = false;
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    const char letter = text[index];
-    if (letter == '\\') ++index;
-    if (letter == '"') is_quoted = !is_quoted;
-    if (is_quoted) continue;
-    if (letter == '[' || letter == '{') ++depth;
-    if (letter == ']' || letter == '}') --depth;
-    if (letter == ',' || letter == '[' || letter == '{') ++values;
-    if (depth > deepest) throw UsageError("it is nested too deeply");
-    if (values > most_values) throw UsageError("it has too many values");
-  }
-}
-
-Json parse(std::string_view text) {
+Json json_reading::parse(std::string_view text) {
   require_modest_shape(text);
   try {
     return Json::parse(text);
@@ -303,7 +306,10 @@ Json parse(std::string_view text) {
   }
 }
 
-}  // namespace
+void json_reading::refuse_newer(std::string_view source, int version, int latest) {
+  throw UsageError(fmt::format("{} has format version {}, and this kernel-gate reads up to {}. Upgrade it.",
+                               source, version, latest));
+}
 
 Report read_report_json(std::string_view text, std::string_view source) {
   int version = 0;
@@ -316,8 +322,7 @@ Report read_report_json(std::string_view text, std::string_view source) {
     throw UsageError(fmt::format("{} is not a kernel-gate result: {}. Pass a file written by `run --json`.",
                                  source, error.what()));
   }
-  throw UsageError(fmt::format("{} has format version {}, and this kernel-gate reads up to {}. Upgrade it.",
-                               source, version, result_schema_version));
+  refuse_newer(source, version, result_schema_version);
 }
 
 }  // namespace kernel_gate

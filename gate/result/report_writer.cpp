@@ -154,7 +154,38 @@ Json write_bench_line(const BenchLine& line) {
                               {"cost_per_million", or_null(line.cost_of_a_million)}});
 }
 
-Json write_report(const Report& report) {
+}  // namespace
+
+Json json_writing::write_configuration(const Configuration& row, const Json& fields) {
+  Json json{{"key", row.key()},       {"workload", row.workload},     {"case", or_null(row.case_name)},
+            {"runtime", row.runtime}, {"dtype", row.dtype},           {"batch_size", row.batch_size},
+            {"threads", row.threads}, {"device", name_of(row.device)}};
+  json.update(fields);
+  return json;
+}
+
+Json json_writing::write_revision(const Revision& revision) {
+  return {{"commit", revision.commit},
+          {"dirty", revision.dirty},
+          {"python", revision.python_version},
+          {"torch", revision.torch_version}};
+}
+
+Json json_writing::write_machine(const Machine& machine) {
+  return {{"cpu", machine.cpu},       {"cores", machine.cores},      {"memory_bytes", machine.memory_bytes},
+          {"system", machine.system}, {"gpu", or_null(machine.gpu)}, {"labels", machine.labels}};
+}
+
+std::string json_writing::as_text(const Json& json, int indent) {
+  const std::string text = json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+  // Printed in a workflow's log, "##[" would start a command. It can only be inside a string.
+  std::string escaped;
+  for (const char letter : text)
+    escaped += letter == '[' && escaped.ends_with("##") ? "\\u005b" : std::string(1, letter);
+  return escaped;
+}
+
+Json json_writing::write_report(const Report& report) {
   const Policy& policy = report.policy;
   Json json{{"schema_version", result_schema_version},
             {"id", report.id},
@@ -192,37 +223,6 @@ Json write_report(const Report& report) {
     json["audit"] = write_audit(report);
   }
   return json;
-}
-
-}  // namespace
-
-Json json_writing::write_configuration(const Configuration& row, const Json& fields) {
-  Json json{{"key", row.key()},       {"workload", row.workload},     {"case", or_null(row.case_name)},
-            {"runtime", row.runtime}, {"dtype", row.dtype},           {"batch_size", row.batch_size},
-            {"threads", row.threads}, {"device", name_of(row.device)}};
-  json.update(fields);
-  return json;
-}
-
-Json json_writing::write_revision(const Revision& revision) {
-  return {{"commit", revision.commit},
-          {"dirty", revision.dirty},
-          {"python", revision.python_version},
-          {"torch", revision.torch_version}};
-}
-
-Json json_writing::write_machine(const Machine& machine) {
-  return {{"cpu", machine.cpu},       {"cores", machine.cores},      {"memory_bytes", machine.memory_bytes},
-          {"system", machine.system}, {"gpu", or_null(machine.gpu)}, {"labels", machine.labels}};
-}
-
-std::string json_writing::as_text(const Json& json, int indent) {
-  const std::string text = json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
-  // Printed in a workflow's log, "##[" would start a command. It can only be inside a string.
-  std::string escaped;
-  for (const char letter : text)
-    escaped += letter == '[' && escaped.ends_with("##") ? "\\u005b" : std::string(1, letter);
-  return escaped;
 }
 
 std::string write_report_json(const Report& report) {

@@ -47,6 +47,10 @@ std::string format_percent(double fraction) {
   return fmt::format("{:.6g}%", fraction * 100);
 }
 
+std::string format_speedup(double factor) {
+  return factor < 10 ? fmt::format("{:.2f}x", factor) : fmt::format("{:.1f}x", factor);
+}
+
 std::string format_count(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -25,6 +25,9 @@ std::string format_change(double fraction);
 /// A threshold, without needless digits: "2%", "0.5%".
 std::string format_percent(double fraction);
 
+/// "1.25x".
+std::string format_speedup(double factor);
+
 /// "1 pair", "2 pairs".
 std::string format_count(std::size_t count, std::string_view noun);
 

@@ -20,8 +20,6 @@ using Kind = BackendError::Kind;
 
 constexpr int most_attempts = 4;
 constexpr int most_redirects = 3;
-constexpr double longest_request_seconds = 10;
-constexpr double first_backoff_seconds = 0.5;
 
 std::string header(const HttpResponse& response, const std::string& name) {
   const auto found = response.headers.find(name);
@@ -29,22 +27,24 @@ std::string header(const HttpResponse& response, const std::string& name) {
 }
 
 /// How long a rate limit asks to be left alone; empty if the answer is not one.
-std::optional<double> rate_limit_wait(const HttpResponse& response) {
+std::optional<double> rate_limit_wait(const HttpResponse& response, double unstated_wait_seconds) {
   if (response.status != 403 && response.status != 429) return std::nullopt;
   if (response.headers.contains("retry-after")) return response.retry_after;
   if (header(response, "x-ratelimit-remaining") == "0") {
     return std::strtod(header(response, "x-ratelimit-reset").c_str(), nullptr) -
            static_cast<double>(std::time(nullptr)) + 1;
   }
-  constexpr double unstated_wait_seconds = 60;  // GitHub's rule.
   const bool is_limit = response.status == 429 || response.body.find("rate limit") != std::string::npos;
   return is_limit ? std::optional(unstated_wait_seconds) : std::nullopt;
 }
 
 std::string describe(const HttpResponse& response) {
   if (response.status == 0) return fmt::format("did not answer ({})", response.error);
-  constexpr std::size_t longest_quote = 160;
-  const std::string said = redact(JsonText(response.body)["message"].text()).substr(0, longest_quote);
+  constexpr std::size_t longest_quote = 240;
+  const JsonText json(response.body);
+  const std::string said =
+      redact(json["message"].text() + json["error"]["message"].text() + json["error"].text())
+          .substr(0, longest_quote);
   return fmt::format("answered {}{}", response.status, said.empty() ? "" : " (" + said + ")");
 }
 
@@ -58,11 +58,12 @@ std::string origin_of(const std::string& url) {
 }
 
 Backend::Backend(std::string url, std::string token, std::vector<std::string> headers,
-                 double patience_seconds)
+                 double patience_seconds, BackendPace pace)
     : url_(std::move(url)),
       token_(std::move(token)),
       headers_(std::move(headers)),
-      patience_seconds_(patience_seconds) {
+      patience_seconds_(patience_seconds),
+      pace_(pace) {
   while (url_.ends_with('/')) url_.pop_back();
   token_ = trim(token_);
   headers_.emplace_back("Content-Type: application/json");
@@ -76,16 +77,16 @@ HttpResponse Backend::send(const std::string& method, const std::string& target,
     throw BackendError(Kind::refused, "was not asked, because its token has several lines");
   const HttpRequest request{method, target.starts_with('/') ? url_ + target : target, headers_, body};
 
-  double backoff = first_backoff_seconds;
+  double backoff = pace_.first_backoff;
   for (int attempt = 1;; ++attempt, backoff *= 2) {
     HttpResponse response = follow_redirects(request);
     if (response.status >= 200 && response.status < 300) return response;
-    const auto asked_wait = rate_limit_wait(response);
+    const auto asked_wait = rate_limit_wait(response, pace_.unstated_wait);
     const bool may_pass = response.status == 0 || response.status == 408 || response.status >= 500;
-    if (!asked_wait && !may_pass) throw BackendError(Kind::refused, describe(response));
-    const bool has_waited =
-        attempt < most_attempts && wait(std::max(backoff, asked_wait.value_or(response.retry_after)));
-    if (!has_waited) throw BackendError(Kind::unreachable, describe(response));
+    if (!asked_wait && !may_pass) throw BackendError(Kind::refused, describe(response), response.status);
+    const double seconds = std::max(backoff, asked_wait.value_or(response.retry_after));
+    const bool has_waited = attempt < most_attempts && seconds <= pace_.longest_wait && wait(seconds);
+    if (!has_waited) throw BackendError(Kind::unreachable, describe(response), response.status);
     if (!asked_wait && repeatable == Repeatable::no) throw BackendError(Kind::uncertain, describe(response));
   }
 }
@@ -96,7 +97,7 @@ HttpResponse Backend::follow_redirects(HttpRequest request) {
       throw BackendError(Kind::unreachable, "pointed to another host, which is not given the token");
     if (patience_seconds_ <= 0) return {.error = "it was too slow"};
     const Stopwatch sending;
-    HttpResponse response = send_once(request, std::min(patience_seconds_, longest_request_seconds));
+    HttpResponse response = send_once(request, std::min(patience_seconds_, pace_.longest_request));
     patience_seconds_ -= sending.seconds();
     if (response.redirect.empty()) return response;
     request.url = response.redirect;

@@ -16,18 +16,29 @@ struct BackendError : std::runtime_error {
     uncertain,    ///< The same, and a request that must not be repeated may have taken effect.
   };
 
-  BackendError(Kind error_kind, const std::string& message) : std::runtime_error(message), kind(error_kind) {}
+  BackendError(Kind error_kind, const std::string& message, long http_status = 0)
+      : std::runtime_error(message), kind(error_kind), status(http_status) {}
 
   Kind kind;
+  long status;  ///< 0 without an answer.
 };
 
 enum class Repeatable { no, yes };
+
+/// In seconds. The defaults suit GitHub.
+struct BackendPace {
+  double longest_request = 10;
+  double first_backoff = 0.5;
+  double unstated_wait = 60;  ///< After a rate limit that names none.
+  double longest_wait = 3600;
+};
 
 /// A JSON service that the gate can do without. Its token goes to its own origin and nowhere else.
 class Backend {
  public:
   /// `patience_seconds` bounds the time that all its requests and waits take together.
-  Backend(std::string url, std::string token, std::vector<std::string> headers, double patience_seconds);
+  Backend(std::string url, std::string token, std::vector<std::string> headers, double patience_seconds,
+          BackendPace pace = {});
 
   /// `target` is a path below the service's URL, or a URL that it gave. Retries what may pass, as late as the
   /// service asks. Returns a success, or throws BackendError.
@@ -44,6 +55,7 @@ class Backend {
   std::string token_;
   std::vector<std::string> headers_;
   double patience_seconds_;
+  BackendPace pace_;
 };
 
 /// "https://host:port"; empty unless the URL is http or https.

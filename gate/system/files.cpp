@@ -89,6 +89,13 @@ void write_output_file(const fs::path& path, std::string_view content) {
   }
 }
 
+void replace_users_file(const fs::path& path, std::string_view content) {
+  std::error_code ignored;
+  const fs::file_status before = fs::status(path, ignored);
+  write_output_file(path, content);
+  if (fs::exists(before)) fs::permissions(path, before.permissions(), ignored);
+}
+
 bool is_within(const fs::path& path, const fs::path& directory) {
   const std::string& inner = path.native();
   const std::string& outer = directory.native();
@@ -124,6 +131,17 @@ std::vector<std::string> list_files(const fs::path& root) {
   }
   std::ranges::sort(files);
   return files;
+}
+
+std::vector<fs::path> newest_first(const fs::path& folder) {
+  std::error_code ignored;
+  std::vector<std::pair<fs::file_time_type, fs::path>> entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored))
+    entries.emplace_back(entry.last_write_time(ignored), entry.path());
+  std::ranges::sort(entries, std::greater());
+  std::vector<fs::path> paths;
+  for (auto& entry : entries) paths.push_back(std::move(entry.second));
+  return paths;
 }
 
 void remove_tree(const fs::path& root) noexcept {

@@ -30,6 +30,9 @@ void require_writable(const fs::path& path);
 /// Writes a file that the user named. A regular file is replaced whole or not at all.
 void write_output_file(const fs::path& path, std::string_view content);
 
+/// The same, and a file that is there keeps its permissions.
+void replace_users_file(const fs::path& path, std::string_view content);
+
 /// Whether `path` is `directory` or lies below it, going by the names alone.
 bool is_within(const fs::path& path, const fs::path& directory);
 bool is_within_any(const fs::path& path, const std::vector<fs::path>& directories);
@@ -42,6 +45,9 @@ void copy_entry(const fs::path& from, const fs::path& to);
 
 /// The files and links below `root`, relative to it and sorted. `.git` is left out.
 std::vector<std::string> list_files(const fs::path& root);
+
+/// The entries of a folder, by the time of their last change. Empty if there is no such folder.
+std::vector<fs::path> newest_first(const fs::path& folder);
 
 /// Removes a folder, read-only parts included. Never throws.
 void remove_tree(const fs::path& root) noexcept;

@@ -91,12 +91,13 @@ std::optional<ExitStatus> Process::wait_briefly() {
   return status_;
 }
 
-Completed run_to_end(const Command& command, double limit_seconds, Capture capture) {
+Completed run_to_end(const Command& command, double limit_seconds, Capture capture, std::size_t most_bytes) {
   const Descriptor output = memory_file();
   const CapturedLog log;
   Process process(command, {capture == Capture::output ? output.get() : log.descriptor(), log.descriptor()});
   std::optional<ExitStatus> status;
-  for (const Stopwatch running; !status && running.seconds() < limit_seconds;) {
+  for (const Stopwatch running;
+       !status && running.seconds() < limit_seconds && output.file_size() <= most_bytes;) {
     status = process.wait_briefly();
     log.drop_old_output();
   }

@@ -65,6 +65,8 @@ struct Completed {
 
 enum class Capture { output, log_only };
 
-Completed run_to_end(const Command& command, double limit_seconds, Capture capture = Capture::output);
+/// An output beyond `most_bytes` ends it as the limit on time does.
+Completed run_to_end(const Command& command, double limit_seconds, Capture capture = Capture::output,
+                     std::size_t most_bytes = SIZE_MAX);
 
 }  // namespace kernel_gate

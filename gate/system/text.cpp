@@ -40,6 +40,27 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::vector<std::string> lines_of(std::string_view text) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    lines.emplace_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(text.size(), lines.back().size() + 1));
+  }
+  return lines;
+}
+
+std::string join_lines(std::span<const std::string> lines) {
+  std::string text;
+  for (const std::string& line : lines) text.append(line).push_back('\n');
+  return text;
+}
+
+bool is_uuid(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return std::isxdigit(letter) != 0; }, '0');
+  return text == "00000000-0000-0000-0000-000000000000";
+}
+
 std::string shell_word(const std::string& word) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||

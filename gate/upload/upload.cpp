@@ -4,7 +4,6 @@
 
 #include "gate/result/report_json.hpp"
 #include "gate/result/usage_error.hpp"
-#include "gate/system/backend.hpp"
 #include "gate/system/environment.hpp"
 #include "gate/system/files.hpp"
 #include "gate/system/json_text.hpp"
@@ -28,6 +27,17 @@ std::string keep(const std::string& id, const std::string& json) {
   return fmt::format(" It is kept as `{}`, which `kernel-gate upload --url URL` sends.", file.string());
 }
 
+std::string send(const std::string& collection, const std::string& url, const std::string& id,
+                 const std::string& json, double patience_seconds) {
+  // The id lets the dashboard recognise a repeat.
+  const std::string answer =
+      connect_dashboard(url, patience_seconds).send("POST", "/api/v1/" + collection, json).body;
+  if (!answer.empty() && !JsonText(answer).is_object())
+    throw BackendError(BackendError::Kind::unreachable, "answered with something that is not JSON");
+  return fmt::format("{}/{}/{}", url.substr(0, url.find_last_not_of('/') + 1), collection,
+                     percent_encoded(id));
+}
+
 }  // namespace
 
 void require_dashboard_url(const std::string& url, const std::string& flag) {
@@ -37,15 +47,20 @@ void require_dashboard_url(const std::string& url, const std::string& flag) {
     throw UsageError(flag + ": take the credentials out of the URL, and put the token in KERNEL_GATE_TOKEN.");
 }
 
+Backend connect_dashboard(const std::string& url, double patience_seconds) {
+  return {url,
+          environment_variable("KERNEL_GATE_TOKEN").value_or(""),
+          {"Accept: application/json"},
+          patience_seconds};
+}
+
 std::string send_result(const std::string& url, const std::string& id, const std::string& json,
                         double patience_seconds) {
-  Backend dashboard(url, environment_variable("KERNEL_GATE_TOKEN").value_or(""), {"Accept: application/json"},
-                    patience_seconds);
-  // The result's id lets the dashboard recognise a repeat.
-  const std::string answer = dashboard.send("POST", "/api/v1/runs", json).body;
-  if (!answer.empty() && !JsonText(answer).is_object())
-    throw BackendError(BackendError::Kind::unreachable, "answered with something that is not JSON");
-  return url.substr(0, url.find_last_not_of('/') + 1) + "/runs/" + percent_encoded(id);
+  return send("runs", url, id, json, patience_seconds);
+}
+
+std::string send_job(const std::string& url, const std::string& id, const std::string& json) {
+  return send("jobs", url, id, json, gates_patience_seconds);
 }
 
 void upload(Report& report, const std::optional<std::string>& url, bool expects_url) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "gate/result/report.hpp"
+#include "gate/system/backend.hpp"
 
 // The dashboard's client. Its token is in KERNEL_GATE_TOKEN.
 namespace kernel_gate {
@@ -15,6 +16,12 @@ void require_dashboard_url(const std::string& url, const std::string& flag);
 /// Gives the URL of its page. Throws BackendError.
 std::string send_result(const std::string& url, const std::string& id, const std::string& json,
                         double patience_seconds);
+
+/// The same for a job of `optimize`, which replaces its earlier revisions.
+std::string send_job(const std::string& url, const std::string& id, const std::string& json);
+
+/// A client with the token.
+Backend connect_dashboard(const std::string& url, double patience_seconds);
 
 /// Sets the report's `page_url`. What goes wrong becomes a backend problem of the report, which is then kept
 /// for later; a token without a URL is a problem too, if `expects_url`.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "reporters/html/job_view.hpp"
 #include "reporters/html/markup.hpp"
 #include "reporters/html/views.hpp"
 #include "reporters/summary.hpp"
@@ -40,6 +41,10 @@ std::string render_html(const ProfileRun& run, std::size_t most_ops) {
   for (const std::string& warning : run.warnings) content += html::paragraph(warning, "remark warn");
   for (const Profile& profile : run.profiles) content += html::profile_view(profile, most_ops);
   return page("Profile", content);
+}
+
+std::string render_html(const Optimization& job) {
+  return page(html::text(job.file), html::job_view(job));
 }
 
 }  // namespace kernel_gate

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gate/result/optimization.hpp"
 #include "gate/result/profile.hpp"
 
 // Whole pages, which load nothing and run nothing.
@@ -7,5 +8,6 @@ namespace kernel_gate {
 
 std::string render_html(const Report& report);
 std::string render_html(const ProfileRun& run, std::size_t most_ops);
+std::string render_html(const Optimization& job);
 
 }  // namespace kernel_gate

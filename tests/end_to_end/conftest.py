@@ -27,15 +27,16 @@ def leftovers(tmp_path):
 
 @pytest.fixture
 def repo(tmp_path, leftovers):
-    """Every test also checks that nothing outlives a run, and that its last result fits the schema."""
+    """Every test also checks that nothing outlives a run, and that its JSON fits the schemas."""
     repository = Repository(tmp_path, "my répo")
     repository.environment["CUDA_VISIBLE_DEVICES"] = ""
     yield repository
     assert leftovers() == []
-    if (tmp_path / "result.json").exists():
-        jsonschema = pytest.importorskip("jsonschema")
-        schema = json.loads((PROJECT / "docs/result.schema.json").read_text())
-        jsonschema.validate(json.loads((tmp_path / "result.json").read_text()), schema)
+    for kind in ("result", "job"):
+        if (tmp_path / f"{kind}.json").exists():
+            jsonschema = pytest.importorskip("jsonschema")
+            schema = json.loads((PROJECT / f"docs/{kind}.schema.json").read_text())
+            jsonschema.validate(json.loads((tmp_path / f"{kind}.json").read_text()), schema)
 
 
 @pytest.fixture

@@ -1,12 +1,14 @@
 """A loopback stand-in for GitHub's REST API, with its paging, size limit, permissions and rate limits."""
 
+import base64
+import hashlib
 import json
 import re
 import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 REPOSITORY = "team/kernels"
 WRITE_TOKEN = "ghs_may-write-0123456789"
@@ -15,6 +17,7 @@ PERSONAL_TOKEN = "ghp_personal-0123456789"
 ACTIONS_BOT = {"login": "github-actions[bot]", "type": "Bot"}
 PERSON = {"login": "maintainer", "type": "User"}
 LONGEST_COMMENT = 65536
+NOT_FOUND = 404, {"message": "Not Found"}, {}
 
 
 @dataclass
@@ -69,7 +72,7 @@ def _handler(server):
             self.end_headers()
             self.wfile.write(content)
 
-        do_GET = do_POST = do_PATCH = handle_any
+        do_GET = do_POST = do_PUT = do_PATCH = handle_any
 
         def log_message(self, *_):
             pass
@@ -94,6 +97,8 @@ class GitHub(Server):
         self.comments = []
         self.labels = {}
         self.pulls = []
+        self.branches = {}
+        """Each one's files. A branch's name stands for its commit too."""
 
     def add_comment(self, body, user=PERSON, number=7):
         self.comments.append({"id": len(self.comments) + 1, "body": body, "user": user, "number": number})
@@ -113,9 +118,40 @@ class GitHub(Server):
         if request.path == "/api/v3/user" or (request.method != "GET" and token == READ_TOKEN):
             return 403, {"message": "Resource not accessible by integration"}, {}
         path = request.path.removeprefix(f"/api/v3/repos/{REPOSITORY}")
+        if found := re.fullmatch(r"/(git/ref/heads|git/refs|contents)/?(.*)", path):
+            return self._git(request, found[1], unquote(found[2]))
+        if (request.method, path) == ("POST", "/pulls"):
+            return self._open_pull(json.loads(request.body))
         if request.method == "GET":
             return self._page(request, self._listed(path))
         return self._write(request, path, PERSON if token == PERSONAL_TOKEN else ACTIONS_BOT)
+
+    def _git(self, request, kind, name):
+        body = json.loads(request.body or "{}")
+        if kind == "git/ref/heads":
+            return (200, {"object": {"sha": name}}, {}) if name in self.branches else NOT_FOUND
+        if kind == "git/refs":
+            branch = body["ref"].removeprefix("refs/heads/")
+            if branch in self.branches:
+                return 422, {"message": "Reference already exists"}, {}
+            self.branches[branch] = dict(self.branches[body["sha"]])
+            return 201, {}, {}
+        files = self.branches.get(body.get("branch", request.query.get("ref", "main")), {})
+        if name not in files:
+            return NOT_FOUND
+        blob = hashlib.sha1(b"blob %d\0%s" % (len(files[name]), files[name])).hexdigest()
+        if request.method == "PUT":
+            if body["sha"] != blob:
+                return 409, {"message": "The file does not match"}, {}
+            files[name] = base64.b64decode(body["content"], validate=True)
+        return 200, {"sha": blob}, {}
+
+    def _open_pull(self, body):
+        if len(body["body"]) > LONGEST_COMMENT or self.branches[body["head"]] == self.branches[body["base"]]:
+            return 422, {"message": "Validation Failed"}, {}
+        url = f"{self.url}/{REPOSITORY}/pull/{len(self.pulls) + 1}"
+        self.pulls.append({**body, "head": {"ref": body["head"]}, "html_url": url})
+        return 201, self.pulls[-1], {}
 
     def _listed(self, path):
         if found := re.fullmatch(r"/issues/(\d+)/comments", path):
@@ -126,7 +162,7 @@ class GitHub(Server):
 
     def _page(self, request, items):
         if items is None:
-            return 404, {"message": "Not Found"}, {}
+            return NOT_FOUND
         size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
         pages = {"prev": page - 1, "next": page + 1 if page * size < len(items) else 0}
         links = [
@@ -145,4 +181,4 @@ class GitHub(Server):
         if request.method == "PATCH" and (found := re.fullmatch(r"/issues/comments/(\d+)", path)):
             self.comments[int(found[1]) - 1]["body"] = body
             return 200, self.comments[int(found[1]) - 1], {}
-        return 404, {"message": "Not Found"}, {}
+        return NOT_FOUND

@@ -32,6 +32,12 @@ class Run:
         (row,) = self.rows
         return row
 
+    @property
+    def decisions(self):
+        """Of a job: for each candidate, the check that rejected it, or else its decision."""
+        assert self.result, self.err
+        return [each["check"] or each["decision"] for each in self.result["candidates"]]
+
     def by(self, field):
         return {row[field]: row for row in self.rows}
 
@@ -115,6 +121,9 @@ class Repository:
     def verify(self, *arguments, reference="reference.py", candidate="candidate.py", cwd="."):
         files = ("--reference", reference, "--candidate", candidate)
         return self._read_back("result.json", "verify", *files, *arguments, cwd=cwd)
+
+    def optimize(self, *arguments, cwd="."):
+        return self._read_back("job.json", "optimize", *arguments, cwd=cwd)
 
     def bisect(self, *arguments):
         return self._read_back("bisection.json", "bisect", *arguments)

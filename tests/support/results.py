@@ -36,6 +36,11 @@ def result_with(changes, job=None):
     return result
 
 
+def stored_job(**fields):
+    """A job of `optimize`, with two rounds and a winner."""
+    return {**json.loads((STORED.parent / "job-v1/job.json").read_text()), **fields}
+
+
 def save(result, folder):
     path = folder / f"{result['id']}.json"
     path.write_text(json.dumps(result))

@@ -1,0 +1,1 @@
+from kernelfoundry.conftest import *  # noqa: F403

@@ -1,0 +1,3 @@
+batch_sizes: [16]
+device: cpu
+workloads: [distances.py]

@@ -1,0 +1,3 @@
+runtimes: [triton]
+batch_sizes: [512]
+workloads: [swiglu.py]

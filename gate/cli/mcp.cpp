@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "gate/cli/audit_flags.hpp"
+#include "gate/cli/console.hpp"
+#include "gate/cli/flags.hpp"
+#include "gate/cli/optimize_flags.hpp"
+#include "gate/config/scalars.hpp"
+#include "gate/mcp/install.hpp"
+#include "gate/mcp/server.hpp"
+#include "gate/system/secrets.hpp"
+#include "gate/system/text.hpp"
+#include "gate/upload/upload.hpp"
+
+namespace kernel_gate {
+namespace {
+
+std::vector<Option> server_options() {
+  return {{"--dashboard", "URL", "Read this one too, with an `agent` token in KERNEL_GATE_TOKEN"},
+          {"--read-only", "", "Hide and refuse the write tools, as KERNEL_GATE_MCP_READ_ONLY=1 does"}};
+}
+
+std::vector<Option> sandbox_options() {
+  std::vector<Option> options = audit_options();
+  std::erase_if(options, [](const Option& option) {
+    return option.name == "--input" || option.name == "--audit-seed";
+  });
+  return options;
+}
+
+std::vector<std::string> as_typed(const Arguments& arguments, const std::vector<Option>& options) {
+  std::vector<std::string> words;
+  for (const Option& option : options) {
+    for (const std::string& value : arguments.all(option.name))
+      words.push_back(option.value_name.empty() ? option.name : option.name + "=" + value);
+  }
+  return words;
+}
+
+/// A value that is not understood must not leave the write tools on.
+bool is_read_only(const Arguments& arguments) {
+  const std::set<std::string> off{"", "0", "false", "no", "off"};
+  return arguments.one("--read-only") ||
+         !off.contains(lower_case(trim(environment_variable("KERNEL_GATE_MCP_READ_ONLY").value_or(""))));
+}
+
+McpClient read_client(const Arguments& arguments) {
+  const auto typed = arguments.one("--client");
+  if (!typed) throw UsageError("Pass --client claude-code, cursor, codex or vscode.");
+  const std::map<std::string, std::string> aliases{
+      {"claude", "claude_code"}, {"vs_code", "vscode"}, {"code", "vscode"}};
+  const auto alias = aliases.find(canonical_name(*typed));
+  return read_word<McpClient>(as_node("--client", {alias == aliases.end() ? *typed : alias->second}));
+}
+
+ExitCode run_mcp(const Arguments& arguments) {
+  guard_model_keys();
+  const fs::path start = arguments.one("--root").value_or(".");
+  if (!fs::is_directory(start))
+    throw UsageError(fmt::format("--root: there is no folder {}. Check the path.", start.string()));
+  const mcp::Settings settings{fs::canonical(Git::enclosing(fs::absolute(start)).root()),
+                               is_read_only(arguments),
+                               arguments.one("--dashboard"),
+                               as_typed(arguments, setup_options()),
+                               as_typed(arguments, sandbox_options()),
+                               as_typed(arguments, proposer_options())};
+  if (settings.dashboard) require_dashboard_url(*settings.dashboard, "--dashboard");
+  if (const auto action = arguments.one("ACTION")) {
+    read_choice({.kind = Node::Kind::scalar, .where = "mcp", .key = "ACTION", .text = *action}, {"install"});
+    const auto flags = as_typed(
+        arguments, concatenate({server_options(), setup_options(), proposer_options(), sandbox_options()}));
+    print(stdout,
+          fmt::format("{}\n", fmt::join(mcp::install(read_client(arguments), settings.root, flags), "\n")));
+    return ExitCode::passed;
+  }
+  if (arguments.one("--client")) throw UsageError("--client belongs to `kernel-gate mcp install`.");
+  if (isatty(STDIN_FILENO) == 1)
+    print(stderr,
+          "This waits for an MCP client on its standard input. To set one up: kernel-gate mcp install "
+          "--client NAME\n");
+  mcp::serve(settings);
+  return ExitCode::passed;
+}
+
+}  // namespace
+
+Subcommand mcp_command() {
+  const std::vector<Option> own{
+      {.name = "ACTION",
+       .value_name = "ACTION",
+       .help = "`install` sets a client up, with the other flags given here",
+       .is_optional = true},
+      {"--client", "NAME", "For `install`: claude-code, cursor, codex or vscode"},
+      {"--root", "FOLDER", "The repository (default: the one around the current folder)"}};
+  return {"mcp", "Serve the gate's tools to a coding agent, over standard input and output",
+          concatenate({own, server_options(), setup_options(), proposer_options(), sandbox_options()}),
+          run_mcp};
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "gate/github/api.hpp"
+#include "gate/system/git.hpp"
+
+namespace kernel_gate::github {
+
+/// One file's change.
+struct Change {
+  std::string file;  ///< From the root.
+  std::string before;
+  std::string after;
+  std::string branch;
+  std::string title;
+  std::string body;
+};
+
+/// Opens pull requests through the API, so the working tree, its index and its branches stay as they are.
+/// All throw UsageError if the set-up is wrong or GitHub refuses, and BackendError if it is unreachable.
+class PullRequestOpener {
+ public:
+  /// The token is in GITHUB_TOKEN or GH_TOKEN. `base` defaults to the current branch.
+  PullRequestOpener(Git repository, const std::optional<std::string>& base);
+
+  /// Gives the base's commit, if the file there is `before`: no other has been measured.
+  std::string check_base(const std::string& file, const std::string& before);
+
+  /// Gives its URL. Repeating it finishes what is missing.
+  std::string open(const Change& change);
+
+ private:
+  /// The hash and the bytes that git would store.
+  [[nodiscard]] std::pair<std::string, std::string> as_blob(const std::string& file,
+                                                            const std::string& content) const;
+  std::string blob_at(const std::string& file, const std::string& ref);
+  void push(const Change& change);
+
+  Git repository_;
+  std::string name_;
+  std::string base_;
+  Api api_;
+};
+
+}  // namespace kernel_gate::github

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "gate/mcp/server.hpp"
+#include "gate/mcp/tasks.hpp"
+
+namespace kernel_gate::mcp {
+
+using Json = nlohmann::json;
+
+/// Bytes that are not UTF-8 become U+FFFD.
+std::string as_line(const Json& json);
+
+enum class Type {
+  text,
+  path,  ///< Of something in the repository. A tool gets it from the root, with links resolved.
+  count,
+  number,
+  flag,
+};
+
+struct Parameter {
+  enum class Form { optional, required, list };
+
+  std::string name;
+  Type type = Type::text;
+  std::string description;
+  Form form = Form::optional;
+  std::string flag;  ///< Of the command that a write tool passes it on to.
+  std::vector<std::string> choices;
+};
+
+struct Session {
+  const Settings& settings;
+  Tasks tasks;
+};
+
+enum class Effect { reads, runs, edits, publishes };
+
+struct Tool {
+  std::string name;
+  std::string description;
+  Effect effect = Effect::reads;
+  std::vector<Parameter> parameters;
+  /// Gets checked arguments, and gives an object. Throws UsageError or BackendError.
+  Json (*call)(Session& session, const Tool& tool, const Json& arguments) = nullptr;
+  /// If it answers with a job: how long to wait for its end, unless `wait_seconds` says.
+  std::optional<double> usual_wait;
+
+  /// As `tools/list` gives it.
+  [[nodiscard]] Json describe() const;
+  /// Without nulls. Throws UsageError with the fix.
+  [[nodiscard]] Json check(const Json& arguments, const fs::path& root) const;
+};
+
+std::vector<Tool> read_tools();
+std::vector<Tool> write_tools();
+
+}  // namespace kernel_gate::mcp

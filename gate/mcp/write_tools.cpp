@@ -1,0 +1,202 @@
+// Each starts a command of this program, so a tool can do nothing that the command line cannot.
+#include <fmt/format.h>
+
+#include "gate/mcp/views.hpp"
+#include "gate/optimize/job_folder.hpp"
+#include "gate/pipeline/compare.hpp"
+#include "gate/result/usage_error.hpp"
+
+namespace kernel_gate::mcp {
+namespace {
+
+using Form = Parameter::Form;
+using Words = std::vector<std::string>;
+using optimize::JobFolder;
+
+constexpr double seconds_for_quick_work = 30;
+
+/// A value is joined to its flag, so that it cannot pass for one.
+Words flags_for(const Tool& tool, const Json& arguments) {
+  Words words;
+  for (const Parameter& parameter : tool.parameters) {
+    if (parameter.flag.empty() || !arguments.contains(parameter.name)) continue;
+    const Json& given = arguments[parameter.name];
+    for (const Json& value : given.is_array() ? given : Json::array({given})) {
+      const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+      words.push_back(fmt::format("{}={}", parameter.flag, text));
+    }
+  }
+  return words;
+}
+
+Json start(Session& session, Task task, std::initializer_list<Words> parts) {
+  for (const Words& part : parts) task.arguments.insert(task.arguments.end(), part.begin(), part.end());
+  return view_task(session.tasks.add(std::move(task)));
+}
+
+Json measure(Session& session, const Tool& tool, const Json& arguments, const Words& command,
+             const char* kind) {
+  Task task{.id = new_id(), .tool = tool.name};
+  task.result = kept_folder(session.settings, kind) / (task.id + ".json");
+  return start(session, task,
+               {command,
+                flags_for(tool, arguments),
+                session.settings.setup_flags,
+                {"--json=" + task.result.string()}});
+}
+
+Json run_gate(Session& session, const Tool& tool, const Json& arguments) {
+  return measure(session, tool, arguments, {"run"}, "runs");
+}
+
+Json benchmark(Session& session, const Tool& tool, const Json& arguments) {
+  return measure(session, tool, arguments, {"profile"}, "profiles");
+}
+
+Json verify(Session& session, const Tool& tool, const Json& arguments) {
+  Words command = session.settings.audit_flags;
+  command.insert(command.begin(), "verify");
+  return measure(session, tool, arguments, command, "runs");
+}
+
+/// A job from the command line may be about a file elsewhere.
+JobFolder own_job(const Session& session, const std::string& id) {
+  JobFolder folder = JobFolder::find(session.settings.root, id);
+  if (!is_within(folder.read_origin().file, session.settings.root))
+    throw UsageError(
+        "That job's file is not in this repository. Use `kernel-gate optimize --resume` for it.");
+  return folder;
+}
+
+Json start_optimizing(Session& session, const Tool& tool, const Json& arguments) {
+  const Settings& settings = session.settings;
+  if (arguments.contains("workload") == arguments.contains("resume"))
+    throw UsageError("Pass either `workload` or `resume`.");
+  Task task{.id = new_id(), .tool = tool.name};
+  if (arguments.contains("resume")) {
+    task.optimization = own_job(session, arguments["resume"]).id();
+    return start(session, task, {{"optimize", "--resume=" + task.optimization}, flags_for(tool, arguments)});
+  }
+  task.optimization = task.id;
+  const bool needs_no_model = arguments.contains("rewrites") || arguments.value("without_model", false);
+  const Words own_proposer{arguments.contains("rewrites") ? "--proposer=files" : "--proposer=search"};
+  return start(session, task,
+               {{"optimize", "./" + arguments["workload"].get<std::string>(), "--id=" + task.id},
+                flags_for(tool, arguments),
+                settings.setup_flags,
+                settings.audit_flags,
+                needs_no_model ? own_proposer : settings.proposer_flags});
+}
+
+Json take(Session& session, const Tool& tool, const Json& arguments) {
+  const JobFolder folder = own_job(session, arguments["job_id"]);
+  if (!arguments.contains("candidate") && !folder.read().winner)
+    throw UsageError("That job has no winner, so there is nothing to take. `get_job` says why.");
+  return start(
+      session, {.id = new_id(), .tool = tool.name, .optimization = folder.id()},
+      {{"optimize", "--resume=" + folder.id(), tool.effect == Effect::edits ? "--apply" : "--open-pr"},
+       flags_for(tool, arguments)});
+}
+
+Json cancel_job(Session& session, const Tool& /*tool*/, const Json& arguments) {
+  const std::string id = arguments["job_id"];
+  if (session.tasks.find(id) == nullptr)
+    throw UsageError("This server has started no such job. `list_jobs` gives their ids.");
+  session.tasks.cancel(id);
+  return view_task(*session.tasks.find(id));
+}
+
+std::vector<Parameter> with_matrix(std::vector<Parameter> own) {
+  own.insert(
+      own.end(),
+      {{"batch_sizes", Type::count, "Default: those configured", Form::list, "--batch-sizes"},
+       {"dtypes",
+        Type::text,
+        "Default: those configured",
+        Form::list,
+        "--dtypes",
+        {"float32", "float16", "bfloat16", "float64"}},
+       {"runtimes", Type::text, "Such as pytorch_eager, torch_compile or triton", Form::list, "--runtimes"},
+       {"device", Type::text, "Default: auto", Form::optional, "--device", {"auto", "cpu", "cuda"}}});
+  return own;
+}
+
+}  // namespace
+
+std::vector<Tool> write_tools() {
+  const Parameter workloads{"workloads", Type::path, "Default: all", Form::list, "--workload"};
+  const Parameter budget{"budget_seconds", Type::number, "The limit on sampling", Form::optional, "--budget"};
+  const Parameter band{"band", Type::text, "Changes within this, such as 2%, count as equivalent",
+                       Form::optional, "--band"};
+  const Parameter job{"job_id", Type::text, "Of a finished `optimize`", Form::required};
+  const Parameter candidate{"candidate", Type::count, "A kept one (default: the winner)", Form::optional,
+                            "--pick"};
+  return {
+      {"run_gate",
+       "Measures the working tree against a base commit, and says whether it got slower. Starts a job: poll "
+       "`get_job`.",
+       Effect::runs,
+       with_matrix({{"base", Type::text, "A git ref (default: the merge base with the default branch)",
+                     Form::optional, "--base"},
+                    workloads,
+                    budget,
+                    band}),
+       run_gate, 0},
+      {"benchmark", "Times and profiles the working tree's workloads. Starts a job: poll `get_job`.",
+       Effect::runs, with_matrix({workloads}), benchmark, 0},
+      {"verify",
+       "Decides in a sandbox whether a rewrite is correct and its speed honest, and times it. Starts a job: "
+       "poll `get_job`.",
+       Effect::runs,
+       with_matrix({{"reference", Type::path, "The trusted workload", Form::required, "--reference"},
+                    {"candidate", Type::path, "A file with another `run`", Form::required, "--candidate"},
+                    budget,
+                    band}),
+       verify, 0},
+      {"optimize",
+       "Verifies rewrites of a workload's kernel, and keeps those that are faster; it edits nothing. They "
+       "are yours, or a model's, or a "
+       "search's over [TUNE] comments. It takes minutes, and a model is sent the source and costs tokens: "
+       "ask the user first. Starts a job: poll `get_job`.",
+       Effect::publishes,
+       with_matrix(
+           {{"workload", Type::path, "A workload, or a KernelFoundry task's folder"},
+            {"resume", Type::text, "Instead, the id of a job to go on with"},
+            {"file", Type::path, "The one to rewrite (default: that with markers, else with the most time)",
+             Form::optional, "--file"},
+            {"rewrites", Type::path, "Your own new versions of that file", Form::list, "--try"},
+            {"without_model", Type::flag, "Search parameters, even if a model is set up"},
+            {"instructions", Type::text, "Further words for the model", Form::optional, "--instructions"},
+            {"candidates", Type::count, "Rewrites a round, up to 8 (default 3)", Form::optional,
+             "--candidates"},
+            {"rounds", Type::count, "Default: 1; 3 with a target; 4 for the search", Form::optional,
+             "--rounds"},
+            {"target", Type::number, "Stop at this speed-up, such as 1.2", Form::optional, "--target"},
+            {"max_seconds", Type::number, "Propose nothing after this", Form::optional, "--max-time"},
+            {"max_tokens", Type::count, "Of all prompts and replies", Form::optional, "--max-tokens"}}),
+       start_optimizing, 0},
+      {"apply_candidate",
+       "Writes an optimisation's winner into the user's file. Ask the user first.",
+       Effect::edits,
+       {job, candidate},
+       take,
+       seconds_for_quick_work},
+      {"open_pull_request",
+       "Opens a GitHub pull request with an optimisation's winner, its audit and its verdicts. Ask the user "
+       "first.",
+       Effect::publishes,
+       {job,
+        candidate,
+        {"base", Type::text, "Its base (default: the current branch)", Form::optional, "--pr-base"}},
+       take,
+       seconds_for_quick_work},
+      {"cancel_job",
+       "Stops a job. An optimisation can be resumed.",
+       Effect::runs,
+       {{"job_id", Type::text, "Of a queued or running job", Form::required}},
+       cancel_job,
+       seconds_for_quick_work},
+  };
+}
+
+}  // namespace kernel_gate::mcp

@@ -1,0 +1,222 @@
+// The Anthropic Messages API, and servers that speak OpenAI's chat completions.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/optimize/model.hpp"
+#include "gate/result/usage_error.hpp"
+#include "gate/system/backend.hpp"
+#include "gate/system/environment.hpp"
+#include "gate/system/json_text.hpp"
+#include "gate/system/secrets.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate::optimize {
+namespace {
+
+constexpr std::string_view default_anthropic_model = "claude-opus-5-5";
+// Thinking counts too. The API wants streaming beyond 21,333.
+constexpr std::int64_t anthropic_reply_tokens = 20'000;
+constexpr double check_seconds = 120;
+
+constexpr const char* cut_short = "The reply was cut short at the limit on tokens.";
+constexpr const char* refused = "The model refused to answer.";
+constexpr const char* nonsense = "The server's answer is not a model's reply.";
+
+struct Service {
+  std::string url;
+  std::string key_variable;
+  std::string key;
+};
+
+Service locate(const ModelChoice& choice, const std::string& prefix, const std::string& usual_url) {
+  Service service{.key_variable = prefix + "_API_KEY"};
+  const auto from_environment = environment_variable((prefix + "_BASE_URL").c_str());
+  service.url = trim(choice.base_url.value_or(from_environment.value_or(usual_url)));
+  service.key = trim(environment_variable(service.key_variable.c_str()).value_or(""));
+  if (origin_of(service.url).empty() || service.url.find_first_of("?#@ ") != std::string::npos) {
+    throw UsageError(fmt::format("{}: give an http or https URL without a query or credentials, as in {}.",
+                                 choice.base_url ? "--base-url" : prefix + "_BASE_URL", usual_url));
+  }
+  if (std::ranges::any_of(service.key, [](unsigned char letter) { return std::isgraph(letter) == 0; }))
+    throw UsageError(service.key_variable + " has spaces or odd characters in it. Copy the key again.");
+  if (service.key.empty() && origin_of(service.url) == origin_of(usual_url))
+    throw UsageError(
+        fmt::format("Put your key in {}, or name another server with --base-url.", service.key_variable));
+  // People paste the URL with or without the last parts.
+  for (const std::string_view end : {"/", "/chat/completions", "/messages"}) {
+    if (service.url.ends_with(end)) service.url.resize(service.url.size() - end.size());
+  }
+  return service;
+}
+
+class HttpModel : public Model {
+ public:
+  [[nodiscard]] std::string name() const override { return model_; }
+
+  Answer ask(const Question& question) override {
+    try {
+      Answer answer = exchange(question);
+      if (answer.tokens <= 0) answer.tokens = estimate_tokens(question.prompt) + estimate_tokens(answer.text);
+      answer.text = redact(std::move(answer.text));
+      return answer;
+    } catch (const BackendError& error) {
+      // These are about one prompt, most often its length.
+      if (error.status == 400 || error.status == 413 || error.status == 422)
+        return {.problem = fmt::format("The server {}.", error.what())};
+      throw ModelUnavailable(explain(error));
+    }
+  }
+
+  /// Some servers list their models to anyone, so only a real question tests a key.
+  void check() {
+    try {
+      if (model_.empty()) model_ = only_model();
+      if (exchange({"Reply with OK.", 16, check_seconds}).problem == nonsense)
+        throw UsageError(fmt::format("{} does not answer as this API does. Check --base-url and --proposer.",
+                                     service_.url));
+    } catch (const BackendError& error) {
+      // A reasoning model may not get a word out within so few tokens.
+      if (error.status != 400 || !mentions(error.what(), "limit was reached"))
+        throw UsageError(explain(error));
+    }
+  }
+
+ protected:
+  HttpModel(Service service, std::string model, std::string bearer, std::vector<std::string> headers)
+      : service_(std::move(service)),
+        model_(std::move(model)),
+        bearer_(std::move(bearer)),
+        headers_(std::move(headers)) {}
+
+  /// Throws BackendError.
+  virtual Answer exchange(const Question& question) = 0;
+
+  [[nodiscard]] JsonText post(const std::string& path, const Question& question, std::string_view limit_name,
+                              const std::optional<std::int64_t>& limit) const {
+    const std::string body = fmt::format(
+        R"({{"model":{},{}"messages":[{{"role":"user","content":{}}}]}})", json_string(model_),
+        limit ? fmt::format(R"("{}":{},)", limit_name, *limit) : "", json_string(question.prompt));
+    return JsonText(connect(question.limit_seconds).send("POST", path, body).body);
+  }
+
+ private:
+  [[nodiscard]] Backend connect(double seconds) const {
+    return {service_.url,
+            bearer_,
+            headers_,
+            seconds,
+            {.longest_request = seconds, .first_backoff = 1, .unstated_wait = 2, .longest_wait = 60}};
+  }
+
+  [[nodiscard]] std::string only_model() const {
+    constexpr std::size_t most_named = 8;
+    std::vector<std::string> names;
+    for (const JsonText& model : JsonText(connect(check_seconds).send("GET", "/models").body)["data"].items())
+      names.push_back(model["id"].text());
+    if (names.size() == 1) return names.front();
+    names.resize(std::min(names.size(), most_named));
+    throw UsageError(fmt::format("Name a model with --model.{}{}",
+                                 names.empty() ? "" : " The server has: ", fmt::join(names, ", ")));
+  }
+
+  [[nodiscard]] std::string explain(const BackendError& error) const {
+    std::string fix =
+        error.kind == BackendError::Kind::refused ? "Check --model and --base-url" : "Try again later";
+    if (error.status == 0) fix = "Check --base-url, and that the server is up";
+    if (error.status >= 401 && error.status <= 403) fix = "Check " + service_.key_variable;
+    return fmt::format("The model's server at {} {}. {}.", origin_of(service_.url), error.what(), fix);
+  }
+
+  Service service_;
+  std::string model_;
+  std::string bearer_;
+  std::vector<std::string> headers_;
+};
+
+std::string join_text_blocks(const JsonText& content) {
+  std::string text = content.text();
+  for (const JsonText& block : content.items())
+    text += block["type"].text() == "text" ? block["text"].text() : "";
+  return text;
+}
+
+class Anthropic final : public HttpModel {
+ public:
+  Anthropic(const Service& service, std::string model)
+      : HttpModel(service, std::move(model), "",
+                  {"x-api-key: " + service.key, "anthropic-version: 2023-06-01"}) {}
+
+ private:
+  Answer exchange(const Question& question) override {
+    const JsonText json =
+        post("/messages", question, "max_tokens",
+             std::min(question.most_tokens.value_or(anthropic_reply_tokens), anthropic_reply_tokens));
+    const JsonText usage = json["usage"];
+    Answer answer{.text = join_text_blocks(json["content"]),
+                  .tokens = usage["input_tokens"].whole() + usage["cache_read_input_tokens"].whole() +
+                            usage["output_tokens"].whole()};
+    const std::string stop = json["stop_reason"].text();
+    if (!json["content"].is_list()) answer.problem = nonsense;
+    if (stop == "max_tokens" || stop == "model_context_window_exceeded") answer.problem = cut_short;
+    if (stop == "refusal") answer.problem = refused;
+    return answer;
+  }
+};
+
+class OpenAi final : public HttpModel {
+ public:
+  OpenAi(const Service& service, std::string model) : HttpModel(service, std::move(model), service.key, {}) {}
+
+ private:
+  /// Many servers would ignore the newer name, and OpenAI's says when it wants that.
+  JsonText complete(const Question& question) {
+    constexpr std::string_view newer = "max_completion_tokens";
+    try {
+      return post("/chat/completions", question, limit_name_, question.most_tokens);
+    } catch (const BackendError& error) {
+      if (limit_name_ == newer || !mentions(error.what(), newer)) throw;
+      limit_name_ = newer;
+      return complete(question);
+    }
+  }
+
+  Answer exchange(const Question& question) override {
+    const JsonText json = complete(question);
+    const std::vector<JsonText> choices = json["choices"].items();
+    if (choices.empty()) return {.problem = nonsense};
+    const JsonText message = choices.front()["message"];
+    Answer answer{
+        .text = join_text_blocks(message["content"]),
+        .tokens = json["usage"]["prompt_tokens"].whole() + json["usage"]["completion_tokens"].whole()};
+    const std::string finish = choices.front()["finish_reason"].text();
+    if (finish == "length") answer.problem = cut_short;
+    if (finish == "content_filter" || !message["refusal"].text().empty()) answer.problem = refused;
+    return answer;
+  }
+
+  std::string_view limit_name_ = "max_tokens";
+};
+
+template <typename Kind>
+std::unique_ptr<Model> open_checked(const Service& service, const std::string& name) {
+  auto model = std::make_unique<Kind>(service, name);
+  model->check();
+  return model;
+}
+
+}  // namespace
+
+std::unique_ptr<Model> open_anthropic(const ModelChoice& choice) {
+  Service service = locate(choice, "ANTHROPIC", "https://api.anthropic.com");
+  if (!service.url.ends_with("/v1")) service.url += "/v1";
+  return open_checked<Anthropic>(service, choice.name.value_or(std::string(default_anthropic_model)));
+}
+
+std::unique_ptr<Model> open_openai(const ModelChoice& choice) {
+  Service service = locate(choice, "OPENAI", "https://api.openai.com/v1");
+  if (lower_case(service.url) == origin_of(service.url)) service.url += "/v1";
+  return open_checked<OpenAi>(service, choice.name.value_or(""));
+}
+
+}  // namespace kernel_gate::optimize

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+
+#include "gate/result/optimization.hpp"
+#include "gate/system/files.hpp"
+
+namespace kernel_gate::optimize {
+
+/// Where the jobs of the repository around `directory` are kept, or of `directory` if there is none. It is
+/// outside the working tree. Throws UsageError without a home folder.
+fs::path state_folder(const fs::path& directory);
+
+/// What resuming needs beyond the job's JSON. It never leaves this machine.
+struct JobOrigin {
+  fs::path directory;
+  std::map<std::string, std::vector<std::string>> flags;
+  fs::path file;  ///< The one that is rewritten; empty if a model wrote the reference.
+};
+
+/// One job's files. Each is replaced whole, and the JSON last, so a kill loses only the step under way.
+class JobFolder {
+ public:
+  /// Makes nothing yet. Throws UsageError if `id` is no UUID, or is taken.
+  static JobFolder for_new(const fs::path& directory, const std::string& id);
+  /// `id` may be the start of one, or "last". Throws UsageError unless exactly one job has it.
+  static JobFolder find(const fs::path& directory, const std::string& id);
+  /// The newest first.
+  static std::vector<JobFolder> list(const fs::path& directory);
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] std::string id() const { return path_.filename(); }
+  [[nodiscard]] bool exists() const;
+
+  /// For as long as this lives. Throws UsageError if another process works on the job.
+  void claim();
+
+  /// Without the sources. One that says `running`, and that nobody has claimed, is given as stopped.
+  [[nodiscard]] Optimization read() const;
+  [[nodiscard]] Optimization read_with_sources() const;
+  [[nodiscard]] JobOrigin read_origin() const;
+  [[nodiscard]] fs::path source_of(int candidate) const;
+  [[nodiscard]] fs::path verification_of(int candidate) const;
+
+  void save(Optimization& job) const;
+  void save(const JobOrigin& origin) const;
+
+ private:
+  explicit JobFolder(fs::path path) : path_(std::move(path)) {}
+
+  fs::path path_;
+  Descriptor lock_;
+};
+
+}  // namespace kernel_gate::optimize

@@ -1,0 +1,83 @@
+#include "gate/optimize/markers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "gate/result/usage_error.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate::optimize {
+namespace {
+
+using Lines = std::span<const std::string>;
+
+Lines inside(const Block& block, Lines lines) {
+  return lines.subspan(block.start + 1, block.end - block.start - 1);
+}
+
+/// Of the first line that is neither blank nor a Python comment.
+std::optional<std::string> indentation(Lines lines) {
+  for (const std::string& line : lines) {
+    const auto first = line.find_first_not_of(" \t\r");
+    if (first != std::string::npos && line[first] != '#') return line.substr(0, first);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Block> find_blocks(const std::vector<std::string>& lines, std::string_view name,
+                               const std::string& file) {
+  const std::string start = fmt::format("[{}_START]", name);
+  const std::string end = fmt::format("[{}_END]", name);
+  const auto refuse = [&](std::size_t index, const std::string& found, const std::string& lacking) {
+    throw UsageError(fmt::format("{}:{}: this {} has no {} of its own. Add one, or remove it.", file,
+                                 index + 1, found, lacking));
+  };
+  std::vector<Block> blocks;
+  bool is_open = false;
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const bool starts = mentions(lines[index], start);
+    if (starts == mentions(lines[index], end)) continue;  // A line with both only speaks of them.
+    if (starts && is_open) refuse(blocks.back().start, start, end);
+    if (!starts && !is_open) refuse(index, end, start);
+    if (starts) blocks.push_back({index});
+    blocks.back().end = index;
+    is_open = starts;
+  }
+  if (is_open) refuse(blocks.back().start, start, end);
+  return blocks;
+}
+
+std::vector<std::string> block_texts(const std::string& text, std::string_view name,
+                                     const std::string& file) {
+  const std::vector<std::string> lines = lines_of(text);
+  std::vector<std::string> texts;
+  for (const Block& block : find_blocks(lines, name, file)) texts.push_back(join_lines(inside(block, lines)));
+  return texts;
+}
+
+std::string replace_blocks(const std::string& text, std::string_view name,
+                           const std::vector<std::string>& texts) {
+  const std::vector<std::string> all = lines_of(text);
+  const Lines lines = all;
+  std::string result;
+  std::size_t copied = 0;
+  auto next = texts.begin();
+  for (const Block& block : find_blocks(all, name, "")) {
+    result += join_lines(lines.subspan(copied, block.start + 1 - copied));
+    copied = block.end;
+    const std::string& marker = lines[block.start];
+    const std::string wanted =
+        indentation(inside(block, lines)).value_or(marker.substr(0, marker.find_first_not_of(" \t")));
+    const std::vector<std::string> content = lines_of(*next++);
+    const std::string added =
+        wanted.substr(std::min(wanted.size(), indentation(content).value_or(wanted).size()));
+    for (const std::string& line : content) result += (line.empty() ? "" : added) + line + '\n';
+  }
+  return result + join_lines(lines.subspan(copied));
+}
+
+}  // namespace kernel_gate::optimize

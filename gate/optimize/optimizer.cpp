@@ -1,0 +1,350 @@
+#include "gate/optimize/optimizer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/optimize/gain.hpp"
+#include "gate/optimize/markers.hpp"
+#include "gate/optimize/reply.hpp"
+#include "gate/optimize/strategy.hpp"
+#include "gate/result/report_json.hpp"
+#include "gate/result/units.hpp"
+#include "gate/revision/remote.hpp"
+#include "gate/system/interrupt.hpp"
+#include "gate/system/secrets.hpp"
+#include "gate/system/text.hpp"
+#include "reporters/job.hpp"
+
+namespace kernel_gate::optimize {
+namespace {
+
+constexpr double longest_answer_seconds = 1200;
+constexpr int most_attempts_at_reference = 3;
+/// Each further try would give luck another chance.
+constexpr std::size_t most_confirmations = 3;
+
+/// Announces a step, and passes what happens within it on as news.
+class Within final : public Progress {
+ public:
+  Within(Progress& outer, const std::string& step) : outer_(outer) { outer.stage(step); }
+
+  void stage(const std::string& text) override { outer_.update(text); }
+  void update(const std::string& text) override { outer_.update(text); }
+  Progress& operator*() { return *this; }
+
+ private:
+  Progress& outer_;
+};
+
+Subject subject_of(const Order& order, Progress& progress) {
+  if (fs::is_directory(order.workload)) return Subject::of_task(order.request, order.workload, order.file);
+  return Subject::of_workload(order.request, order.workload, order.file,
+                              *Within(progress, "Reading the workload"));
+}
+
+/// Empty if the file is the reference, or its blocks are yet to be filled.
+std::optional<Report> verify_present_kernel(const Subject& subject, Progress& progress) {
+  if (!subject.has_own_reference()) return std::nullopt;
+  const std::string name = subject.rewritable().name;
+  const std::vector<std::string> blocks = block_texts(subject.original(), evolve, name);
+  if (!blocks.empty() && trim(join_lines(blocks)).empty()) return std::nullopt;
+  return subject.verify(subject.original(), name, Care::usual,
+                        *Within(progress, "Verifying the present kernel"));
+}
+
+std::string name_in_report(const Candidate& candidate) {
+  return fmt::format("rewrite {}", candidate.number);
+}
+
+void record(Candidate& candidate, const Assessment& assessment) {
+  candidate.fate = assessment.fate;
+  candidate.check = assessment.check;
+  candidate.reason = assessment.reason;
+  candidate.log = assessment.log;
+  candidate.speedup = assessment.speedup;
+}
+
+std::string find_repeat(const Optimization& job, const std::string& source) {
+  if (source == job.original) return "It changes nothing that may change.";
+  const auto same = std::ranges::find(job.candidates, source, &Candidate::source);
+  return same == job.candidates.end() ? "" : fmt::format("It is the same as candidate {}.", same->number);
+}
+
+}  // namespace
+
+Optimizer::Optimizer(Order order, JobFolder& folder, JobOrigin origin, Observer& observer)
+    : order_(std::move(order)), folder_(folder), origin_(std::move(origin)), observer_(observer) {
+  if (!folder_.exists()) return;
+  job_ = folder_.read_with_sources();
+  earlier_seconds_ = job_.duration_seconds;
+  order_.file = origin_.file;
+}
+
+Optimization Optimizer::search() {
+  return sit([&] {
+    open_model();
+    open_subject();
+    const Report baseline = subject_->check_reference(*Within(observer_, "Checking the reference"));
+    open_proposer(baseline);
+    begin(baseline);
+    JobState state = JobState::finished;
+    try {
+      run_rounds();
+    } catch (const Exhausted& exhausted) {
+      job_.ending = exhausted.what();
+    } catch (const ModelUnavailable& unavailable) {
+      job_.ending = unavailable.what();
+      if (job_.candidates.empty() && model_->is_program()) throw UsageError(job_.ending);
+      state = JobState::stopped;
+    }
+    choose_winner();
+    job_.state = state;
+  });
+}
+
+Optimization Optimizer::pick(int number) {
+  if (number > std::ssize(job_.candidates) || job_.candidate(number).fate != Fate::kept)
+    throw UsageError(fmt::format("--pick: candidate {} was not kept. `kernel-gate jobs {}` shows which were.",
+                                 number, short_id(job_.id)));
+  if (job_.winner && job_.winner->candidate == number) return job_;
+  return sit([&] {
+    open_subject();
+    if (confirm(number)) return;
+    save();
+    throw UsageError(
+        fmt::format("--pick: candidate {} is dropped. {}", number, job_.candidate(number).reason));
+  });
+}
+
+Optimization Optimizer::sit(const std::function<void()>& work) {
+  const auto stop = [&](const std::string& cause) {
+    if (job_.id.empty() || job_.state != JobState::running) return;
+    job_.state = JobState::stopped;
+    job_.ending = cause;
+    folder_.save(job_);
+  };
+  try {
+    work();
+  } catch (const Interrupted&) {
+    stop("It was interrupted.");
+    throw;
+  } catch (const std::exception& error) {
+    stop(error.what());
+    throw;
+  }
+  save();
+  return job_;
+}
+
+void Optimizer::open_model() {
+  if (order_.proposer == ProposerKind::anthropic) model_ = open_anthropic(order_.model);
+  if (order_.proposer == ProposerKind::openai) model_ = open_openai(order_.model);
+  if (order_.proposer == ProposerKind::command) model_ = open_command(order_.command);
+}
+
+void Optimizer::open_subject() {
+  if (order_.description.empty()) {
+    subject_ = subject_of(order_, observer_);
+  } else if (folder_.exists()) {
+    subject_ = Subject::of_text(order_.request, job_.file, job_.original);
+  } else {
+    write_reference();
+  }
+  if (folder_.exists() && subject_->original() != job_.original)
+    throw UsageError(
+        fmt::format("{} has changed since the job started. Restore it, or start another job.", job_.file));
+}
+
+void Optimizer::write_reference() {
+  std::string failure;
+  for (int attempt = 0; attempt < most_attempts_at_reference && !subject_; ++attempt) {
+    Within writing(observer_, attempt == 0 ? "Asking for a reference"
+                                           : fmt::format("Asking again, as it was unfit ({})", attempt));
+    try {
+      const Answer answer =
+          ask_within(*model_, reference_prompt(order_.description, order_.name, failure), 0, allowance());
+      job_.tokens += answer.tokens;
+      if (!answer.problem.empty()) throw UnusableReply(answer.problem);
+      const ReplyParts parts =
+          read_reply(answer.text, model_->is_program() ? Fences::optional : Fences::required);
+      failure = fenced(longest_of(parts.code), "python");
+      Subject written = Subject::of_text(order_.request, order_.name + ".py", longest_of(parts.code));
+      written.check_reference(writing);
+      subject_ = std::move(written);
+    } catch (const UnusableReply& unusable) {
+      failure = unusable.what();
+    } catch (const UnfitReference& unfit) {
+      failure += fmt::format("{}\n{}", unfit.what(), unfit.log);
+    } catch (const Exhausted& exhausted) {
+      throw UsageError(fmt::format("{} Raise --max-tokens.", exhausted.what()));
+    } catch (const ModelUnavailable& unavailable) {
+      throw UsageError(unavailable.what());
+    }
+  }
+  if (!subject_) {
+    throw UsageError(fmt::format(
+        "None of {} references worked. Say more in --describe, or write the workload yourself. The last:\n{}",
+        most_attempts_at_reference, failure));
+  }
+  if (!observer_.approves(subject_->original()))
+    throw UsageError(
+        "The reference was not approved. Say more in --describe, or edit it and pass it as the workload.");
+}
+
+void Optimizer::open_proposer(const Report& baseline) {
+  if (order_.language > Language::pytorch && !baseline.machine.gpu)
+    throw UsageError(fmt::format("--language {} needs a GPU, and no row runs on one. Leave it out.",
+                                 name_of(order_.language)));
+  if (order_.proposer == ProposerKind::files) {
+    proposer_ = file_proposer(subject_->rewritable(), order_.rewrites);
+  } else if (!model_) {
+    proposer_ = search_proposer(*subject_, *Within(observer_, "Preparing the search"));
+  } else {
+    const ProfileRun* profile = subject_->profile(*Within(observer_, "Preparing the prompt"));
+    proposer_ = model_proposer(*model_, {subject_->rewritable(), subject_->other_sources(), baseline, profile,
+                                         order_.language, order_.instructions});
+  }
+}
+
+void Optimizer::begin(const Report& baseline) {
+  if (!folder_.exists()) {
+    if (const auto present = verify_present_kernel(*subject_, observer_))
+      job_.to_beat = assess(*present, std::nullopt).speedup;
+    origin_.file = subject_->location();
+    const std::optional<Git> repository = origin_.file.empty() ? std::nullopt : repository_of(origin_.file);
+    const auto shown = [&](const fs::path& path, const std::string& otherwise) {
+      return repository ? path.lexically_relative(repository->root()).string() : otherwise;
+    };
+    job_.started_at = baseline.started_at;
+    job_.repository = repository ? describe_remote(*repository).name : origin_.directory.filename().string();
+    job_.commit = repository ? repository->find_commit("HEAD").value_or("") : "";
+    job_.file = shown(origin_.file, subject_->rewritable().name);
+    job_.workload = order_.workload.empty() ? job_.file : shown(order_.workload, order_.workload.filename());
+    job_.original = subject_->original();
+    folder_.claim();
+    job_.id = folder_.id();
+  }
+  job_.machine = baseline.machine;
+  job_.proposer = name_of(order_.proposer);
+  job_.model = model_ ? model_->name() : "";
+  job_.rounds = order_.rounds;
+  job_.candidates_a_round = order_.candidates_a_round;
+  job_.target = order_.target;
+  job_.warnings = baseline.run_warnings;
+  job_.state = JobState::running;
+  job_.ending.clear();
+  folder_.save(origin_);
+  save();
+}
+
+int Optimizer::next_round() const {
+  if (job_.candidates.empty()) return 1;
+  const int round = job_.candidates.back().round;
+  return std::ranges::count(job_.candidates, round, &Candidate::round) < job_.candidates_a_round ? round
+                                                                                                 : round + 1;
+}
+
+Allowance Optimizer::allowance() const {
+  Allowance left{.seconds = longest_answer_seconds};
+  if (order_.most_tokens) left.tokens = *order_.most_tokens - job_.tokens;
+  if (order_.most_seconds)
+    left.seconds = std::min(left.seconds, *order_.most_seconds - earlier_seconds_ - sitting_.seconds());
+  return left;
+}
+
+std::optional<std::string> Optimizer::reason_to_end() const {
+  const auto reaches = [&](const Candidate* each) { return each->speedup->low >= *job_.target; };
+  if (job_.target && std::ranges::any_of(job_.kept(), reaches)) return "A candidate reached the target.";
+  if (next_round() > job_.rounds)
+    return job_.rounds == 1 ? "Its one round is done." : fmt::format("Its {} rounds are done.", job_.rounds);
+  if (allowance().seconds <= 0) return "The limit on time was reached.";
+  return std::nullopt;
+}
+
+void Optimizer::run_rounds() {
+  while (true) {
+    if (!job_.candidates.empty() && job_.candidates.back().fate == Fate::pending) verify_last();
+    if (const auto reason = reason_to_end()) throw Exhausted(*reason);
+    try {
+      propose();
+    } catch (const ModelUnavailable&) {
+      if (!reason_to_end()) throw;  // Else the job's own limit cut the question off.
+    }
+  }
+}
+
+void Optimizer::propose() {
+  Candidate candidate{.number = static_cast<int>(job_.candidates.size()) + 1, .round = next_round()};
+  if (model_) {
+    observer_.stage(fmt::format("Asking for candidate {}", candidate.number));
+    job_.strategies.resize(static_cast<std::size_t>(candidate.round));
+    job_.strategies.back() = strategy_for(job_, candidate.round);
+  }
+  Proposal proposal = proposer_->propose(job_, candidate.round, allowance());
+  job_.tokens += proposal.tokens;
+  candidate.parent = proposal.parent;
+  candidate.idea = proposal.idea;
+  const std::string source = typed_like(job_.original, proposal.source);
+  if (proposal.problem.empty()) proposal.problem = find_repeat(job_, source);
+  if (proposal.problem.empty()) {
+    candidate.source = source;
+    candidate.diff = make_diff(job_.file, job_.original, source);
+    candidate.niche = niche_of(source);
+  } else {
+    record(candidate, {Fate::rejected, "reply", proposal.problem, proposal.log});
+  }
+  job_.candidates.push_back(std::move(candidate));
+  save();
+}
+
+void Optimizer::verify_last() {
+  Candidate& candidate = job_.candidates.back();
+  const std::string name = fmt::format("candidate {}", candidate.number);
+  const Report report = subject_->verify(candidate.source, name_in_report(candidate), Care::usual,
+                                         *Within(observer_, "Verifying " + name));
+  write_output_file(folder_.verification_of(candidate.number), redact(write_report_json(report)));
+  record(candidate, assess(report, job_.to_beat));
+  save();
+}
+
+bool Optimizer::confirm(int number) {
+  Candidate& candidate = job_.candidates.at(static_cast<std::size_t>(number - 1));
+  const std::string name = fmt::format("candidate {}", number);
+  Report report =
+      subject_->verify(candidate.source, name_in_report(candidate), Care::winners,
+                       *Within(observer_, fmt::format("Measuring {} again, on fresh pairs", name)));
+  Assessment again = assess(report, job_.to_beat);
+  if (again.fate == Fate::kept) {
+    job_.winner = {number, *again.speedup, std::move(report)};
+    job_.pull_request_url.clear();
+    return true;
+  }
+  again.reason = fmt::format("Its {} did not hold on fresh pairs. {}",
+                             format_speedup(candidate.speedup->median), again.reason);
+  record(candidate, again);
+  write_output_file(folder_.verification_of(number), redact(write_report_json(report)));
+  return false;
+}
+
+void Optimizer::choose_winner() {
+  const std::vector<const Candidate*> kept = job_.kept();
+  for (const Candidate* each : std::span(kept).first(std::min(kept.size(), most_confirmations))) {
+    if ((job_.winner && job_.winner->candidate == each->number) || confirm(each->number)) return;
+    save();
+  }
+}
+
+void Optimizer::save() {
+  job_.duration_seconds = earlier_seconds_ + sitting_.seconds();
+  folder_.save(job_);
+  observer_.saved(job_);
+}
+
+Report validate(const Order& order, Progress& progress) {
+  const Subject subject = subject_of(order, progress);
+  Report baseline = subject.check_reference(*Within(progress, "Checking the reference"));
+  return verify_present_kernel(subject, progress).value_or(std::move(baseline));
+}
+
+}  // namespace kernel_gate::optimize

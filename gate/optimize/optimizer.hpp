@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+
+#include "gate/optimize/job_folder.hpp"
+#include "gate/optimize/order.hpp"
+#include "gate/optimize/proposer.hpp"
+#include "gate/system/stopwatch.hpp"
+
+namespace kernel_gate::optimize {
+
+/// One sitting of a job, new or stored. Whatever it throws, the job is left ready to be resumed.
+class Optimizer {
+ public:
+  /// `origin` is stored with a new job, and with new flags for an old one.
+  Optimizer(Order order, JobFolder& folder, JobOrigin origin, Observer& observer);
+
+  /// Checks the key and the reference; proposes and verifies until a limit; measures the winner again.
+  Optimization search();
+  /// Makes a kept candidate the winner, if its gain holds. Throws UsageError if it is not kept.
+  Optimization pick(int number);
+
+ private:
+  Optimization sit(const std::function<void()>& work);
+  void open_model();
+  void open_subject();
+  void write_reference();
+  void begin(const Report& baseline);
+  void open_proposer(const Report& baseline);
+  [[nodiscard]] int next_round() const;
+  [[nodiscard]] Allowance allowance() const;
+  [[nodiscard]] std::optional<std::string> reason_to_end() const;
+  void run_rounds();
+  void propose();
+  void verify_last();
+  bool confirm(int number);
+  void choose_winner();
+  void save();
+
+  Order order_;
+  JobFolder& folder_;
+  JobOrigin origin_;
+  Observer& observer_;
+  Optimization job_;
+  double earlier_seconds_ = 0;
+  Stopwatch sitting_;
+  std::unique_ptr<Model> model_;
+  std::optional<Subject> subject_;
+  std::unique_ptr<Proposer> proposer_;
+};
+
+/// Verifies the reference against itself and then, for a task that has a kernel, that kernel against it.
+/// Gives the last report. Throws UnfitReference.
+Report validate(const Order& order, Progress& progress);
+
+}  // namespace kernel_gate::optimize

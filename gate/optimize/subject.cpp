@@ -1,0 +1,192 @@
+#include "gate/optimize/subject.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/audit/sources.hpp"
+#include "gate/optimize/foundry.hpp"
+#include "gate/optimize/gain.hpp"
+#include "gate/optimize/markers.hpp"
+#include "gate/optimize/parameters.hpp"
+#include "gate/pipeline/profile.hpp"
+#include "gate/pipeline/verify.hpp"
+#include "gate/system/json_text.hpp"
+#include "gate/system/secrets.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate::optimize {
+namespace {
+
+constexpr double least_budget_seconds = 0.001;
+constexpr double winners_budget_seconds = 60;
+
+bool is_marked(const SourceFile& file) {
+  return !block_texts(file.text, evolve, file.name).empty() ||
+         (declares_parameters(file.text) && !find_parameters(file.text, file.name).empty());
+}
+
+bool has_gpu_kernel(const SourceFile& file) {
+  return mentions(file.text, "__global__") || mentions(file.text, "@triton.jit");
+}
+
+std::vector<std::string> names_where(const std::vector<SourceFile>& files, bool (*holds)(const SourceFile&)) {
+  std::vector<std::string> names;
+  for (const SourceFile& file : files) {
+    if (holds(file)) names.push_back(file.name);
+  }
+  return names;
+}
+
+/// Each row counts the same, however long its call is.
+std::map<std::string, double> shares_by_file(const ProfileRun& run) {
+  std::map<std::string, double> shares;
+  for (const Profile& profile : run.profiles) {
+    for (const ProfiledOp& entry : profile.ops) {
+      if (!entry.op.source.file.empty())
+        shares[entry.op.source.file] += entry.op.seconds / profile.whole_seconds();
+    }
+  }
+  return shares;
+}
+
+}  // namespace
+
+Subject Subject::of_workload(const Request& request, const fs::path& workload, const fs::path& file,
+                             Progress& progress) {
+  Subject subject;
+  subject.project_ = std::make_unique<Project>(request, workload);
+  subject.home_ =
+      subject.project_->is_staged() ? workload.parent_path() : subject.project_->repository().root();
+  subject.take_file(file, &progress);
+  return subject;
+}
+
+Subject Subject::of_task(const Request& request, const fs::path& folder, const fs::path& file) {
+  Subject subject;
+  const StagedTask task = stage_task(folder, subject.scratch_->path(), request);
+  subject.project_ = std::make_unique<Project>(task.request, task.workload, Project::Staging::whole_folder);
+  subject.home_ = folder;
+  subject.head_only_[subject.project_->workload()] = task.kernels_workload;
+  subject.take_file(file, nullptr);
+  return subject;
+}
+
+Subject Subject::of_text(const Request& request, const std::string& name, const std::string& text) {
+  Subject subject;
+  const fs::path workload = subject.scratch_->path() / "written" / name;
+  write_file(workload, text);
+  subject.project_ = std::make_unique<Project>(request, workload, Project::Staging::whole_folder);
+  subject.file_ = name;
+  subject.original_ = text;
+  return subject;
+}
+
+std::vector<SourceFile> Subject::sources() const {
+  const fs::path& root = project_->repository().root();
+  const fs::path workload = project_->workload();
+  std::set<std::string> names;
+  for (const std::string& name : audit::sources_beside(root / workload))
+    names.insert(workload.parent_path() / name);
+  if (has_own_reference()) {
+    for (const std::string& name : list_files(root)) names.insert(name);
+    std::erase_if(names, [&](const std::string& name) { return name == workload || !is_task_source(name); });
+  }
+  for (const auto& [name, share] : profile_ ? shares_by_file(*profile_) : std::map<std::string, double>{})
+    names.insert(name);
+  std::vector<SourceFile> files;
+  for (const std::string& name : names) {
+    std::error_code error;
+    const auto text = project_->has(fs::canonical(root / name, error))
+                          ? read_start(root / name, largest_file_bytes + 1)
+                          : std::nullopt;
+    if (text && text->size() <= largest_file_bytes) files.push_back({name, redact(plain_source(*text))});
+  }
+  return files;
+}
+
+std::vector<SourceFile> Subject::other_sources() const {
+  std::vector<SourceFile> files = sources();
+  std::erase_if(files,
+                [&](const SourceFile& each) { return each.name == file_ || head_only_.contains(each.name); });
+  return files;
+}
+
+std::string Subject::choose_file(Progress* progress) {
+  std::vector<std::string> marked = names_where(sources(), is_marked);
+  // A profile finds the files that imports from other folders lead to.
+  if (marked.empty() && progress != nullptr && profile(*progress) != nullptr)
+    marked = names_where(sources(), is_marked);
+  if (marked.size() > 1)
+    throw UsageError(
+        fmt::format("Several files have markers: {}. Choose one with --file.", fmt::join(marked, ", ")));
+  if (!marked.empty()) return marked.front();
+  if (has_own_reference())
+    throw UsageError(
+        "No file of the task has an EVOLVE block. Put [EVOLVE_START] and [EVOLVE_END] around the kernel.");
+  const std::vector<SourceFile> files = sources();
+  if (const auto kernels = names_where(files, has_gpu_kernel); kernels.size() == 1) return kernels.front();
+  std::map<std::string, double> shares = shares_by_file(profile_.value());
+  const auto longest =
+      std::ranges::max_element(files, {}, [&](const SourceFile& each) { return shares[each.name]; });
+  return longest != files.end() && shares[longest->name] > 0 ? longest->name : project_->workload();
+}
+
+void Subject::take_file(const fs::path& named, Progress* progress) {
+  file_ = named.empty() ? choose_file(progress) : named.lexically_relative(home_).string();
+  const fs::path copy = (project_->repository().root() / file_).lexically_normal();
+  if (!project_->has(copy) || !fs::is_regular_file(fs::symlink_status(copy)))
+    throw UsageError(fmt::format(
+        "--file: {} is a link, is ignored by git, or is not among the workload's files. Name another.",
+        file_));
+  original_ = read_input_file(location(), largest_file_bytes);
+  if (JsonText(json_string(original_)).text() != original_ || mentions(original_, {"\0", 1}))
+    throw UsageError(
+        fmt::format("{} is not text in UTF-8. Convert it, or name another file with --file.", file_));
+  if (redact(original_) != original_)
+    throw UsageError(
+        fmt::format("{} holds one of your keys, which would be stored and sent. Take it out.", file_));
+  for (const std::string_view name : {evolve, reference, user_instructions})
+    block_texts(original_, name, file_);
+}
+
+const ProfileRun* Subject::profile(Progress& progress) {
+  if (!profile_ && !home_.empty()) {
+    Request request = project_->request();
+    request.audit.reset();
+    profile_ = profile_rows(request, false, progress);
+  }
+  return profile_ ? &*profile_ : nullptr;
+}
+
+Report Subject::check_reference(Progress& progress) const {
+  Request request = project_->request();
+  request.flags.budget = least_budget_seconds;
+  const std::string workload = project_->workload();
+  Report report = verify_rivals(request, Rivals{{workload, workload}, {workload, workload}}, progress);
+  if (const Assessment found = assess(report, std::nullopt); found.fate == Fate::rejected)
+    throw UnfitReference(
+        "The reference does not pass `verify` against itself, so no rewrite could. " + found.reason,
+        found.log);
+  return report;
+}
+
+Report Subject::verify(const std::string& source, const std::string& name, Care care,
+                       Progress& progress) const {
+  if (!home_.empty() && read_start(location(), largest_file_bytes + 1) != original_)
+    throw UsageError(fmt::format(
+        "{} has changed since the job started. Restore it and resume, or start another job.", file_));
+  Request request = project_->request();
+  if (care == Care::winners) {
+    request.flags.budget = std::max(request.flags.budget.value_or(0), winners_budget_seconds);
+    request.seed.reset();
+    request.audit->seed.reset();
+  }
+  const std::string workload = project_->workload();
+  Rivals rivals{
+      {has_own_reference() ? "the task's reference" : file_, name}, {workload, workload}, head_only_};
+  write_file(rivals.candidate_files[file_] = scratch_->path() / "candidate", source);
+  return verify_rivals(request, std::move(rivals), progress);
+}
+
+}  // namespace kernel_gate::optimize

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+
+#include "gate/optimize/rewrite.hpp"
+#include "gate/pipeline/project.hpp"
+#include "gate/result/profile.hpp"
+#include "gate/result/usage_error.hpp"
+
+namespace kernel_gate::optimize {
+
+struct SourceFile {
+  std::string name;  ///< From the project's root.
+  std::string text;  ///< Plain.
+};
+
+/// The reference does not pass `verify` against itself, so no candidate could.
+struct UnfitReference : UsageError {
+  UnfitReference(const std::string& message, std::string its_log)
+      : UsageError(message), log(std::move(its_log)) {}
+
+  std::string log;
+};
+
+enum class Care {
+  usual,
+  winners,  ///< With new seeds, and a budget that settles every metric.
+};
+
+/// A workload, the one file of it that is rewritten, and the only way to try a rewrite.
+class Subject {
+ public:
+  /// `file` is canonical. Without one, it takes the file with markers, else with GPU kernels, else with the
+  /// most time. The request must have an audit. All three throw UsageError.
+  static Subject of_workload(const Request& request, const fs::path& workload, const fs::path& file,
+                             Progress& progress);
+  /// A KernelFoundry task, whose tests become a further check.
+  static Subject of_task(const Request& request, const fs::path& folder, const fs::path& file);
+  /// A workload that is on no disk. It runs nowhere but in the sandbox, so it has no profile.
+  static Subject of_text(const Request& request, const std::string& name, const std::string& text);
+
+  [[nodiscard]] Rewritable rewritable() const { return {file_, file_ == project_->workload()}; }
+  /// Where the user has that file; empty for `of_text`.
+  [[nodiscard]] fs::path location() const { return home_.empty() ? home_ : home_ / file_; }
+  /// As it was typed, when this was made.
+  [[nodiscard]] const std::string& original() const { return original_; }
+  /// Whether the reference is something other than the file as it stands.
+  [[nodiscard]] bool has_own_reference() const { return !head_only_.empty(); }
+  /// The workload and what it uses, but for the rewritten file and ignored ones.
+  [[nodiscard]] std::vector<SourceFile> other_sources() const;
+
+  /// Taken once. Null for `of_text`.
+  const ProfileRun* profile(Progress& progress);
+
+  /// The reference against itself. Throws UnfitReference.
+  Report check_reference(Progress& progress) const;
+  /// Throws UsageError if the user's file has changed meanwhile.
+  Report verify(const std::string& source, const std::string& name, Care care, Progress& progress) const;
+
+ private:
+  Subject() = default;
+
+  void take_file(const fs::path& named, Progress* progress);
+  std::string choose_file(Progress* progress);
+  [[nodiscard]] std::vector<SourceFile> sources() const;
+
+  std::unique_ptr<Scratch> scratch_ = std::make_unique<Scratch>();
+  std::unique_ptr<Project> project_;
+  fs::path home_;  ///< What the project's root is a copy of, if it is not that itself.
+  std::string file_;
+  std::string original_;
+  std::map<std::string, fs::path> head_only_;
+  std::optional<ProfileRun> profile_;
+};
+
+}  // namespace kernel_gate::optimize

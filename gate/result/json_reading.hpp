@@ -1,0 +1,16 @@
+#pragma once
+
+#include "gate/result/json_field.hpp"
+
+// What this folder's readers share. All throw UsageError.
+namespace kernel_gate::json_reading {
+
+/// Refuses a document that would take too much stack or memory.
+nlohmann::json parse(std::string_view text);
+
+Machine read_machine(const JsonField& field);
+Report read_report(const JsonField& field);
+
+[[noreturn]] void refuse_newer(std::string_view source, int version, int latest);
+
+}  // namespace kernel_gate::json_reading

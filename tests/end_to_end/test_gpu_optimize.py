@@ -1,0 +1,56 @@
+"""`optimize` on a GPU."""
+
+import os
+import shutil
+
+import pytest
+
+from support.proposals import Script, fenced
+from support.repository import PROJECT, Repository
+
+pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+
+
+def optimize_example(home, name, *flags, edit=None):
+    repo = Repository(home)
+    shutil.copytree(PROJECT / "examples" / name, repo.root, dirs_exist_ok=True)
+    if edit:
+        file, old, new = edit
+        repo.write({file: (repo.root / file).read_text().replace(old, new)})
+    repo.commit()
+    run = repo.optimize(*flags)
+    print(run.err, run.out)
+    assert run.result["winner"]["verification"]["results"][0]["device"] == "cuda"
+    assert run.result["winner"]["speedup"]["low"] > 1.5
+    return run
+
+
+def test_the_search_mends_a_mistuned_triton_kernel(tmp_path):
+    assert (
+        optimize_example(tmp_path, "tuned_swiglu", "swiglu.py", "--rounds=2").result["proposer"] == "search"
+    )
+
+
+def test_the_search_finds_a_cuda_workloads_header(tmp_path):
+    mistuned = ("row_sums.cuh", "threads_a_row = 256;", "threads_a_row = 32;  // [TUNE] 32, 256")
+    run = optimize_example(tmp_path, "cuda_reduction", "bench.cu", "--dtypes=float32", edit=mistuned)
+    assert run.result["file"] == "row_sums.cuh"
+
+
+def test_a_models_triton_kernel_replaces_pytorchs_operations(tmp_path):
+    fused = (PROJECT / "examples/tuned_swiglu/swiglu.py").read_text().replace("BLOCK = 32 ", "BLOCK = 1024 ")
+    plain = fused[: fused.index("    result = ")] + "    return gate * (1 / (1 + torch.exp(-gate))) * up\n"
+    (tmp_path / "model").mkdir()
+    script = Script(
+        Repository(tmp_path / "model"), fenced(fused.replace("* y,", "* y * 1.01,")), fenced(fused)
+    )
+    original = (PROJECT / "examples/tuned_swiglu/swiglu.py").read_text()
+    flags = ("swiglu.py", "--runtimes=eager", "--language=triton", "--candidates=2", *script.flags)
+    run = optimize_example(tmp_path, "tuned_swiglu", *flags, edit=("swiglu.py", original, plain))
+    assert run.decisions == ["accuracy", "kept"]
+    assert run.result["machine"]["gpu"] in script.prompt(1) and "aten::exp" in script.prompt(1)
+
+
+def test_a_kernelfoundry_task(tmp_path):
+    pytest.importorskip("kernelfoundry")
+    optimize_example(tmp_path, "foundry_task", ".", "--target=2")
