@@ -38,6 +38,21 @@ std::map<store::Id, std::string> repository_names(const Call& call) {
   return names;
 }
 
+void require_token_for(const std::string& repository, const Call& call) {
+  if (!call.viewer.covers(repository))
+    throw Refusal(403, "This token is for " + *call.viewer.token->repository + ", and the result is of " +
+                           repository + ".");
+}
+
+Response receipt(store::Arrival arrival, const std::string& collection, const std::string& id) {
+  if (arrival == store::Arrival::conflicting)
+    throw Refusal(409, "Another result has this id, or this one is stored under another repository.");
+  Response response = answer({{"id", id}, {"created", arrival == store::Arrival::stored}},
+                             arrival == store::Arrival::stored ? 201 : 200);
+  response.headers["Location"] = "/api/v1/" + collection + "/" + id;
+  return response;
+}
+
 }  // namespace
 
 Response failure(int status, const std::string& cause) {
@@ -54,15 +69,8 @@ Response health(const Call& call) {
 Response add_run(const Call& call) {
   const auto& limit = call.viewer.token->repository;
   const store::NewRun run = take_in(call.request.body, limit.value_or("unnamed"));
-  if (!call.viewer.covers(run.repository.name))
-    throw Refusal(403, "This token is for " + *limit + ", and the result is of " + run.repository.name + ".");
-  const store::Arrival arrival = call.store.add_run(run);
-  if (arrival == store::Arrival::conflicting)
-    throw Refusal(409, "Another result has this id, or this one is stored under another repository.");
-  Response response = answer({{"id", run.run.id}, {"created", arrival == store::Arrival::stored}},
-                             arrival == store::Arrival::stored ? 201 : 200);
-  response.headers["Location"] = "/api/v1/runs/" + run.run.id;
-  return response;
+  require_token_for(run.repository.name, call);
+  return receipt(call.store.add_run(run), "runs", run.run.id);
 }
 
 Response list_runs(const Call& call) {
@@ -80,6 +88,30 @@ Response get_run(const Call& call) {
 
 Response remove_run(const Call& call) {
   delete_run(call);
+  return {204};
+}
+
+Response put_job(const Call& call) {
+  const auto [repository, job] = take_in_job(call.request.body);
+  require_token_for(repository, call);
+  return receipt(call.store.put_job(repository, job, call.request.body), "jobs", job.id);
+}
+
+Response list_jobs(const Call& call) {
+  const store::Page page = call.page(usual_limit);
+  const std::vector<store::StoredJob> jobs = call.jobs(page);
+  const auto names = repository_names(call);
+  Json list = Json::array();
+  for (const store::StoredJob& job : jobs) list.push_back(write_job(job, names.at(job.repository)));
+  return answer({{"jobs", std::move(list)}, {"next", or_null(cursor_after(jobs, page))}});
+}
+
+Response get_job(const Call& call) {
+  return {200, json_type, call.document_of(call.job())};
+}
+
+Response remove_job(const Call& call) {
+  call.store.remove_job(call.job());
   return {204};
 }
 

@@ -64,6 +64,17 @@ Json write_run(const store::Run& run, const std::string& repository) {
           {"worst_change", or_null(run.worst_change)}};
 }
 
+Json write_job(const store::StoredJob& job, const std::string& repository) {
+  return {{"id", job.id},
+          {"started_at", format_utc(job.position.time)},
+          {"repository", repository},
+          {"state", name_of(job.state)},
+          {"file", job.file},
+          {"proposer", job.proposer},
+          {"candidates", job.candidates},
+          {"speedup", or_null(job.speedup)}};
+}
+
 Json write_measurement(const store::Measurement& measurement, const store::Series& series,
                        Historian& historian) {
   const bool is_measured = measurement.verdict != Verdict::skipped;

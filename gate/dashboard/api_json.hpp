@@ -10,6 +10,7 @@ using json_writing::Json;
 
 Json write_repository(const store::Repository& repository);
 Json write_run(const store::Run& run, const std::string& repository);
+Json write_job(const store::StoredJob& job, const std::string& repository);
 Json write_measurement(const store::Measurement& measurement, const store::Series& series,
                        Historian& historian);
 Json write_history(const History& history, const std::string& repository, Historian& historian,

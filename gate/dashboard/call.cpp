@@ -153,6 +153,26 @@ store::Run Call::run() const {
   return *found;
 }
 
+std::vector<store::StoredJob> Call::jobs(const store::Page& page) const {
+  std::vector<store::Id> ids = chosen_repositories();
+  for (const store::Repository& one : repositories()) {
+    if (!viewer.covers(one.name)) std::erase(ids, one.id);
+  }
+  return store.list_jobs(ids, page);
+}
+
+store::StoredJob Call::job() const {
+  const auto found = store.find_job(parameter);
+  if (!found || !viewer.covers(repository(found->repository).name)) refuse_as_absent();
+  return *found;
+}
+
+std::string Call::document_of(const store::StoredJob& job) const {
+  auto document = store.read_document(job);
+  if (!document) refuse_as_absent();
+  return std::move(*document);
+}
+
 std::string Call::document_of(const store::Run& run) const {
   auto document = store.read_document(run);
   if (!document) refuse_as_absent();

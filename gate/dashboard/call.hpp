@@ -44,6 +44,10 @@ struct Call {
   [[nodiscard]] store::Run run() const;
   [[nodiscard]] std::string document_of(const store::Run& run) const;
   [[nodiscard]] store::Series series() const;
+  // Jobs hold source code, so it is not enough that a repository is public.
+  [[nodiscard]] std::vector<store::StoredJob> jobs(const store::Page& page) const;
+  [[nodiscard]] store::StoredJob job() const;
+  [[nodiscard]] std::string document_of(const store::StoredJob& job) const;
   [[noreturn]] void refuse_as_absent() const;
 
   /// Behind a TLS proxy too.

@@ -11,6 +11,7 @@
 #include "gate/result/report_json.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/backend.hpp"
+#include "gate/system/text.hpp"
 #include "reporters/plain_text.hpp"
 #include "reporters/summary.hpp"
 #include "statistics/quantile.hpp"
@@ -24,12 +25,6 @@ constexpr std::string_view hexadecimal_digits = "0123456789abcdefABCDEF";
 
 void require(bool holds, std::string_view problem) {
   if (!holds) throw UsageError(fmt::format("The upload is not a kernel-gate result: {}.", problem));
-}
-
-bool is_uuid(std::string text) {
-  std::ranges::replace_if(
-      text, [](char letter) { return hexadecimal_digits.find(letter) != std::string::npos; }, '0');
-  return text == "00000000-0000-0000-0000-000000000000";
 }
 
 bool is_commit(const std::string& text) {
@@ -151,6 +146,23 @@ store::NewRun take_in(std::string_view document, const std::string& usual_reposi
   for (const Part& part : report.parts) add_host(part.machine, run);
   if (report.parts.empty()) add_host(report.machine, run);
   return run;
+}
+
+std::pair<std::string, store::StoredJob> take_in_job(std::string_view document) {
+  const Optimization job = read_job_json(document, "The upload");
+  const auto time = parse_time(job.started_at);
+  if (!is_uuid(job.id) || !(time >= 0))
+    throw UsageError("A job's id must be a UUID, and its started_at a time.");
+  require_name("The job's repository", job.repository);
+  return {job.repository,
+          {.position = {std::min(*time, current_time())},
+           .id = job.id,
+           .revision = job.revision,
+           .state = job.state,
+           .file = shortened(job.file, longest_title),
+           .proposer = shortened(trim(job.proposer + " " + job.model), longest_title),
+           .candidates = std::ssize(job.candidates),
+           .speedup = job.winner ? std::optional(job.winner->speedup.median) : std::nullopt}};
 }
 
 }  // namespace kernel_gate::dashboard

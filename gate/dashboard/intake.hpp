@@ -8,4 +8,7 @@ namespace kernel_gate::dashboard {
 /// `usual_repository`. The record refers to `document`. Throws UsageError with the cause.
 store::NewRun take_in(std::string_view document, const std::string& usual_repository);
 
+/// The same for a job of `optimize`, with its repository's name.
+std::pair<std::string, store::StoredJob> take_in_job(std::string_view document);
+
 }  // namespace kernel_gate::dashboard

@@ -18,7 +18,7 @@ using html::text;
 std::string navigation(const Call& call) {
   const Viewer& viewer = call.viewer;
   std::string markup = link("/", "<strong>kernel-gate</strong>") + link("/runs", "Runs");
-  if (viewer.meets(Need::reader)) markup += link("/runners", "Runners");
+  if (viewer.meets(Need::reader)) markup += link("/jobs", "Jobs") + link("/runners", "Runners");
   if (viewer.meets(Need::admin)) markup += link("/tokens", "Tokens");
   if (!viewer.token) return markup + link("/sign-in", "Sign in");
   return markup +

@@ -17,6 +17,10 @@ Response run(const Call& call);
 std::string runs_table(const std::vector<store::Run>& runs,
                        const std::vector<store::Repository>& repositories);
 
+// In job_pages.cpp.
+Response jobs(const Call& call);
+Response job(const Call& call);
+
 // In history_pages.cpp.
 Response repository(const Call& call);
 Response series(const Call& call);

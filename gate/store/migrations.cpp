@@ -32,6 +32,8 @@ std::size_t checked_version(sqlite::Connection& database, std::size_t latest, co
 const std::vector<std::string>& released_migrations() {
   static const std::vector<std::string> scripts{
 #include "001.sql.inc"
+      ,
+#include "002.sql.inc"
   };
   return scripts;
 }

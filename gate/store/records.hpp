@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate/result/report.hpp"
+#include "gate/result/optimization.hpp"
 #include "gate/system/utc.hpp"
 
 namespace kernel_gate {
@@ -104,6 +104,19 @@ struct NewRun {
   std::string_view document;
   std::vector<Host> hosts;
   std::vector<Entry> entries;
+};
+
+/// Of `optimize`.
+struct StoredJob {
+  Position position;
+  std::string id;
+  Id repository = 0;
+  std::int64_t revision = 0;
+  JobState state = JobState::running;
+  std::string file;
+  std::string proposer;
+  std::int64_t candidates = 0;
+  std::optional<double> speedup;  ///< The winner's.
 };
 
 struct Token {

@@ -1,9 +1,9 @@
 // Runs and repositories.
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <algorithm>
 
+#include "gate/store/documents.hpp"
 #include "gate/store/sqlite_store.hpp"
 
 namespace kernel_gate::store {
@@ -43,27 +43,16 @@ Repository read_repository(Rows& row) {
   return {row.whole(), row.text(), row.text(), row.text(), row.flag(), row.whole()};
 }
 
-std::string deflated(std::string_view text) {
-  uLongf size = compressBound(text.size());
-  std::string packed(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(text.data()),
-                text.size(), Z_BEST_SPEED) != Z_OK)
-    throw std::bad_alloc();
-  packed.resize(size);
-  return packed;
+/// Left to itself, SQLite may choose an index that it has to read whole.
+std::string_view index_for(const RunFilter& filter) {
+  if (filter.pull_request) return "runs_by_pull_request";
+  if (filter.branch) return filter.outcome ? "runs_by_branch_and_outcome" : "runs_by_branch";
+  return filter.outcome ? "runs_by_outcome" : "runs_by_time";
 }
 
-std::string read_inflated(Rows& row) {
-  auto size = static_cast<uLongf>(row.whole());
-  const std::string packed = row.text();
-  std::string text(size, '\0');
-  if (uncompress(reinterpret_cast<Bytef*>(text.data()), &size, reinterpret_cast<const Bytef*>(packed.data()),
-                 packed.size()) != Z_OK)
-    throw StoreError(StoreError::Kind::other, "a stored result is damaged");
-  return text;
-}
+}  // namespace
 
-Id note_repository(sqlite::Connection& database, const Repository& repository) {
+Id SqliteStore::note_repository(Connection& database, const Repository& repository) {
   const auto known = database.find("SELECT id FROM repositories WHERE name = ?", {repository.name});
   const Id id =
       known ? *known : database.insert("INSERT INTO repositories (name) VALUES (?)", {repository.name});
@@ -73,15 +62,6 @@ Id note_repository(sqlite::Connection& database, const Repository& repository) {
       {repository.url, repository.default_branch, id});
   return id;
 }
-
-/// Left to itself, SQLite may choose an index that it has to read whole.
-std::string_view index_for(const RunFilter& filter) {
-  if (filter.pull_request) return "runs_by_pull_request";
-  if (filter.branch) return filter.outcome ? "runs_by_branch_and_outcome" : "runs_by_branch";
-  return filter.outcome ? "runs_by_outcome" : "runs_by_time";
-}
-
-}  // namespace
 
 Arrival SqliteStore::add_run(const NewRun& run) {
   const std::string content = deflated(run.document);

@@ -21,6 +21,12 @@ class SqliteStore final : public Store {
   std::vector<Repository> list_repositories() override;
   void set_public(Id repository, bool is_public) override;
 
+  Arrival put_job(const std::string& repository, const StoredJob& job, std::string_view document) override;
+  std::optional<StoredJob> find_job(const std::string& id) override;
+  std::optional<std::string> read_document(const StoredJob& job) override;
+  std::vector<StoredJob> list_jobs(const std::vector<Id>& repositories, const Page& page) override;
+  void remove_job(const StoredJob& job) override;
+
   std::vector<Series> list_series(Id repository) override;
   std::optional<Series> find_series(Id id) override;
   std::vector<Measurement> list_measurements(Id series, bool only_merges, const Page& page) override;
@@ -49,6 +55,8 @@ class SqliteStore final : public Store {
   Loan reader();
   Loan idle_connection();
 
+  /// Adds it if it is new, and gives its id.
+  static Id note_repository(Connection& database, const Repository& repository);
   /// The run's hosts and measurements.
   static void add_history(Connection& database, const NewRun& run, Id repository, Id id);
 

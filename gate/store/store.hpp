@@ -50,6 +50,13 @@ class Store {
   /// Up to `limit` that started before `time`, and are or are not merges.
   virtual std::vector<Run> oldest_runs(bool are_merges, UnixTime time, std::size_t limit) = 0;
 
+  /// A later revision replaces an earlier one, and any other is a repeat.
+  virtual Arrival put_job(const std::string& repository, const StoredJob& job, std::string_view document) = 0;
+  virtual std::optional<StoredJob> find_job(const std::string& id) = 0;
+  virtual std::optional<std::string> read_document(const StoredJob& job) = 0;
+  virtual std::vector<StoredJob> list_jobs(const std::vector<Id>& repositories, const Page& page) = 0;
+  virtual void remove_job(const StoredJob& job) = 0;
+
   /// In the order of their ids, like series, runners and tokens.
   virtual std::vector<Repository> list_repositories() = 0;
   virtual void set_public(Id repository, bool is_public) = 0;

@@ -8,6 +8,7 @@ import pytest
 
 from support.dashboard import merge_with
 from support.repository import PROJECT
+from support.results import stored_job
 
 OPENAPI = json.loads((PROJECT / "docs/openapi.json").read_text())
 
@@ -21,6 +22,9 @@ ROUTES = {
     "POST /api/v1/runs": ({"admin", "ci"}, merge_with(9, [0])),
     "GET /api/v1/runs": (READERS, None),
     "GET /api/v1/runs/{id}": (READERS, None),
+    "POST /api/v1/jobs": ({"admin", "ci"}, stored_job()),
+    "GET /api/v1/jobs": (READERS, None),
+    "GET /api/v1/jobs/{id}": (READERS, None),
     "GET /api/v1/repositories": (READERS, None),
     "PATCH /api/v1/repositories/{id}": (ADMIN, {"public": False}),
     "GET /api/v1/series": (READERS, None),
@@ -41,18 +45,22 @@ ROUTES = {
     "GET /runs": (READERS, None),
     "GET /runs/{id}": (READERS, None),
     "GET /series/{id}": (READERS, None),
+    "GET /jobs": (READERS, None),
+    "GET /jobs/{id}": (READERS, None),
     "GET /runners": (READERS, None),
     "POST /runners/{id}": (ADMIN, {"price_per_hour": "2"}),
     "GET /tokens": (ADMIN, None),
     "POST /tokens": (ADMIN, {"role": "read"}),
     "POST /tokens/{id}/revoke": (ADMIN, {}),
+    "DELETE /api/v1/jobs/{id}": (ADMIN, None),
     "DELETE /api/v1/runs/{id}": (ADMIN, None),
 }
 
 
 def path_of(route, run):
     pattern = route.split()[1]
-    return pattern.replace("{id}", {"runs": run["id"], "assets": "chart.js"}.get(pattern.split("/")[-2], "1"))
+    ids = {"runs": run["id"], "jobs": stored_job()["id"], "assets": "chart.js"}
+    return pattern.replace("{id}", ids.get(pattern.split("/")[-2], "1"))
 
 
 def is_refused(answer):
@@ -76,7 +84,7 @@ def test_every_route_against_every_role(dashboard, is_public):
     for route, (allowed, body) in ROUTES.items():
         method, pattern = route.split()
         dashboard.request("PATCH", "/api/v1/repositories/1", {"public": is_public}, tokens["admin"])
-        if is_public and allowed == READERS and method == "GET" and "runners" not in route:
+        if is_public and allowed == READERS and method == "GET" and not re.search("runners|jobs", route):
             allowed = allowed | {None}
         if route == "POST /sign-in":
             body = {"token": tokens["read"]}
@@ -98,6 +106,10 @@ def test_what_is_another_repositorys_is_hidden_and_untouched(dashboard):
     hidden, own = merge_with(1, [0], repository="secret/one"), merge_with(1, [0], repository=None)
     hidden["machine"]["cpu"] = "secret chip"
     dashboard.add(hidden)
+    assert (
+        dashboard.request("POST", "/api/v1/jobs", stored_job(repository="secret/one", file="secret")).status
+        == 201
+    )
     admin, ci = (dashboard.token(role, "--repository", "Team/Own") for role in ("admin", "ci"))
     assert dashboard.upload(own, token=ci).status == 201
     assert dashboard.upload(merge_with(2, [0], repository="team/OWN"), token=ci).status == 201

@@ -1,0 +1,224 @@
+"""The MCP server, with the official Python SDK as its client, and line by line."""
+
+import asyncio
+import contextlib
+import json
+import subprocess
+
+import pytest
+
+from support.dashboard import merge_with
+from support.github import REPOSITORY
+from support.proposals import FILES, GOOD, SLOW, SLOWER, WRONG, publish
+from support.repository import BINARY
+from support.results import stored_job
+
+mcp = pytest.importorskip("mcp")
+jsonschema = pytest.importorskip("jsonschema")
+
+WRITE_TOOLS = {
+    "run_gate",
+    "benchmark",
+    "verify",
+    "optimize",
+    "apply_candidate",
+    "open_pull_request",
+    "cancel_job",
+}
+
+
+class Agent:
+    def __init__(self, client):
+        self.client = client
+        self.progress = []
+
+    async def _note(self, _step, _total, message):
+        self.progress.append(message)
+
+    async def call(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments, progress_callback=self._note)
+        assert not result.is_error, result.content[0].text
+        assert json.loads(result.content[0].text) == result.structured_content
+        return result.structured_content
+
+    async def error(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error, result
+        return result.content[0].text
+
+    async def finish(self, job):
+        while job["state"] in ("queued", "running"):
+            job = await self.call("get_job", job_id=job["job_id"])
+        return job
+
+    async def work(self, tool, **arguments):
+        return (await self.finish(await self.call(tool, **arguments)))["result"]
+
+
+def drive(repo, steps, *flags, mode="auto"):
+    async def connect():
+        server = mcp.StdioServerParameters(
+            command=str(BINARY), args=["mcp", *flags], env=repo.environment, cwd=repo.root
+        )
+        async with mcp.Client(server, mode=mode) as client:
+            await steps(Agent(client))
+
+    asyncio.run(connect())
+
+
+@pytest.mark.parametrize(("mode", "version"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+def test_it_lists_its_tools_and_keeps_paths_inside_the_repository(repo, mode, version):
+    repo.commit({**FILES, "../outside.py": GOOD})
+    (repo.root / "link.py").symlink_to("../outside.py")
+
+    async def steps(agent):
+        assert agent.client.protocol_version == version
+        tools = (await agent.client.list_tools()).tools
+        assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == WRITE_TOOLS
+        assert len(tools) == len(WRITE_TOOLS) + 10
+        for tool in tools:
+            jsonschema.Draft202012Validator.check_schema(tool.input_schema)
+        assert [each["path"] for each in (await agent.call("list_workloads"))["workloads"]] == ["bench.py"]
+        assert (await agent.call("get_machine"))["cores"] >= 1
+        for path in ("../outside.py", str(repo.home / "outside.py"), "link.py", ".git/config", "no/../../x"):
+            assert "inside the repository" in await agent.error(
+                "verify", reference="bench.py", candidate=path
+            )
+        assert "Did you mean 'workloads'" in await agent.error("run_gate", workload="bench.py")
+        assert "takes a list" in await agent.error("run_gate", batch_sizes=["many"])
+        assert "needs `candidate`" in await agent.error("verify", reference="bench.py")
+        assert "does not take 'command'" in await agent.error("optimize", workload="bench.py", command="true")
+        assert "--output=x" in await agent.error("run_gate", base="--output=x", wait_seconds=50)
+
+    drive(repo, steps, mode=mode)
+
+
+def test_an_agent_gates_verifies_optimises_and_opens_a_pull_request(repo, github):
+    repo.commit(FILES)
+    publish(repo, github)
+    repo.write({"kernel.py": SLOWER, "good.py": GOOD, "wrong.py": WRONG})
+    repo.write({f"{name}_run.py": f"from {name} import product as run\n" for name in ("good", "wrong")})
+
+    async def steps(agent):
+        started = [
+            await agent.call("run_gate", base="HEAD"),
+            *[
+                await agent.call("verify", reference="bench.py", candidate=f"{name}_run.py")
+                for name in ("good", "wrong")
+            ],
+        ]
+        assert [job["state"] for job in started] == ["running", "queued", "queued"]
+        gate, good, wrong = [(await agent.finish(job))["result"] for job in started]
+        assert (gate["outcome"], gate["results"][0]["verdict"]) == ("fail", "slower")
+        assert (good["decision"], good["credible_gain"]) == ("accepted", True)
+        assert (wrong["decision"], wrong["credible_gain"]) == ("rejected", False)
+        assert "Measuring" in agent.progress
+        assert [run["id"] for run in (await agent.call("list_runs"))["local"]] == [
+            wrong["id"],
+            good["id"],
+            gate["id"],
+        ]
+        assert await agent.call("get_run", run_id=gate["id"]) == gate
+        assert [run["id"] for run in (await agent.call("get_history", workload="bench.py"))["local"]] == [
+            gate["id"]
+        ]
+
+        repo.write({"kernel.py": SLOW})
+        assert "Call `benchmark`" in await agent.error("get_profile", workload="bench.py")
+        await agent.work("benchmark")
+        for which in ({"workload": "bench.py"}, {"run_id": gate["id"]}):
+            assert (await agent.call("get_profile", **which))["results"][0]["ops"][0]["source"][
+                "file"
+            ] == "kernel.py"
+            assert await agent.call("get_suggestions", **which) == {"suggestions": []}
+
+        job = await agent.work(
+            "optimize", workload="bench.py", file="kernel.py", rewrites=["wrong.py", "good.py"]
+        )
+        own = {"job_id": job["job_id"]}
+        assert job["winner"]["candidate"] == 2
+        assert (await agent.call("get_candidate", **own, candidate=1))["verification"][
+            "decision"
+        ] == "rejected"
+        assert (await agent.call("list_jobs", limit=1))["local"][0]["job_id"] == job["job_id"]
+        assert "was not kept" in await agent.error("apply_candidate", **own, candidate=1)
+        assert (await agent.work("open_pull_request", **own))["pull_request_url"] == github.pulls[0][
+            "html_url"
+        ]
+        assert (repo.root / "kernel.py").read_text() == SLOW
+        await agent.work("apply_candidate", **own)
+        assert (repo.root / "kernel.py").read_text() == GOOD
+
+    drive(repo, steps)
+
+
+def test_jobs_are_cancelled_by_the_tool_by_the_client_and_by_its_going(repo):
+    repo.commit({**FILES, "kernel.py": "def product(x, w):\n    __import__('time').sleep(100)\n"})
+
+    async def steps(agent):
+        running, queued = await agent.call("run_gate"), await agent.call("benchmark")
+        for job in (queued, running):
+            assert (await agent.call("cancel_job", job_id=job["job_id"]))["state"] == "cancelled"
+        waiting = asyncio.ensure_future(agent.call("benchmark", wait_seconds=50))
+        while not agent.progress:
+            await asyncio.sleep(0.05)
+        waiting.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await waiting
+        latest = (await agent.call("list_jobs"))["local"][0]
+        assert (await agent.finish(latest))["state"] == "cancelled"
+        assert (await agent.call("benchmark", wait_seconds=1))["state"] == "running"
+
+    drive(repo, steps)
+
+
+def test_read_only_hides_and_refuses_and_an_agents_token_reads_the_dashboard(repo, dashboard):
+    repo.commit({"kernels/kernel_0.py": ""})
+    repo.git("remote", "add", "origin", f"https://github.example/{REPOSITORY}")
+    run, job = merge_with(1, [0.1]), stored_job()
+    dashboard.add(run)
+    assert dashboard.request("POST", "/api/v1/jobs", job).status == 201
+    repo.environment.update(KERNEL_GATE_MCP_READ_ONLY="1", KERNEL_GATE_TOKEN=dashboard.token("agent"))
+
+    async def steps(agent):
+        assert not WRITE_TOOLS & {tool.name for tool in (await agent.client.list_tools()).tools}
+        for tool in WRITE_TOOLS:
+            with pytest.raises(mcp.MCPError, match="read-only"):
+                await agent.call(tool)
+        assert [each["id"] for each in (await agent.call("list_runs"))["dashboard"]] == [run["id"]]
+        assert (await agent.call("get_run", run_id=run["id"]))["results"][0]["verdict"] == "slower"
+        (series,) = (await agent.call("get_history", workload="kernels/kernel_0.py"))["dashboard"]
+        assert series["chains"][0]["merges"] == 1
+        assert [each["id"] for each in (await agent.call("list_jobs"))["dashboard"]] == [job["id"]]
+        assert (await agent.call("get_job", job_id=job["id"]))["result"]["winner"]["speedup"] == job[
+            "winner"
+        ]["speedup"]
+        assert await agent.call("get_candidate", job_id=job["id"], candidate=1) == job["candidates"][0]
+        dashboard.request("DELETE", "/api/v1/tokens/2")
+        assert "answered 401" in (await agent.call("list_runs"))["warning"]
+
+    drive(repo, steps, "--dashboard", dashboard.url)
+
+
+def test_every_bad_line_gets_its_error_and_the_server_goes_on(repo):
+    def request(method, **parameters):
+        return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters})
+
+    version = "io.modelcontextprotocol/protocolVersion"
+    codes = {
+        "{": -32700,
+        "[" * 100_000: -32700,
+        "[]": -32600,
+        '{"id": {}, "method": "ping"}': -32600,
+        "x" * (5 << 20): -32600,
+        request("resources/list"): -32601,
+        request("tools/call", name="nothing"): -32602,
+        request("tools/list", _meta={version: "2026-07-28"}): -32602,
+        request("tools/list", _meta={version: "2099-01-01"}): -32022,
+    }
+    unanswered = ['{"method": "notifications/cancelled", "params": 3}', '{"method": "tools/list"}', "\r"]
+    lines = [*codes, *unanswered, request("initialize", protocolVersion="2024-11-05")]
+    with repo.start("mcp", stdin=subprocess.PIPE) as server:
+        *errors, last = map(json.loads, server.communicate("\n".join(lines))[0].splitlines())
+    assert [each["error"]["code"] for each in errors] == list(codes.values())
+    assert (last["result"]["protocolVersion"], server.returncode) == ("2024-11-05", 0)
