@@ -38,6 +38,19 @@ std::string parent_cell(const Candidate& candidate) {
   return candidate.parent == 0 ? "original" : std::to_string(candidate.parent);
 }
 
+/// A kernel can get five times as fast, and its caller hardly notice.
+std::optional<std::string> describe_host_time(const Report& report) {
+  std::vector<double> changes;
+  for (const Row& row : report.rows) {
+    if (row.metrics.size() > 1 && row.metrics.back().estimate)
+      changes.push_back(row.metrics.back().estimate->median);
+  }
+  if (changes.empty()) return std::nullopt;
+  const auto [least, most] = std::ranges::minmax(changes);
+  return fmt::format("It is of the GPU's own time. The host's, with launches and a synchronise, read {}{}.",
+                     format_change(least), least < most ? " to " + format_change(most) : "");
+}
+
 std::string markdown_summary(const Optimization& job) {
   std::string text = fmt::format("## {}\n\n", markdown_prose(job_headline(job)));
   for (const std::string& line : describe_job(job))
@@ -91,6 +104,7 @@ std::vector<std::string> describe_job(const Optimization& job) {
     lines.push_back(
         fmt::format("That is candidate {} on `{}`, measured again on fresh pairs after it was chosen.",
                     job.winner->candidate, job.workload));
+    if (const auto host = describe_host_time(job.winner->verification)) lines.push_back(*host);
   }
   if (job.to_beat)
     lines.push_back(fmt::format("Speed-ups are over the task's reference. The present kernel has {}.",

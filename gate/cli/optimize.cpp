@@ -12,6 +12,7 @@
 #include "gate/optimize/taking.hpp"
 #include "gate/pipeline/compare.hpp"
 #include "gate/result/units.hpp"
+#include "gate/system/interrupt.hpp"
 #include "gate/system/secrets.hpp"
 #include "reporters/job.hpp"
 #include "reporters/plain_text.hpp"
@@ -39,7 +40,12 @@ JobOrigin origin_of_job(const JobFolder& folder, const Arguments& arguments) {
       origin.flags.erase(option.name);
   }
   for (const Option& option : order_options()) {
-    if (arguments.one(option.name)) origin.flags[option.name] = arguments.all(option.name);
+    std::vector<std::string> values = arguments.all(option.name);
+    if (option.value_name == "FILE" || option.value_name == "FOLDER" || option.value_name == "PATH") {
+      for (std::string& path : values)
+        path = origin.directory == fs::current_path() ? path : fs::absolute(path).string();
+    }
+    if (!values.empty()) origin.flags[option.name] = std::move(values);
   }
   return origin;
 }
@@ -65,7 +71,7 @@ class OptimizeCommand {
 
   ExitCode run() {
     JobConsole console(arguments_);
-    Optimization job = work(console);
+    Optimization job = work_or_say_how_to_resume(console);
     std::vector<std::string> said;
     // The report comes whatever goes wrong with taking the result.
     const auto conclude = [&] {
@@ -94,6 +100,25 @@ class OptimizeCommand {
     return {*repository, arguments_.one("--pr-base")};
   }
 
+  /// A wrong token should not be found out after the work. GitHub may be back by then.
+  void check_github(const fs::path& workload) const {
+    try {
+      opener(workload).find_base();
+    } catch (const BackendError&) {
+      return;
+    }
+  }
+
+  Optimization work_or_say_how_to_resume(JobConsole& console) {
+    try {
+      return work(console);
+    } catch (const Interrupted&) {
+      console.clear();
+      if (folder_.exists()) print(stderr, fmt::format("To go on: {}\n", resuming(folder_.id())));
+      throw;
+    }
+  }
+
   Optimization work(JobConsole& console) {
     const auto pick = arguments_.one("--pick");
     if (folder_.exists() && !pick &&
@@ -107,7 +132,7 @@ class OptimizeCommand {
     const Order order = read_order({origin_.flags});
     origin_.flags["--proposer"] = {std::string(name_of(order.proposer))};
     if (!output_.empty() && !folder_.exists()) require_fresh_folder(output_);
-    if (arguments_.one("--open-pr")) std::ignore = opener(order.workload);
+    if (arguments_.one("--open-pr")) check_github(order.workload);
     Optimizer optimizer(order, folder_, origin_, console);
     Optimization job =
         pick ? optimizer.pick(static_cast<int>(read_count(as_node("--pick", {*pick}), INT32_MAX)))
@@ -128,19 +153,19 @@ class OptimizeCommand {
                                         render_pull_request(job)});
     } catch (const BackendError& error) {
       return fmt::format("Warning: no pull request was opened, as GitHub {}. To try again: {} --open-pr",
-                         error.what(), resuming(job));
+                         error.what(), resuming(job.id));
     }
     folder_.save(job);
     return "Pull request: " + job.pull_request_url;
   }
 
-  static std::string resuming(const Optimization& job) {
-    return "kernel-gate optimize --resume " + short_id(job.id);
+  static std::string resuming(const std::string& id) {
+    return "kernel-gate optimize --resume " + short_id(id);
   }
 
   void take(Optimization& job, std::vector<std::string>& said) {
     if (job.state == JobState::stopped)
-      said.push_back("Warning: the job stopped early. To go on: " + resuming(job));
+      said.push_back("Warning: the job stopped early. To go on: " + resuming(job.id));
     if (!output_.empty()) return said.push_back(write_kernel_folder(job, output_));
     if (!job.winner) {
       said.emplace_back("No file was changed.");
@@ -149,7 +174,8 @@ class OptimizeCommand {
     if (arguments_.one("--apply")) said.push_back(apply_winner(job, origin_.file));
     if (arguments_.one("--open-pr")) said.push_back(open_pull_request(job));
     if (!takes_result())
-      said.push_back(fmt::format("No file was changed. To take it: {} --apply, or --open-pr", resuming(job)));
+      said.push_back(
+          fmt::format("No file was changed. To take it: {} --apply, or --open-pr", resuming(job.id)));
   }
 
   const Arguments& arguments_;

@@ -94,20 +94,19 @@ std::string PullRequestOpener::blob_at(const std::string& file, const std::strin
   }
 }
 
-std::string PullRequestOpener::check_base(const std::string& file, const std::string& before) {
+std::string PullRequestOpener::find_base() {
   return explaining_refusal(
       fmt::format("Check the token, and that {} has the branch `{}`; --pr-base names another.", name_, base_),
-      [&] {
-        std::string commit = api_.get("/git/ref/heads/" + encoded_path(base_))["object"]["sha"].text();
-        if (blob_at(file, commit) == as_blob(file, before).first) return commit;
-        throw UsageError(
-            fmt::format("--open-pr: {} differs from the one in `{}` on GitHub. Commit and push it, or pull.",
-                        file, base_));
-      });
+      [&] { return api_.get("/git/ref/heads/" + encoded_path(base_))["object"]["sha"].text(); });
 }
 
 void PullRequestOpener::push(const Change& change) {
-  const std::string commit = check_base(change.file, change.before);
+  const std::string commit = find_base();
+  const std::string measured = as_blob(change.file, change.before).first;
+  if (blob_at(change.file, commit) != measured)
+    throw UsageError(
+        fmt::format("--open-pr: {} differs from the one in `{}` on GitHub. Commit and push it, or pull.",
+                    change.file, base_));
   const std::string present = blob_at(change.file, change.branch);
   const auto [hash, bytes] = as_blob(change.file, change.after);
   if (present == hash) return;
@@ -116,10 +115,9 @@ void PullRequestOpener::push(const Change& change) {
                fmt::format(R"({{"ref":{},"sha":{}}})", json_string("refs/heads/" + change.branch),
                            json_string(commit)));
   }
-  api_.write(
-      "PUT", "/contents/" + encoded_path(change.file),
-      fmt::format(R"({{"message":{},"content":"{}","branch":{},"sha":"{}"}})", json_string(change.title),
-                  in_base64(bytes), json_string(change.branch), as_blob(change.file, change.before).first));
+  api_.write("PUT", "/contents/" + encoded_path(change.file),
+             fmt::format(R"({{"message":{},"content":"{}","branch":{},"sha":"{}"}})",
+                         json_string(change.title), in_base64(bytes), json_string(change.branch), measured));
 }
 
 std::string PullRequestOpener::open(const Change& change) {

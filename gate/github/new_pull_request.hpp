@@ -22,10 +22,11 @@ class PullRequestOpener {
   /// The token is in GITHUB_TOKEN or GH_TOKEN. `base` defaults to the current branch.
   PullRequestOpener(Git repository, const std::optional<std::string>& base);
 
-  /// Gives the base's commit, if the file there is `before`: no other has been measured.
-  std::string check_base(const std::string& file, const std::string& before);
+  /// The base's commit. It also shows whether the token works.
+  std::string find_base();
 
-  /// Gives its URL. Repeating it finishes what is missing.
+  /// Gives its URL. The file on the base must be `before`, as no other has been measured. Repeating it
+  /// finishes what is missing.
   std::string open(const Change& change);
 
  private:

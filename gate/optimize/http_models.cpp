@@ -52,7 +52,7 @@ Service locate(const ModelChoice& choice, const std::string& prefix, const std::
 
 class HttpModel : public Model {
  public:
-  [[nodiscard]] std::string name() const override { return model_; }
+  [[nodiscard]] std::string name() const override { return served_name_.empty() ? model_ : served_name_; }
 
   Answer ask(const Question& question) override {
     try {
@@ -92,12 +92,14 @@ class HttpModel : public Model {
   /// Throws BackendError.
   virtual Answer exchange(const Question& question) = 0;
 
-  [[nodiscard]] JsonText post(const std::string& path, const Question& question, std::string_view limit_name,
-                              const std::optional<std::int64_t>& limit) const {
+  JsonText post(const std::string& path, const Question& question, std::string_view limit_name,
+                const std::optional<std::int64_t>& limit) {
     const std::string body = fmt::format(
         R"({{"model":{},{}"messages":[{{"role":"user","content":{}}}]}})", json_string(model_),
         limit ? fmt::format(R"("{}":{},)", limit_name, *limit) : "", json_string(question.prompt));
-    return JsonText(connect(question.limit_seconds).send("POST", path, body).body);
+    JsonText json(connect(question.limit_seconds).send("POST", path, body).body);
+    served_name_ = json["model"].text();
+    return json;
   }
 
  private:
@@ -130,6 +132,7 @@ class HttpModel : public Model {
 
   Service service_;
   std::string model_;
+  std::string served_name_;  ///< A local server answers with its one model, whichever is asked for.
   std::string bearer_;
   std::vector<std::string> headers_;
 };

@@ -184,7 +184,7 @@ Report Subject::verify(const std::string& source, const std::string& name, Care 
   }
   const std::string workload = project_->workload();
   Rivals rivals{
-      {has_own_reference() ? "the task's reference" : file_, name}, {workload, workload}, head_only_};
+      {has_own_reference() ? "the task's reference" : file_, name}, {workload, workload}, head_only_, true};
   write_file(rivals.candidate_files[file_] = scratch_->path() / "candidate", source);
   return verify_rivals(request, std::move(rivals), progress);
 }

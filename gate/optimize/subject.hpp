@@ -24,7 +24,7 @@ struct UnfitReference : UsageError {
 
 enum class Care {
   usual,
-  winners,  ///< With new seeds, and a budget that settles every metric.
+  winners,  ///< With new seeds, and a larger budget.
 };
 
 /// A workload, the one file of it that is rewritten, and the only way to try a rewrite.

@@ -22,6 +22,7 @@ def optimize_example(home, name, *flags, edit=None):
     print(run.err, run.out)
     assert run.result["winner"]["verification"]["results"][0]["device"] == "cuda"
     assert run.result["winner"]["speedup"]["low"] > 1.5
+    assert "It is of the GPU's own time" in run.out
     return run
 
 
@@ -33,7 +34,9 @@ def test_the_search_mends_a_mistuned_triton_kernel(tmp_path):
 
 def test_the_search_finds_a_cuda_workloads_header(tmp_path):
     mistuned = ("row_sums.cuh", "threads_a_row = 256;", "threads_a_row = 32;  // [TUNE] 32, 256")
-    run = optimize_example(tmp_path, "cuda_reduction", "bench.cu", "--dtypes=float32", edit=mistuned)
+    run = optimize_example(
+        tmp_path, "cuda_reduction", "bench.cu", "--dtypes=float32", "--batch-sizes=64", edit=mistuned
+    )
     assert run.result["file"] == "row_sums.cuh"
 
 

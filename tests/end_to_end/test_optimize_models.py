@@ -123,7 +123,7 @@ def test_both_apis_against_llama_cpp(repo):
                 run = repo.optimize(*flags)
                 print(run.out, run.err)
                 assert (run.status, run.result["state"], len(run.decisions)) == (0, "finished", 3)
-                assert run.result["tokens"] > 1000
+                assert run.result["tokens"] > 1000 and run.result["model"].endswith(".gguf")
                 assert not any("The server" in each["reason"] for each in run.result["candidates"])
         finally:
             llama.terminate()
