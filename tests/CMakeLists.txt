@@ -11,7 +11,10 @@ add_executable(unit_tests
   gate/dashboard/chain_test.cpp
   gate/dashboard/text_forms_test.cpp
   gate/judge/judge_test.cpp
+  gate/mcp/json_edit_test.cpp
   gate/measure/pair_sampler_test.cpp
+  gate/optimize/search_test.cpp
+  gate/optimize/text_test.cpp
   gate/pipeline/bisect_search_test.cpp
   gate/pipeline/schedule_test.cpp
   gate/profile/attribution_test.cpp
@@ -27,7 +30,7 @@ add_executable(unit_tests
   statistics/posterior_test.cpp
   statistics/stopping_test.cpp)
 target_compile_options(unit_tests PRIVATE -O0)  # The time goes into compiling them, not into running them.
-target_link_libraries(unit_tests PRIVATE dashboard pipeline reporters GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE dashboard mcp with_fmt GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(simulation benchmarks/simulation.cpp)
