@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.dashboard import Dashboard, merge_with
-from support.results import STORED, without_additions
+from support.results import STORED, stored_job, without_additions
 
 
 def ask(file, sql):
@@ -172,12 +172,13 @@ def test_retention_removes_old_runs_and_can_spare_merges(dashboard):
         assert is_sound(dashboard.file)
 
 
-def test_a_stored_version_1_database_opens_whole(repo):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_database_opens_whole(repo, version):
     """Beside it is what the API said of it then, and the token for that."""
-    stored = json.loads(STORED.with_name("dashboard-v1.json").read_text())
+    stored = json.loads(STORED.with_name(f"dashboard-v{version}.json").read_text())
     with Dashboard(repo) as dashboard:
         dashboard.data.mkdir()
-        shutil.copy(STORED.with_name("dashboard-v1.sqlite"), dashboard.file)
+        shutil.copy(STORED.with_name(f"dashboard-v{version}.sqlite"), dashboard.file)
         dashboard.start().admin = stored["token"]
         for path, answer in stored["answers"].items():
             assert without_additions(dashboard.get(path), answer) == without_additions(answer, answer), path
@@ -188,3 +189,4 @@ def test_a_stored_version_1_database_opens_whole(repo):
             200
         }
         dashboard.add(merge_with(99, [0]))
+        assert dashboard.request("POST", "/api/v1/jobs", stored_job(revision=99)).status == 201
