@@ -92,7 +92,8 @@ std::string describe_fate(const Candidate& candidate) {
 
 std::string job_headline(const Optimization& job) {
   if (job.winner)
-    return fmt::format("`{}`: a speed-up of {}", job.file, describe_speedup(job.winner->speedup));
+    return fmt::format("`{}`: a speed-up of {}{}", job.file, describe_speedup(job.winner->speedup),
+                       job.to_beat ? " over its reference" : "");
   if (job.state == JobState::finished) return fmt::format("`{}`: no gain was found", job.file);
   return fmt::format("`{}`: {}", job.file,
                      job.state == JobState::running ? "running" : "stopped without a winner");
@@ -107,7 +108,7 @@ std::vector<std::string> describe_job(const Optimization& job) {
     if (const auto host = describe_host_time(job.winner->verification)) lines.push_back(*host);
   }
   if (job.to_beat)
-    lines.push_back(fmt::format("Speed-ups are over the task's reference. The present kernel has {}.",
+    lines.push_back(fmt::format("Speed-ups are over the reference, which the file as it was beats by {}.",
                                 describe_speedup(*job.to_beat)));
   if (job.target && job.state != JobState::running) {
     const bool is_met = job.winner && job.winner->speedup.median >= *job.target;

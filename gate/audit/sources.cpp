@@ -39,16 +39,21 @@ std::vector<fs::path> names_in(std::string line) {
   return names;
 }
 
-void add_source(const fs::path& root, const fs::path& name, std::set<std::string>& found) {
-  std::error_code error;
-  if (name.is_absolute() || *name.begin() == ".." || found.size() >= most_sources ||
-      !fs::is_regular_file(root / name, error) || !found.insert(name).second || !can_scan(name))
-    return;
-  for (std::string& line : split(read_start(root / name, largest_source_bytes).value_or(""), '\n')) {
+std::string read_source(const fs::path& file) {
+  return can_scan(file) ? read_start(file, largest_source_bytes).value_or("") : "";
+}
+
+void add_named(const fs::path& root, const fs::path& name, const std::string& text,
+               std::set<std::string>& found) {
+  for (std::string& line : split(text, '\n')) {
     for (const fs::path& named : names_in(std::move(line))) {
-      if (!can_scan(named)) continue;
-      for (const fs::path& folder : {name.parent_path(), fs::path()})
-        add_source(root, (folder / named).lexically_normal(), found);
+      for (const fs::path& folder : {name.parent_path(), fs::path()}) {
+        const fs::path next = (folder / named).lexically_normal();
+        std::error_code error;
+        if (can_scan(next) && !next.is_absolute() && *next.begin() != ".." && found.size() < most_sources &&
+            fs::is_regular_file(root / next, error) && found.insert(next).second)
+          add_named(root, next, read_source(root / next), found);
+      }
     }
   }
 }
@@ -56,8 +61,13 @@ void add_source(const fs::path& root, const fs::path& name, std::set<std::string
 }  // namespace
 
 std::set<std::string> sources_beside(const fs::path& file) {
-  std::set<std::string> found;
-  add_source(file.parent_path(), file.filename(), found);
+  std::error_code error;
+  return fs::is_regular_file(file, error) ? sources_beside(file, read_source(file)) : std::set<std::string>{};
+}
+
+std::set<std::string> sources_beside(const fs::path& file, const std::string& text) {
+  std::set<std::string> found{file.filename()};
+  add_named(file.parent_path(), file.filename(), text, found);
   return found;
 }
 

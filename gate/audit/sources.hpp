@@ -11,4 +11,7 @@ namespace kernel_gate::audit {
 /// relative to that folder. It goes by the text, so it misses a name that is computed.
 std::set<std::string> sources_beside(const fs::path& file);
 
+/// The same, if the file had this text.
+std::set<std::string> sources_beside(const fs::path& file, const std::string& text);
+
 }  // namespace kernel_gate::audit

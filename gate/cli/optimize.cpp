@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gate/audit/scan.hpp"
 #include "gate/cli/delivery.hpp"
 #include "gate/cli/flags.hpp"
 #include "gate/cli/job_output.hpp"
@@ -35,7 +36,8 @@ JobOrigin origin_of_job(const JobFolder& folder, const Arguments& arguments) {
       throw UsageError(fmt::format(
           "--resume goes on with the job's own {}. Leave that out, or start another job.", fixed));
   }
-  if (arguments.one("--proposer") || arguments.one("--command") || arguments.one("--try")) {
+  // A key that went to the job's server must not go to the new one by itself.
+  if (has_any(arguments, {{"--proposer"}, {"--base-url"}, {"--command"}, {"--try"}})) {
     for (const Option& option : concatenate({proposer_options(), {{"--try"}}}))
       origin.flags.erase(option.name);
   }
@@ -60,6 +62,11 @@ class OptimizeCommand {
                     : JobFolder::for_new(fs::current_path(), arguments.one("--id").value_or(new_id()))),
         origin_(origin_of_job(folder_, arguments)) {
     if (folder_.exists()) folder_.claim();
+    for (const std::string& path : arguments.all("--try")) read_input_file(path, largest_file_bytes);
+    for (const auto& [format, file] : files_.by_format()) {
+      if (audit::can_scan(file))
+        throw UsageError(fmt::format("--{}: {} is a name for source code. Choose another.", format, file));
+    }
     if (arguments.one("--pick") && !folder_.exists())
       throw UsageError("--pick chooses among a job's candidates. Add --resume ID.");
     if (const Arguments own{origin_.flags}; own.one("--describe")) {
@@ -120,23 +127,26 @@ class OptimizeCommand {
   }
 
   Optimization work(JobConsole& console) {
-    const auto pick = arguments_.one("--pick");
-    if (folder_.exists() && !pick &&
-        !has_any(arguments_, concatenate({search_limit_options(), {{"--try"}}}))) {
+    std::optional<int> pick;
+    if (const auto typed = arguments_.one("--pick")) {
+      pick = static_cast<int>(read_count(as_node("--pick", {*typed}), INT32_MAX));
+    } else if (folder_.exists() && !has_any(arguments_, concatenate({search_limit_options(), {{"--try"}}}))) {
       Optimization job = folder_.read_with_sources();
-      if (job.state == JobState::finished || (job.winner && takes_result())) return job;
+      if (job.state == JobState::finished && !job.winner) return job;
+      if (job.winner && (job.state == JobState::finished || takes_result())) pick = job.winner->candidate;
     }
     // The job's flags mean what they meant where it was started.
     const fs::path here = fs::current_path();
+    if (!fs::is_directory(origin_.directory))
+      throw UsageError(fmt::format("The job was started in {}, which is gone. Make that folder again.",
+                                   origin_.directory.string()));
     fs::current_path(origin_.directory);
     const Order order = read_order({origin_.flags});
     origin_.flags["--proposer"] = {std::string(name_of(order.proposer))};
     if (!output_.empty() && !folder_.exists()) require_fresh_folder(output_);
-    if (arguments_.one("--open-pr")) check_github(order.workload);
+    if (arguments_.one("--open-pr") && !pick) check_github(order.workload);
     Optimizer optimizer(order, folder_, origin_, console);
-    Optimization job =
-        pick ? optimizer.pick(static_cast<int>(read_count(as_node("--pick", {*pick}), INT32_MAX)))
-             : optimizer.search();
+    Optimization job = pick ? optimizer.pick(*pick) : optimizer.search();
     fs::current_path(here);
     origin_ = folder_.read_origin();
     return job;
@@ -149,7 +159,8 @@ class OptimizeCommand {
                                  .open({job.file, job.original, winner.source,
                                         fmt::format("kernel-gate/{}-{}", short_id(job.id), winner.number),
                                         fmt::format("Speed up {} by {}", printable_line(job.file),
-                                                    format_speedup(job.winner->speedup.median)),
+                                                    format_speedup(job.winner->speedup.median /
+                                                                   job.to_beat.value_or(Speedup{}).median)),
                                         render_pull_request(job)});
     } catch (const BackendError& error) {
       return fmt::format("Warning: no pull request was opened, as GitHub {}. To try again: {} --open-pr",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "gate/cli/audit_flags.hpp"
 #include "gate/cli/flags.hpp"
@@ -27,18 +28,24 @@ double read_target(const std::string& typed) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   const std::string unit = trim(end);
   const double factor = unit == "%" ? 1 + number / 100 : number;
-  if (error != std::errc() || (!unit.empty() && unit != "x" && unit != "%") || !(factor > 1 && factor <= 1e6))
+  if (error != std::errc() || (!unit.empty() && unit != "x" && unit != "%") || !std::isnormal(factor) ||
+      factor <= 1 || factor > 1e6)
     throw UsageError(
         fmt::format("--target: '{}' is no speed-up above 1. Write it as in 1.2 or 1.2x.", typed));
   return factor;
 }
 
-/// "200000", "200,000" or "200k".
+/// "200000", "200,000", "200k" or "1.5M".
 std::int64_t read_tokens(const std::string& typed) {
-  std::string text = replace_all(replace_all(lower_case(trim(typed)), ",", ""), "_", "");
-  if (text.ends_with('k') || text.ends_with('m'))
-    text = text.substr(0, text.size() - 1) + (text.back() == 'k' ? "000" : "000000");
-  return read_count(as_node("--max-tokens", {text}), INT32_MAX);
+  const std::string text = replace_all(replace_all(lower_case(trim(typed)), ",", ""), "_", "");
+  const std::map<std::string, double> units{{"", 1}, {"k", 1e3}, {"m", 1e6}};
+  double number = 0;
+  const auto unit = units.find(trim(std::from_chars(text.data(), text.data() + text.size(), number).ptr));
+  if (unit == units.end() || !std::isnormal(number) || number * unit->second < 1 ||
+      number * unit->second > 1e12)
+    throw UsageError(
+        fmt::format("--max-tokens: '{}' is no number of tokens. Write it as in 200000 or 200k.", typed));
+  return std::llround(number * unit->second);
 }
 
 fs::path existing(const std::string& what, const std::string& typed) {
@@ -85,7 +92,7 @@ void read_proposer(const Arguments& arguments, Order& order) {
     throw UsageError("Pass --command, with one that reads a prompt and prints a rewrite.");
   if (order.proposer == ProposerKind::files && order.rewrites.empty())
     throw UsageError("Pass each rewrite with --try FILE.");
-  for (const std::string& path : order.rewrites) read_input_file(path, optimize::largest_file_bytes);
+
   if (const auto language = arguments.one("--language"))
     order.language = read_word<Language>(as_node("--language", {*language}));
 }
@@ -182,6 +189,10 @@ Order read_order(const Arguments& arguments) {
   Order order;
   order.request = read_request(arguments);
   order.request.audit = read_audit_request(arguments);
+  for (const Option& option : verification_options()) {
+    for (const std::string& value : arguments.all(option.name))
+      order.request_as_typed += option.name + "=" + value + "\n";
+  }
   read_subject(arguments, order);
   read_proposer(arguments, order);
   read_limits(arguments, order);

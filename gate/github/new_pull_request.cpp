@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sodium.h>
 
+#include "gate/audit/sources.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/refs.hpp"
 #include "gate/revision/remote.hpp"
@@ -103,10 +104,14 @@ std::string PullRequestOpener::find_base() {
 void PullRequestOpener::push(const Change& change) {
   const std::string commit = find_base();
   const std::string measured = as_blob(change.file, change.before).first;
-  if (blob_at(change.file, commit) != measured)
-    throw UsageError(
-        fmt::format("--open-pr: {} differs from the one in `{}` on GitHub. Commit and push it, or pull.",
-                    change.file, base_));
+  const fs::path file = change.file;
+  for (const std::string& name : audit::sources_beside(repository_.root() / file, change.after)) {
+    const std::string path = file.parent_path() / name;
+    const std::string here = path == file ? measured : trim(repository_.run({"hash-object", "--", path}));
+    if (blob_at(path, commit) != here)
+      throw UsageError(fmt::format(
+          "--open-pr: {} differs from the one in `{}` on GitHub. Commit and push it, or pull.", path, base_));
+  }
   const std::string present = blob_at(change.file, change.branch);
   const auto [hash, bytes] = as_blob(change.file, change.after);
   if (present == hash) return;

@@ -25,8 +25,8 @@ class PullRequestOpener {
   /// The base's commit. It also shows whether the token works.
   std::string find_base();
 
-  /// Gives its URL. The file on the base must be `before`, as no other has been measured. Repeating it
-  /// finishes what is missing.
+  /// Gives its URL. On the base, the file must be `before`, and the sources beside it that `after` names must
+  /// be as they are here: no others have been measured. Repeating it finishes what is missing.
   std::string open(const Change& change);
 
  private:

@@ -52,7 +52,10 @@ std::string as_list(std::vector<std::string> words) {
   return fmt::format("[{}]", fmt::join(words, ", "));
 }
 
-std::string merge_json(std::string text, const Places& client, const std::vector<std::string>& arguments) {
+/// Empty if the server is there already.
+std::optional<std::string> merge_json(std::string text, const Places& client,
+                                      const std::vector<std::string>& arguments) {
+  if (has_json_member(text, {client.servers, server_name, "command"})) return std::nullopt;
   text = set_json_member(text, {client.servers, server_name, "args"}, as_list(arguments));
   text = set_json_member(text, {client.servers, server_name, "command"}, json_string(own_command()));
   return set_json_member(text, {client.servers, server_name, "type"}, "\"stdio\"");
@@ -68,7 +71,7 @@ std::string toml_name(const std::string& line) {
 /// Empty if the server is there already, in whatever form.
 std::optional<std::string> merge_toml(const std::string& text, const std::vector<std::string>& arguments) {
   std::string table;
-  for (const std::string& line : lines_of(text)) {
+  for (const std::string& line : lines_of(replace_all(text, "\uFEFF", ""))) {
     const std::string name = toml_name(line);
     const bool is_table = name.starts_with('[') && name.ends_with(']');
     if (is_table) table = name.substr(1, name.size() - 2) + '.';
@@ -102,9 +105,11 @@ std::string install_server(const Places& client, const fs::path& root,
     throw UsageError(fmt::format("{} is left as it is, since {}. Mend that, and run this again.",
                                  client.configuration, error.what()));
   }
-  if (!after || after == before)
-    return fmt::format("{} has the server already{}.", client.configuration,
-                       after ? "" : "; to change it, edit or remove its table");
+  // Its flags may be restrictions.
+  if (!after)
+    return fmt::format(
+        "{} has the server already, and is left as it is. To change its flags, edit or remove that entry.",
+        client.configuration);
   replace_users_file(file, *after);
   return fmt::format("Put the server into {}.", client.configuration);
 }

@@ -107,9 +107,23 @@ std::string set_json_member(std::string text, const std::vector<std::string>& pa
     std::string added = new_member(std::span(path).subspan(depth), value, depth + 1, unit, newline);
     if (json[json.find_first_not_of(blanks, place + 1)] != '}') added += ',';
     if (text[place + 1] == '}') added += added.substr(0, newline.size() + depth * unit.size());
-    return text.insert(place + 1, added);
+    const std::size_t line_end = std::min(text.find_first_of("\r\n", place), text.size());
+    const bool has_remark = trim(text.substr(place + 1, line_end - place - 1)).starts_with("//");
+    return text.insert(has_remark ? line_end : place + 1, added);
   }
   return text.replace(place, end_of_value(json, place) - place, value);
+}
+
+bool has_json_member(const std::string& text, const std::vector<std::string>& path) {
+  const std::string json = strict_form(text);
+  if (!JsonText(json).is_object()) return false;
+  std::size_t place = json.find('{');
+  for (const std::string& name : path) {
+    const auto member = json[place] == '{' ? find_member(json, place, name) : std::nullopt;
+    if (!member) return false;
+    place = *member;
+  }
+  return true;
 }
 
 }  // namespace kernel_gate::mcp

@@ -10,4 +10,6 @@ namespace kernel_gate::mcp {
 /// is wrong, as a clause.
 std::string set_json_member(std::string text, const std::vector<std::string>& path, const std::string& value);
 
+bool has_json_member(const std::string& text, const std::vector<std::string>& path);
+
 }  // namespace kernel_gate::mcp

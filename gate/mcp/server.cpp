@@ -217,11 +217,11 @@ class Server {
     const Json result = guarded([&] {
       const Json given = member(parameters, "arguments");
       const Json arguments = tool->check(given.is_null() ? Json::object() : given, session_.settings.root);
-      const std::size_t earlier = session_.tasks.all().size();
+
       Json answer = tool->call(session_, *tool, arguments);
       const Task* task = tool->usual_wait ? session_.tasks.find(answer.at("job_id")) : nullptr;
       if (task != nullptr && !task->is_over() && arguments["wait_seconds"] > 0)
-        waiting = {call, task->id, arguments["wait_seconds"], session_.tasks.all().size() > earlier};
+        waiting = {call, task->id, arguments["wait_seconds"], tool->effect != Effect::reads};
       return answer;
     });
     if (!waiting) return reply(call, result);

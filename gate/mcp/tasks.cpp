@@ -36,6 +36,9 @@ Tasks::~Tasks() {
 const Task& Tasks::add(Task task) {
   if (std::ranges::count(tasks_, Task::State::queued, &Task::state) >= most_waiting)
     throw UsageError(fmt::format("{} jobs are waiting already. Wait for one, or cancel some.", most_waiting));
+  if (const Task* earlier = find(task.id); earlier != nullptr && !earlier->is_over())
+    throw UsageError("That job is not over yet. Wait for it with `get_job`.");
+  tasks_.remove_if([&](const Task& earlier) { return earlier.id == task.id; });
   Task& added = tasks_.emplace_back(std::move(task));
   if (!running_ && std::ranges::count(tasks_, Task::State::queued, &Task::state) == 1) start(added);
   return added;

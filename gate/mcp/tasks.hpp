@@ -36,7 +36,7 @@ class Tasks {
   /// Lets a running one save its state.
   ~Tasks();
 
-  /// Throws UsageError if too many are waiting.
+  /// It replaces one with its id that is over. Throws UsageError if that is not, or too many are waiting.
   const Task& add(Task task);
   /// Null if there is none.
   [[nodiscard]] const Task* find(const std::string& id) const;

@@ -48,7 +48,7 @@ Json pick(const Json& object, std::initializer_list<const char*> names) {
   Json picked = Json::object();
   for (const char* name : names) {
     const auto found = object.find(name);
-    if (found != object.end() && !found->empty() && *found != "") picked[name] = *found;
+    if (found != object.end() && !found->empty() && *found != Json("")) picked[name] = *found;
   }
   return picked;
 }

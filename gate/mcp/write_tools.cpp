@@ -74,7 +74,7 @@ Json start_optimizing(Session& session, const Tool& tool, const Json& arguments)
     throw UsageError("Pass either `workload` or `resume`.");
   Task task{.id = new_id(), .tool = tool.name};
   if (arguments.contains("resume")) {
-    task.optimization = own_job(session, arguments["resume"]).id();
+    task.id = task.optimization = own_job(session, arguments["resume"]).id();
     return start(session, task, {{"optimize", "--resume=" + task.optimization}, flags_for(tool, arguments)});
   }
   task.optimization = task.id;

@@ -37,19 +37,21 @@ class CommandModel final : public Model {
     command.environment["KERNEL_GATE_CANDIDATE"] = std::to_string(question.number);
     const Completed done = run_to_end(command, question.limit_seconds, Capture::output, largest_output_bytes);
 
-    Answer answer{.log = redact(done.log), .tokens = estimate_tokens(question.prompt)};
+    Answer answer{.log = redact(done.log)};
+    const std::string last_words = trim(last_lines(answer.log, 1));
     if (done.output.size() > largest_output_bytes) {
       answer.problem = fmt::format("The command printed more than {}.", format_bytes(largest_output_bytes));
     } else if (!done.status) {
       answer.problem = fmt::format("The command did not end within {}.", format_time(question.limit_seconds));
     } else if (could_not_start(*done.status)) {
-      throw ModelUnavailable(fmt::format("--command could not be started: {}. Check its name and PATH.",
-                                         trim(last_lines(answer.log, 1))));
+      throw ModelUnavailable(
+          fmt::format("--command could not be started: {}. Check its name and PATH.", last_words));
     } else if (!done.succeeded()) {
-      answer.problem = fmt::format("The command {}.", done.status->describe());
+      answer.problem = fmt::format("The command {}{}.", done.status->describe(),
+                                   last_words.empty() ? "" : " (" + last_words + ")");
     } else {
       answer.text = redact(done.output);
-      answer.tokens += estimate_tokens(answer.text);
+      answer.tokens = estimate_tokens(question.prompt) + estimate_tokens(answer.text);
     }
     return answer;
   }

@@ -99,7 +99,9 @@ Optimization JobFolder::read_with_sources() const {
 
 JobOrigin JobFolder::read_origin() const {
   const JsonText json(read_stored(path_ / origin_name));
-  JobOrigin origin{.directory = json["directory"].text(), .file = json["file"].text()};
+  JobOrigin origin{.directory = json["directory"].text(),
+                   .file = json["file"].text(),
+                   .conditions = json["conditions"].text()};
   for (const JsonText& flag : json["flags"].items())
     origin.flags[flag["name"].text()].push_back(flag["value"].text());
   return origin;
@@ -129,8 +131,9 @@ void JobFolder::save(const JobOrigin& origin) const {
           fmt::format(R"({{"name":{},"value":{}}})", json_string(name), json_string(redact(value))));
   }
   write_output_file(path_ / origin_name,
-                    fmt::format(R"({{"directory":{},"file":{},"flags":[{}]}})", json_string(origin.directory),
-                                json_string(origin.file), fmt::join(flags, ",")));
+                    fmt::format(R"({{"directory":{},"file":{},"conditions":{},"flags":[{}]}})",
+                                json_string(origin.directory), json_string(origin.file),
+                                json_string(origin.conditions), fmt::join(flags, ",")));
 }
 
 }  // namespace kernel_gate::optimize

@@ -15,7 +15,8 @@ fs::path state_folder(const fs::path& directory);
 struct JobOrigin {
   fs::path directory;
   std::map<std::string, std::vector<std::string>> flags;
-  fs::path file;  ///< The one that is rewritten; empty if a model wrote the reference.
+  fs::path file;           ///< The one that is rewritten; empty if a model wrote the reference.
+  std::string conditions;  ///< A digest of the flags and the other sources that the winner was measured with.
 };
 
 /// One job's files. Each is replaced whole, and the JSON last, so a kill loses only the step under way.

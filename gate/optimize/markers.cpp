@@ -59,6 +59,16 @@ std::vector<std::string> block_texts(const std::string& text, std::string_view n
   return texts;
 }
 
+std::vector<bool> changeable_lines(const std::vector<std::string>& lines, const std::string& file) {
+  std::vector<bool> is_free(lines.size(), find_blocks(lines, evolve, file).empty());
+  for (const std::string_view name : {evolve, reference, user_instructions}) {
+    for (const Block& block : find_blocks(lines, name, file)) {
+      for (std::size_t index = block.start + 1; index < block.end; ++index) is_free[index] = name == evolve;
+    }
+  }
+  return is_free;
+}
+
 std::string replace_blocks(const std::string& text, std::string_view name,
                            const std::vector<std::string>& texts) {
   const std::vector<std::string> all = lines_of(text);

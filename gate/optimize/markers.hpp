@@ -23,6 +23,9 @@ std::vector<Block> find_blocks(const std::vector<std::string>& lines, std::strin
 /// What lies between each pair. Throws as `find_blocks` does.
 std::vector<std::string> block_texts(const std::string& text, std::string_view name, const std::string& file);
 
+/// For each line: whether it is in an EVOLVE block, if there are any, and in no other.
+std::vector<bool> changeable_lines(const std::vector<std::string>& lines, const std::string& file);
+
 /// Puts one of `texts` into each block, indented at least as far as the block's own code is.
 std::string replace_blocks(const std::string& text, std::string_view name,
                            const std::vector<std::string>& texts);

@@ -19,7 +19,7 @@ struct Answer {
   std::string text;
   std::string problem;  ///< A sentence, if it was cut short, refused or malformed.
   std::string log;
-  std::int64_t tokens = 0;  ///< Of both ways; estimated where they are not told.
+  std::int64_t tokens = 0;  ///< Of both ways; estimated where they are not told. 0 if no model answered.
 };
 
 /// The service is down, or will serve no further question. The message has the cause and the fix.

@@ -11,6 +11,7 @@
 #include "gate/result/report_json.hpp"
 #include "gate/result/units.hpp"
 #include "gate/revision/remote.hpp"
+#include "gate/system/hash.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/secrets.hpp"
 #include "gate/system/text.hpp"
@@ -95,7 +96,7 @@ Optimization Optimizer::search() {
       job_.ending = exhausted.what();
     } catch (const ModelUnavailable& unavailable) {
       job_.ending = unavailable.what();
-      if (job_.candidates.empty() && model_->is_program()) throw UsageError(job_.ending);
+      if (job_.tokens == 0 && model_->is_program()) throw UsageError(job_.ending);
       state = JobState::stopped;
     }
     choose_winner();
@@ -107,13 +108,18 @@ Optimization Optimizer::pick(int number) {
   if (number > std::ssize(job_.candidates) || job_.candidate(number).fate != Fate::kept)
     throw UsageError(fmt::format("--pick: candidate {} was not kept. `kernel-gate jobs {}` shows which were.",
                                  number, short_id(job_.id)));
-  if (job_.winner && job_.winner->candidate == number) return job_;
+  const auto has_won = [&] { return job_.winner && job_.winner->candidate == number; };
+  // Once it is applied, the reference is gone.
+  if (has_won() && read_start(origin_.file, 2 * largest_file_bytes) == job_.candidate(number).source)
+    return job_;
   return sit([&] {
     open_subject();
-    if (confirm(number)) return;
+    note_conditions();
+    if (has_won() || confirm(number)) return;
     save();
+    const Candidate& dropped = job_.candidate(number);
     throw UsageError(
-        fmt::format("--pick: candidate {} is dropped. {}", number, job_.candidate(number).reason));
+        fmt::format("Candidate {} is dropped, so nothing was changed. {}", number, dropped.reason));
   });
 }
 
@@ -168,8 +174,8 @@ void Optimizer::write_reference() {
       if (!answer.problem.empty()) throw UnusableReply(answer.problem);
       const ReplyParts parts =
           read_reply(answer.text, model_->is_program() ? Fences::optional : Fences::required);
-      failure = fenced(longest_of(parts.code), "python");
-      Subject written = Subject::of_text(order_.request, order_.name + ".py", longest_of(parts.code));
+      failure = fenced(choose_code(parts.code, ""), "python");
+      Subject written = Subject::of_text(order_.request, order_.name + ".py", choose_code(parts.code, ""));
       written.check_reference(writing);
       subject_ = std::move(written);
     } catch (const UnusableReply& unusable) {
@@ -209,8 +215,6 @@ void Optimizer::open_proposer(const Report& baseline) {
 
 void Optimizer::begin(const Report& baseline) {
   if (!folder_.exists()) {
-    if (const auto present = verify_present_kernel(*subject_, observer_))
-      job_.to_beat = assess(*present, std::nullopt).speedup;
     origin_.file = subject_->location();
     const std::optional<Git> repository = origin_.file.empty() ? std::nullopt : repository_of(origin_.file);
     const auto shown = [&](const fs::path& path, const std::string& otherwise) {
@@ -234,8 +238,21 @@ void Optimizer::begin(const Report& baseline) {
   job_.warnings = baseline.run_warnings;
   job_.state = JobState::running;
   job_.ending.clear();
-  folder_.save(origin_);
+  note_conditions();
   save();
+}
+
+/// A winner holds for the flags and the sources that it was measured with.
+void Optimizer::note_conditions() {
+  const std::string conditions = hash_text(order_.request_as_typed + subject_->fingerprint());
+  if (origin_.conditions != conditions) {
+    const auto present = verify_present_kernel(*subject_, observer_);
+    job_.to_beat = present ? assess(*present, std::nullopt).speedup : std::nullopt;
+    job_.winner.reset();
+    if (folder_.exists()) folder_.save(job_);
+    origin_.conditions = conditions;
+  }
+  folder_.save(origin_);
 }
 
 int Optimizer::next_round() const {

@@ -17,7 +17,8 @@ class Optimizer {
 
   /// Checks the key and the reference; proposes and verifies until a limit; measures the winner again.
   Optimization search();
-  /// Makes a kept candidate the winner, if its gain holds. Throws UsageError if it is not kept.
+  /// Makes a kept candidate the winner. It is measured again, unless it has won under these flags and beside
+  /// these sources. Throws UsageError if it is not kept, or its gain does not hold.
   Optimization pick(int number);
 
  private:
@@ -26,6 +27,7 @@ class Optimizer {
   void open_subject();
   void write_reference();
   void begin(const Report& baseline);
+  void note_conditions();
   void open_proposer(const Report& baseline);
   [[nodiscard]] int next_round() const;
   [[nodiscard]] Allowance allowance() const;
@@ -49,7 +51,7 @@ class Optimizer {
   std::unique_ptr<Proposer> proposer_;
 };
 
-/// Verifies the reference against itself and then, for a task that has a kernel, that kernel against it.
+/// Verifies the reference against itself and then, if the file is not the reference, the file against it.
 /// Gives the last report. Throws UnfitReference.
 Report validate(const Order& order, Progress& progress);
 

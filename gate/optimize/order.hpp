@@ -17,9 +17,10 @@ namespace kernel_gate::optimize {
 
 /// What `optimize` is asked to do.
 struct Order {
-  Request request;    ///< With an audit.
-  fs::path workload;  ///< Canonical: a file, or a task's folder. Empty with a description.
-  fs::path file;      ///< Canonical; empty to have it chosen.
+  Request request;               ///< With an audit.
+  std::string request_as_typed;  ///< Tells one request from another.
+  fs::path workload;             ///< Canonical: a file, or a task's folder. Empty with a description.
+  fs::path file;                 ///< Canonical; empty to have it chosen.
   std::string description;
   std::string name;  ///< Of the described kernel.
 

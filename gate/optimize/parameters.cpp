@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
+#include "gate/optimize/code_text.hpp"
 #include "gate/optimize/markers.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/text.hpp"
@@ -14,38 +16,6 @@ namespace {
 
 constexpr std::string_view marker = "[tune]";
 constexpr auto nowhere = std::string::npos;
-
-bool is_in_name(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-}
-
-std::size_t end_of_name(std::string_view text, std::size_t start) {
-  while (start < text.size() && is_in_name(text[start])) ++start;
-  return start;
-}
-
-/// The first of `stops`, or closing bracket, that is outside quotes and brackets; else the text's size.
-std::size_t find_outside(std::string_view text, std::size_t from, std::string_view stops) {
-  int depth = 0;
-  for (; from < text.size(); ++from) {
-    const std::string_view letter = text.substr(from, 1);
-    if (depth == 0 && (mentions(stops, letter) || mentions(")]}", letter))) return from;
-    if (mentions("\"'", letter)) from = std::min(text.find(letter, from + 1), text.size());
-    depth += static_cast<int>(mentions("([{", letter)) - static_cast<int>(mentions(")]}", letter));
-  }
-  return text.size();
-}
-
-std::vector<std::string> split_outside(std::string_view text, std::string_view separators) {
-  std::vector<std::string> pieces;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = find_outside(text, start, separators);
-    if (std::string piece = trim(text.substr(start, end - start)); !piece.empty())
-      pieces.push_back(std::move(piece));
-    start = end + 1;
-  }
-  return pieces;
-}
 
 std::vector<std::string> read_values(const std::string& text) {
   std::vector<std::string> values = split_outside(text, ",");
@@ -116,6 +86,9 @@ Parameter read_parameter(const std::string& declaration, std::vector<Assignment>
   const Assignment& assignment = assignments.front();
   Parameter parameter{.name = assignment.name, .offset = assignment.start};
   for (std::string& value : read_values(values)) {
+    if (mentions(value, "..") || mentions_name(value, "or") || mentions_name(value, "to"))
+      throw UsageError(where +
+                       ": [TUNE] takes no range and no prose. List each value, as in `[TUNE] 16, 64, 256`.");
     if (std::ranges::count(parameter.values, value) == 0) parameter.values.push_back(std::move(value));
   }
   if (std::ranges::count(parameter.values, assignment.value) == 0)
@@ -129,27 +102,40 @@ Parameter read_parameter(const std::string& declaration, std::vector<Assignment>
   return parameter;
 }
 
-/// Where the comment starts that holds the marker at `place`. Empty if the line is nothing but comment.
-std::optional<std::size_t> comment_start(const std::string& line, std::size_t place, bool is_python) {
-  const std::size_t start = is_python ? line.find('#') : std::min(line.find("//"), line.find("/*"));
-  return start < place && !trim(line.substr(0, start)).empty() ? std::optional(start) : std::nullopt;
+std::string without_comment(const std::string& line, bool is_python) {
+  return line.substr(0, is_python ? line.find('#') : std::min(line.find("//"), line.find("/*")));
 }
 
-std::vector<Parameter> parameters_on(const std::string& line, const std::string& where, bool is_python) {
+/// What follows the marker in a line's comment. On a line of its own, the marker must come first.
+std::optional<std::string> declarations_in(const std::string& line, bool is_python) {
+  const std::string code = without_comment(line, is_python);
+  const std::size_t place = lower_case(line).find(marker, code.size());
+  if (place == nowhere || (trim(code).empty() && line.find_first_not_of(" \t#/*") != place))
+    return std::nullopt;
+  const std::string rest = line.substr(place + marker.size());
+  return trim(rest.substr(0, std::min(rest.find("*/"), rest.find(" # "))));
+}
+
+/// As in `a, b = 1, 2`. In a call's arguments, no bare value follows a named one.
+bool assigns_tuple(const std::string& code) {
+  const std::size_t equals = find_outside(code, 0, "=");
+  const std::vector<std::string> values = split_outside(std::string_view(code).substr(equals), ",");
+  return code.substr(equals).starts_with('=') && values.size() > 1 && end_of_name(values[1], 0) > 0 &&
+         !mentions(values[1], "=");
+}
+
+std::vector<Parameter> parameters_on(const std::string& code, const std::string& declarations,
+                                     const std::string& where) {
   constexpr std::size_t longest_line = 4000;
-  const std::size_t place = lower_case(line).find(marker);
-  const auto comment = place == nowhere ? std::nullopt : comment_start(line, place, is_python);
-  if (!comment) return {};
-  if (line.size() > longest_line)
+  if (code.size() + declarations.size() > longest_line)
     throw UsageError(
         fmt::format("{}: a line with [TUNE] may have {} bytes. List fewer values.", where, longest_line));
-  std::string declarations = line.substr(place + marker.size());
-  declarations = trim(declarations.substr(0, std::min(declarations.find("*/"), declarations.find(" # "))));
+  if (assigns_tuple(code))
+    throw UsageError(where + ": [TUNE] cannot take a tuple apart. Set each value on a line of its own.");
   std::vector<std::string> pieces = split_outside(declarations, ";");
   if (pieces.empty()) pieces.emplace_back();
   std::vector<Parameter> found;
-  for (const std::string& piece : pieces)
-    found.push_back(read_parameter(piece, assignments_in(std::string_view(line).substr(0, *comment)), where));
+  for (const std::string& piece : pieces) found.push_back(read_parameter(piece, assignments_in(code), where));
   std::ranges::sort(found, {}, &Parameter::offset);
   const auto overlaps = [](const Parameter& one, const Parameter& next) {
     return one.offset + one.values[one.own].size() > next.offset;
@@ -167,14 +153,20 @@ bool declares_parameters(const std::string& text) {
 
 std::vector<Parameter> find_parameters(const std::string& text, const std::string& file) {
   const std::vector<std::string> lines = lines_of(text);
-  const std::vector<Block> blocks = find_blocks(lines, evolve, file);
+  const std::vector<bool> is_free = changeable_lines(lines, file);
+  const bool is_python = file.ends_with(".py");
   std::vector<Parameter> parameters;
   std::size_t settings = 1;
+  std::optional<std::string> declared;
   for (std::size_t index = 0, offset = 0; index < lines.size(); offset += lines[index++].size() + 1) {
-    const auto holds = [&](const Block& block) { return block.start < index && index < block.end; };
-    if (!blocks.empty() && std::ranges::none_of(blocks, holds)) continue;
+    if (const auto own = declarations_in(lines[index], is_python))
+      declared = declared ? *declared + "; " + *own : *own;
+    const std::string code = without_comment(lines[index], is_python);
+    if (trim(code).empty()) continue;
+    const auto declarations = std::exchange(declared, std::nullopt);
+    if (!declarations || !is_free[index]) continue;
     const std::string where = fmt::format("{}:{}", file, index + 1);
-    for (Parameter& parameter : parameters_on(lines[index], where, file.ends_with(".py"))) {
+    for (Parameter& parameter : parameters_on(code, *declarations, where)) {
       parameter.offset += offset;
       settings *= parameter.values.size();
       if (settings > most_settings)

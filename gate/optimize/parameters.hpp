@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-// Values that a comment on their line declares tunable: `BLOCK = 16  # [TUNE] 16, 64, 256`.
+// Values that a comment on or above their line declares tunable: `BLOCK = 16  # [TUNE] 16, 64, 256`.
 namespace kernel_gate::optimize {
 
 inline constexpr std::size_t most_settings = 100'000;
@@ -20,7 +20,7 @@ using Setting = std::vector<std::size_t>;
 
 bool declares_parameters(const std::string& text);
 
-/// In the order of the text. Where there are EVOLVE blocks, only those within them. Throws UsageError with
+/// In the order of the text. Only those on lines that may change. Throws UsageError with
 /// `file` and the line, also beyond `most_settings`.
 std::vector<Parameter> find_parameters(const std::string& text, const std::string& file);
 

@@ -125,9 +125,13 @@ std::string describe_reply(const Rewritable& file, const std::string& parent) {
         blocks == 1 ? "the EVOLVE block"
                     : fmt::format("each of the {} EVOLVE blocks, in order, each", blocks));
   }
-  return fmt::format(
-      "{}the whole new file in one fenced code block. {} Leave marked blocks as they are.", start,
-      file.is_workload ? "Keep what makes the inputs." : "Keep every public name and signature.");
+  if (!file.name.ends_with(".py"))
+    return start + "the whole new file in one fenced code block. Keep its interface, and its marked blocks.";
+  return start +
+         "one fenced code block with each function or class that you change or add, whole, and the imports "
+         "that they need. "
+         "All else stays as it is. Keep public names and signatures, and leave the inputs and marked blocks "
+         "alone.";
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 // The proposers whose rewrites come as text.
 #include "gate/optimize/proposer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "gate/optimize/reply.hpp"
 #include "gate/system/secrets.hpp"
@@ -20,6 +23,7 @@ class ModelProposer final : public Proposer {
     const Lineage lineage = choose_lineage(job, round);
     const Answer answer = ask_within(model_, rewrite_prompt(briefing_, job, lineage),
                                      static_cast<int>(job.candidates.size()) + 1, allowance);
+    note_silence(answer);
     Proposal proposal{.parent = lineage.parent, .problem = answer.problem, .tokens = answer.tokens};
     try {
       if (!answer.problem.empty()) throw UnusableReply(answer.problem);
@@ -37,8 +41,20 @@ class ModelProposer final : public Proposer {
   }
 
  private:
+  /// The same failure again and again is not about a prompt: a key is wrong, or the credit is spent.
+  void note_silence(const Answer& answer) {
+    constexpr int most_repeats = 3;
+    const bool repeats = std::exchange(last_problem_, answer.problem) == answer.problem;
+    silences_ = answer.tokens > 0 ? 0 : repeats ? silences_ + 1 : 1;
+    if (silences_ == most_repeats)
+      throw ModelUnavailable(
+          fmt::format("{} questions in a row got no answer. {}", most_repeats, answer.problem));
+  }
+
   Model& model_;
   Briefing briefing_;
+  std::string last_problem_;
+  int silences_ = 0;
 };
 
 class FileProposer final : public Proposer {
@@ -47,23 +63,28 @@ class FileProposer final : public Proposer {
       : file_(std::move(file)), paths_(std::move(paths)) {}
 
   Proposal propose(const Optimization& job, int /*round*/, const Allowance& /*allowance*/) override {
-    const auto next = std::ranges::find_if(paths_, [&](const std::string& path) {
-      return std::ranges::count(job.candidates, path, &Candidate::idea) == 0;
-    });
-    if (next == paths_.end()) throw Exhausted("Every file was tried.");
-    Proposal proposal{.idea = *next};
-    try {
-      proposal.source = make_rewrite(file_, plain_source(job.original),
-                                     {redact(plain_source(read_input_file(*next, largest_file_bytes)))});
-    } catch (const UnusableReply& unusable) {
-      proposal.problem = unusable.what();
+    while (next_ < paths_.size()) {
+      Proposal proposal{.idea = paths_[next_++]};
+      if (!entry_exists(proposal.idea)) continue;  // From an earlier sitting.
+      try {
+        proposal.source =
+            make_rewrite(file_, plain_source(job.original),
+                         {redact(plain_source(read_input_file(proposal.idea, largest_file_bytes)))});
+      } catch (const UnusableReply& unusable) {
+        proposal.problem = unusable.what();
+      }
+      const auto is_same = [&](const Candidate& each) {
+        return each.idea == proposal.idea && plain_source(each.source) == proposal.source;
+      };
+      if (std::ranges::none_of(job.candidates, is_same)) return proposal;
     }
-    return proposal;
+    throw Exhausted("Every file was tried.");
   }
 
  private:
   Rewritable file_;
   std::vector<std::string> paths_;
+  std::size_t next_ = 0;
 };
 
 }  // namespace

@@ -25,7 +25,7 @@ struct Exhausted : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// It keeps nothing that the job does not tell it, so a resumed job goes on where it was.
+/// What it proposes follows from the job, so a resumed one goes on where it was.
 class Proposer {
  public:
   virtual ~Proposer() = default;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "gate/optimize/code_text.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate::optimize {
@@ -39,35 +40,58 @@ class Continuation {
   std::string quote_;
 };
 
-std::optional<std::string> defined_name(const std::string& line) {
+using Kind = Statement::Kind;
+
+std::pair<Kind, std::string> classify(const std::string& code) {
   for (const std::string_view keyword : {"def ", "async def ", "class "}) {
-    if (line.starts_with(keyword))
-      return trim(line.substr(keyword.size(), line.find_first_of("(:[") - keyword.size()));
+    if (!code.starts_with(keyword)) continue;
+    const std::string rest = trim(code.substr(keyword.size()));
+    return {keyword == "class " ? Kind::type : Kind::function, rest.substr(0, end_of_name(rest, 0))};
   }
-  return std::nullopt;
+  const std::string text = trim(code.substr(0, code.find('#')));
+  if (code.starts_with("import ") || code.starts_with("from ")) return {Kind::import, text};
+  const std::string name = code.substr(0, end_of_name(code, 0));
+  const std::string rest = trim(text.substr(name.size()));
+  const bool assigns =
+      (rest.starts_with('=') && !rest.starts_with("==")) || (rest.starts_with(':') && mentions(rest, "="));
+  return assigns ? std::pair(Kind::assignment, name) : std::pair(Kind::other, text);
+}
+
+bool is_further_clause(const std::string& code) {
+  const std::string word = code.substr(0, end_of_name(code, 0));
+  return word == "else" || word == "elif" || word == "except" || word == "finally";
 }
 
 }  // namespace
 
-std::vector<Definition> outline_python(const std::vector<std::string>& lines) {
-  std::vector<Definition> definitions;
+std::vector<Statement> outline_python(const std::vector<std::string>& lines) {
+  std::vector<Statement> statements;
   Continuation continuation;
-  std::optional<std::size_t> decorated_from;
-  bool is_inside = false;
+  std::optional<std::size_t> depth;
+  bool is_decorated = false;
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    const std::string& line = lines[index];
-    const std::string code = trim(line);
-    if (!continuation.is_open() && (code.empty() || code.starts_with('#'))) continue;
-    if (!continuation.is_open() && line.starts_with(code)) {
-      const auto name = defined_name(line);
-      if (name) definitions.push_back({*name, decorated_from.value_or(index), index});
-      is_inside = name.has_value();
-      decorated_from = line.starts_with('@') ? std::optional(decorated_from.value_or(index)) : std::nullopt;
+    const std::string code = trim(lines[index]);
+    const bool continues = continuation.is_open();
+    continuation.pass(lines[index]);
+    if (!continues && (code.empty() || code.starts_with('#'))) continue;
+    const std::size_t indent = indentation_of(lines[index]).size();
+    if (!depth || (!continues && indent <= *depth && !is_further_clause(code))) {
+      depth = depth.value_or(indent);
+      if (!is_decorated) statements.push_back({.first = index});
+      auto [kind, name] = classify(code);
+      statements.back() = {kind, std::move(name), statements.back().first, index, index + 1};
+      is_decorated = code.starts_with('@');
     }
-    if (is_inside) definitions.back().end = index + 1;
-    continuation.pass(line);
+    if (continues && statements.back().body == index) ++statements.back().body;
+    statements.back().end = index + 1;
   }
-  return definitions;
+  return statements;
+}
+
+bool defines(const std::string& python, std::string_view name) {
+  return std::ranges::any_of(outline_python(lines_of(python)), [&](const Statement& each) {
+    return each.is_definition() && each.name == name;
+  });
 }
 
 }  // namespace kernel_gate::optimize

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "gate/system/text.hpp"
 #include "reporters/plain_text.hpp"
@@ -18,8 +19,7 @@ using Line = std::vector<std::string>::const_iterator;
 std::size_t fence_length(const std::string& line) {
   const std::string text = trim(line);
   const std::size_t length = std::min(text.find_first_not_of('`'), text.size());
-  const bool is_fence = line.find('`') <= shortest_fence && length >= shortest_fence &&
-                        text.find('`', length) == std::string::npos;
+  const bool is_fence = length >= shortest_fence && text.find('`', length) == std::string::npos;
   return is_fence ? length : 0;
 }
 
@@ -29,7 +29,8 @@ std::string take_block(Line& line, Line end) {
   const std::size_t indent = line->find('`');
   std::string code;
   for (++line; line != end; ++line) {
-    if (fence_length(*line) >= length && fence_length(*line) == trim(*line).size()) return code;
+    const bool is_bare_fence = fence_length(*line) >= length && fence_length(*line) == trim(*line).size();
+    if (is_bare_fence && line->find('`') <= indent + shortest_fence) return code;
     code += line->substr(std::min({indent, line->find_first_not_of(' '), line->size()})) + '\n';
   }
   throw UnusableReply("The reply ends in the middle of its code, so it was cut short.");
@@ -38,21 +39,39 @@ std::string take_block(Line& line, Line end) {
 /// Some local models think aloud first, drafts included.
 std::string without_thinking(const std::string& text) {
   constexpr std::string_view close = "</think>";
-  const auto end = text.find(close);
-  return trim(text).starts_with("<think>") && end != std::string::npos ? text.substr(end + close.size())
-                                                                       : text;
+  const auto end = text.rfind(close);
+  return end == std::string::npos ? text : text.substr(end + close.size());
+}
+
+/// Bare code may have a fence in a docstring, where it is indented.
+bool is_markdown(const std::vector<std::string>& lines) {
+  const auto fence = std::ranges::find_if(lines, fence_length);
+  return fence != lines.end() &&
+         std::none_of(lines.begin(), fence, [](const std::string& line) { return mentions(line, R"(""")"); });
+}
+
+bool is_for_source(const std::string& fence) {
+  static const std::set<std::string> others{"bash", "sh",     "shell", "console",
+                                            "text", "output", "diff",  "json"};
+  return !others.contains(lower_case(trim(trim(fence).substr(fence_length(fence)))));
+}
+
+std::string without_blanks(std::string text) {
+  std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  return text;
 }
 
 }  // namespace
 
 ReplyParts read_reply(const std::string& text, Fences fences) {
   const std::vector<std::string> lines = lines_of(replace_all(without_thinking(text), "\r\n", "\n"));
-  if (fences == Fences::optional && !trim(text).empty() && std::ranges::none_of(lines, fence_length))
+  if (fences == Fences::optional && !trim(text).empty() && !is_markdown(lines))
     return {"", {join_lines(lines)}};
   ReplyParts parts;
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     if (fence_length(*line) > 0) {
-      if (std::string code = take_block(line, lines.end()); !trim(code).empty())
+      const bool is_source = is_for_source(*line);
+      if (std::string code = take_block(line, lines.end()); is_source && !trim(code).empty())
         parts.code.push_back(std::move(code));
       continue;
     }
@@ -66,8 +85,11 @@ ReplyParts read_reply(const std::string& text, Fences fences) {
   return parts;
 }
 
-const std::string& longest_of(const std::vector<std::string>& texts) {
-  return *std::ranges::max_element(texts, {}, &std::string::size);
+std::string choose_code(const std::vector<std::string>& code, const std::string& parent) {
+  const std::string known = without_blanks(parent);
+  return *std::ranges::max_element(code, {}, [&](const std::string& each) {
+    return std::pair(!mentions(known, without_blanks(each)), each.size());
+  });
 }
 
 std::string fenced(std::string_view text, std::string_view language) {

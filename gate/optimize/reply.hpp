@@ -21,7 +21,8 @@ enum class Fences { required, optional };
 /// Takes Markdown apart. Throws UnusableReply if it has no code, or ends within it.
 ReplyParts read_reply(const std::string& text, Fences fences);
 
-const std::string& longest_of(const std::vector<std::string>& texts);
+/// The longest piece that does not just quote `parent`.
+std::string choose_code(const std::vector<std::string>& code, const std::string& parent);
 
 /// A Markdown block that no content can close.
 std::string fenced(std::string_view text, std::string_view language = "");

@@ -11,7 +11,7 @@ inline constexpr std::size_t largest_file_bytes = std::size_t{256} * 1024;
 std::string plain_source(std::string text);
 
 /// The reverse: `plain`, typed as `model` is.
-std::string typed_like(const std::string& model, std::string plain);
+std::string typed_like(const std::string& model, const std::string& plain);
 
 struct Rewritable {
   std::string name;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "gate/optimize/code_text.hpp"
 #include "gate/optimize/markers.hpp"
 #include "gate/optimize/next_setting.hpp"
 #include "gate/optimize/proposer.hpp"
@@ -58,10 +59,15 @@ class ParameterSearch final : public Proposer {
   std::vector<Parameter> parameters_;
 };
 
+/// Where a decorator goes, and `import torch` if the file lacks it.
+struct CompileSite {
+  std::size_t header = 0;
+  std::optional<std::size_t> import;
+};
+
 class CompileSearch final : public Proposer {
  public:
-  CompileSearch(std::vector<std::string> lines, std::size_t header)
-      : lines_(std::move(lines)), header_(header) {}
+  CompileSearch(std::vector<std::string> lines, CompileSite site) : lines_(std::move(lines)), site_(site) {}
 
   Proposal propose(const Optimization& job, int /*round*/, const Allowance& /*allowance*/) override {
     // With CUDA graphs, a call would overwrite the result of the one before.
@@ -69,8 +75,11 @@ class CompileSearch final : public Proposer {
                                   R"(@torch.compile(dynamic=False, mode="max-autotune-no-cudagraphs"))"}) {
       if (std::ranges::count(job.candidates, decorator, &Candidate::idea) > 0) continue;
       std::vector<std::string> lines = lines_;
-      std::string& header = lines[header_];
-      header = fmt::format("{}{}\n{}", header.substr(0, header.find("def ")), decorator, header);
+      const auto put_above = [&](std::size_t index, std::string_view text) {
+        lines[index].insert(0, fmt::format("{}{}\n", indentation_of(lines[index]), text));
+      };
+      put_above(site_.header, decorator);
+      if (site_.import) put_above(*site_.import, "import torch");
       return {.idea = decorator, .source = join_lines(lines)};
     }
     throw Exhausted(
@@ -79,12 +88,12 @@ class CompileSearch final : public Proposer {
 
  private:
   std::vector<std::string> lines_;
-  std::size_t header_;
+  CompileSite site_;
 };
 
-double seconds_within(const Definition& definition, const std::string& file, const ProfileRun* run) {
+double seconds_within(const Statement& definition, const std::string& file, const ProfileRun& run) {
   double seconds = 0;
-  for (const Profile& profile : run != nullptr ? std::span(run->profiles) : std::span<const Profile>()) {
+  for (const Profile& profile : run.profiles) {
     for (const ProfiledOp& entry : profile.ops) {
       const auto line = static_cast<std::size_t>(entry.op.source.line);
       if (entry.op.source.file == file && definition.first < line && line <= definition.end)
@@ -94,23 +103,34 @@ double seconds_within(const Definition& definition, const std::string& file, con
   return seconds;
 }
 
-/// The header of the function, or of the module's `forward`, that has the most time and may be changed.
-std::optional<std::size_t> function_to_compile(const std::vector<std::string>& lines, const std::string& file,
-                                               const ProfileRun* run) {
-  const std::vector<Block> blocks = find_blocks(lines, evolve, file);
-  std::optional<std::size_t> chosen;
+/// At the function, or the module's `forward`, that has the most time and may be changed.
+std::optional<CompileSite> find_compile_site(const std::vector<std::string>& lines, Subject& subject,
+                                             Progress& progress) {
+  const std::string file = subject.rewritable().name;
+  const std::vector<Statement> statements = outline_python(lines);
+  const auto import = std::ranges::find_if(statements, [](const Statement& each) {
+    return each.name.starts_with("import torch") || each.name.starts_with("from torch");
+  });
+  const ProfileRun* run = import == statements.end() ? nullptr : subject.profile(progress);
+  if (run == nullptr) return std::nullopt;
+  const std::vector<bool> is_free = changeable_lines(lines, file);
+  std::optional<CompileSite> site;
   double most = 0;
-  for (const Definition& each : outline_python(lines)) {
+  for (const Statement& each : statements) {
     std::size_t header = each.header;
-    const std::string_view start = lines[header].starts_with("class ") ? "def forward(" : "def ";
-    while (header < each.end && !trim(lines[header]).starts_with(start)) ++header;
-    const auto holds = [&](const Block& block) { return block.start < header && header < block.end; };
-    const bool is_free = header < each.end && each.first == each.header &&
-                         (blocks.empty() || std::ranges::any_of(blocks, holds));
-    if (const double seconds = seconds_within(each, file, run); is_free && seconds > most)
-      std::tie(chosen, most) = std::pair(header, seconds);
+    while (header < each.end && each.kind == Statement::Kind::type &&
+           !trim(lines[header]).starts_with("def forward("))
+      ++header;
+    const double seconds = seconds_within(each, file, *run);
+    if (!each.is_definition() || header == each.end || each.first != each.header || !is_free[header] ||
+        seconds <= most)
+      continue;
+    site = {header};
+    most = seconds;
   }
-  return chosen;
+  if (site && std::ranges::count(statements, "import torch", &Statement::name) == 0)
+    site->import = is_free[import->first] ? import->first : site->header;
+  return site;
 }
 
 }  // namespace
@@ -121,11 +141,8 @@ std::unique_ptr<Proposer> search_proposer(Subject& subject, Progress& progress) 
   if (auto parameters = find_parameters(source, file); !parameters.empty())
     return std::make_unique<ParameterSearch>(source, std::move(parameters));
   const std::vector<std::string> lines = lines_of(source);
-  const bool has_torch = std::ranges::any_of(
-      lines, [](const std::string& line) { return trim(line.substr(0, line.find('#'))) == "import torch"; });
-  if (const auto header =
-          has_torch ? function_to_compile(lines, file, subject.profile(progress)) : std::nullopt)
-    return std::make_unique<CompileSearch>(lines, *header);
+  if (const auto site = find_compile_site(lines, subject, progress))
+    return std::make_unique<CompileSearch>(lines, *site);
   throw UsageError(
       fmt::format("Without a model, there is nothing to search in {}. Declare a parameter, as in `BLOCK = 16 "
                   " # [TUNE] 16, 64, 256`; "

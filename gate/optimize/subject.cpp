@@ -4,13 +4,17 @@
 
 #include <algorithm>
 
+#include "gate/audit/scan.hpp"
 #include "gate/audit/sources.hpp"
 #include "gate/optimize/foundry.hpp"
 #include "gate/optimize/gain.hpp"
 #include "gate/optimize/markers.hpp"
 #include "gate/optimize/parameters.hpp"
+#include "gate/optimize/python_outline.hpp"
 #include "gate/pipeline/profile.hpp"
 #include "gate/pipeline/verify.hpp"
+#include "gate/revision/snapshot.hpp"
+#include "gate/system/hash.hpp"
 #include "gate/system/json_text.hpp"
 #include "gate/system/secrets.hpp"
 #include "gate/system/text.hpp"
@@ -88,7 +92,7 @@ std::vector<SourceFile> Subject::sources() const {
   std::set<std::string> names;
   for (const std::string& name : audit::sources_beside(root / workload))
     names.insert(workload.parent_path() / name);
-  if (has_own_reference()) {
+  if (is_task()) {
     for (const std::string& name : list_files(root)) names.insert(name);
     std::erase_if(names, [&](const std::string& name) { return name == workload || !is_task_source(name); });
   }
@@ -103,6 +107,25 @@ std::vector<SourceFile> Subject::sources() const {
     if (text && text->size() <= largest_file_bytes) files.push_back({name, redact(plain_source(*text))});
   }
   return files;
+}
+
+bool Subject::has_own_reference() const {
+  const std::string workload =
+      read_start(project_->repository().root() / project_->workload(), largest_file_bytes).value_or("");
+  // In a KernelBench problem, the reference is always `Model`.
+  return is_task() || (defines(workload, "Model") && defines(workload, "ModelNew"));
+}
+
+std::string Subject::fingerprint() const {
+  const Git& repository = project_->repository();
+  std::set<std::string> digests;
+  for (const std::string& name :
+       list_working_files(repository, {"--cached", "--others", "--exclude-standard"})) {
+    if (name != file_ && (audit::can_scan(name) || std::ranges::count(config_file_names, name) > 0))
+      digests.insert(
+          name + hash_text(read_start(repository.root() / name, audit::largest_source_bytes).value_or("")));
+  }
+  return hash_text(fmt::format("{}", fmt::join(digests, "\n")));
 }
 
 std::vector<SourceFile> Subject::other_sources() const {
@@ -121,7 +144,7 @@ std::string Subject::choose_file(Progress* progress) {
     throw UsageError(
         fmt::format("Several files have markers: {}. Choose one with --file.", fmt::join(marked, ", ")));
   if (!marked.empty()) return marked.front();
-  if (has_own_reference())
+  if (is_task())
     throw UsageError(
         "No file of the task has an EVOLVE block. Put [EVOLVE_START] and [EVOLVE_END] around the kernel.");
   const std::vector<SourceFile> files = sources();
@@ -183,8 +206,13 @@ Report Subject::verify(const std::string& source, const std::string& name, Care 
     request.audit->seed.reset();
   }
   const std::string workload = project_->workload();
-  Rivals rivals{
-      {has_own_reference() ? "the task's reference" : file_, name}, {workload, workload}, head_only_, true};
+  Rivals rivals{{is_task()             ? "the task's reference"
+                 : has_own_reference() ? "Model"
+                                       : file_,
+                 name},
+                {workload, workload},
+                head_only_,
+                true};
   write_file(rivals.candidate_files[file_] = scratch_->path() / "candidate", source);
   return verify_rivals(request, std::move(rivals), progress);
 }

@@ -45,7 +45,9 @@ class Subject {
   /// As it was typed, when this was made.
   [[nodiscard]] const std::string& original() const { return original_; }
   /// Whether the reference is something other than the file as it stands.
-  [[nodiscard]] bool has_own_reference() const { return !head_only_.empty(); }
+  [[nodiscard]] bool has_own_reference() const;
+  /// Changes with the project's source files and configuration, but for the rewritten file.
+  [[nodiscard]] std::string fingerprint() const;
   /// The workload and what it uses, but for the rewritten file and ignored ones.
   [[nodiscard]] std::vector<SourceFile> other_sources() const;
 
@@ -59,6 +61,8 @@ class Subject {
 
  private:
   Subject() = default;
+
+  [[nodiscard]] bool is_task() const { return !head_only_.empty(); }
 
   void take_file(const fs::path& named, Progress* progress);
   std::string choose_file(Progress* progress);

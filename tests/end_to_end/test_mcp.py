@@ -132,10 +132,13 @@ def test_an_agent_gates_verifies_optimises_and_opens_a_pull_request(repo, github
             ] == "kernel.py"
             assert await agent.call("get_suggestions", **which) == {"suggestions": []}
 
-        job = await agent.work(
-            "optimize", workload="bench.py", file="kernel.py", rewrites=["wrong.py", "good.py"]
-        )
-        own = {"job_id": job["job_id"]}
+        first = await agent.work("optimize", workload="bench.py", file="kernel.py", rewrites=["wrong.py"])
+        own = {"job_id": first["job_id"]}
+        repo.write({"wrong.py": GOOD})
+        assert (await agent.call("optimize", resume=first["job_id"], rewrites=["wrong.py"]))[
+            "job_id"
+        ] == first["job_id"]
+        job = (await agent.finish({**own, "state": "running"}))["result"]
         assert job["winner"]["candidate"] == 2
         assert (await agent.call("get_candidate", **own, candidate=1))["verification"][
             "decision"

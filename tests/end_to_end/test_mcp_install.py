@@ -24,7 +24,7 @@ def starts(repo, entry):
 def test_the_entry_is_merged_and_works(repo, client):
     name, servers, skills = CLIENTS[client]
     before = {
-        servers: {"other": {"command": "x"}, "kernel-gate": {"command": "old", "env": {"A": "1"}}},
+        servers: {"other": {"command": "x"}, "kernel-gate": {"env": {"A": "1"}}},
         "b": 1,
     }
     repo.write({name: json.dumps(before, indent=4)})
@@ -34,7 +34,8 @@ def test_the_entry_is_merged_and_works(repo, client):
     assert after == {servers: {"other": {"command": "x"}}, "b": 1}
     assert (entry["env"], entry["args"][-1], starts(repo, entry)) == ({"A": "1"}, "--model=m", True)
     assert "Ask the user first" in (repo.root / skills / "skills/kernel-gate/SKILL.md").read_text()
-    assert "has the server already" in repo.gate("mcp", "install", "--client", client, "--model", "m").out
+    assert "has the server already" in repo.gate("mcp", "install", "--client", client).out
+    assert "--model=m" in (repo.root / name).read_text()
 
 
 def test_codex_gets_a_table_once(repo):
@@ -58,3 +59,8 @@ def test_a_file_that_cannot_be_merged_is_left_alone(repo):
         run = repo.gate("mcp", "install", "--client", client)
         assert (run.status, "is left as it is" in run.err, (repo.root / name).read_text()) == (2, True, text)
     assert not list(repo.root.rglob("SKILL.md"))
+
+
+def test_a_byte_order_mark_hides_no_table(repo):
+    repo.write({".codex/config.toml": '\ufeff[mcp_servers."kernel-gate"]\n'})
+    assert "has the server already" in repo.gate("mcp", "install", "--client", "codex").out

@@ -158,6 +158,51 @@ def test_a_gain_that_fresh_pairs_do_not_show_is_dropped(repo):
     assert (repo.root / "kernel.py").read_text() == SLOW
 
 
+def test_a_winner_is_not_taken_beside_other_sources_than_it_was_measured_with(repo, github):
+    repo.commit(FILES)
+    publish(repo, github)
+    repo.write(
+        {"helper.py": GOOD, "../new.py": "import helper\n" + GOOD.replace("x @ w", "helper.product(x, w)")}
+    )
+    run = repo.optimize("bench.py", "--file=kernel.py", "--try=../new.py", "--open-pr")
+    assert (run.decisions, "helper.py differs from the one in `main`" in run.err, github.pulls) == (
+        ["kept"],
+        True,
+        [],
+    )
+    repo.write({"../new.py": None})
+    assert repo.optimize("--resume=last").result["winner"] == run.result["winner"]
+    again = repo.optimize("--resume=last", "--batch-sizes=2").result["winner"]["verification"]
+    assert again["results"][0]["batch_size"] == 2
+    repo.write({"helper.py": WRONG})
+    run = repo.optimize("--resume=last", "--apply")
+    assert (run.status, "is dropped" in run.err, (repo.root / "kernel.py").read_text()) == (2, True, SLOW)
+
+
+def test_a_kernelbench_problem_that_was_solved_before_must_be_solved_better(repo):
+    def model(name, times):
+        body = f"return [x @ x for _ in range({times})][0]"
+        return f"class {name}(torch.nn.Module):\n    def forward(self, x):\n        {body}\n"
+
+    inputs = "def get_inputs():\n    return [torch.randn(96, 96)]\n"
+    repo.commit(
+        {
+            "p.py": "import torch\n" + model("Model", 200) + inputs + model("ModelNew", 1),
+            "../new.py": model("ModelNew", 20),
+        }
+    )
+    run = repo.optimize("p.py", "--file=p.py", "--try=../new.py", "--device=cpu", "--band=40%")
+    assert run.decisions == ["no_gain"], run.out
+    assert "but not the present kernel" in run.result["candidates"][0]["reason"]
+
+
+def test_a_command_that_never_answers_is_an_error(repo):
+    repo.commit(FILES)
+    run = repo.optimize("bench.py", "--command", "echo Invalid key >&2; exit 1")
+    assert (run.status, "exited with status 1 (Invalid key)" in run.err.splitlines()[-1]) == (2, True)
+    assert " stopped " in repo.gate("jobs").out
+
+
 def test_a_described_kernel_gets_a_frozen_reference_and_a_report(repo):
     workload = BENCH.replace("from kernel import product\n", "").replace("product(x, w)", "{}")
     reference = workload.format("[x @ w for _ in range(60)][0]")
@@ -192,6 +237,8 @@ def test_mistakes_are_refused_with_their_fix_and_leave_no_job(repo):
         "": "Name either a workload",
         "nowhere.py": "there is no nowhere.py",
         "bench.py --candidates 9": "8",
+        "bench.py --max-tokens many": "no number of tokens",
+        "bench.py --markdown kernel.py": "source code",
         "bench.py --target 0.8": "no speed-up above 1",
         "bench.py --model x": "means nothing to the proposer `search`",
         "bench.py --proposer anthropic": "Put your key in ANTHROPIC_API_KEY",
@@ -219,6 +266,7 @@ def test_a_stored_version_1_job_opens_whole(repo):
     (jobs,) = repo.home.glob(".local/state/kernel-gate/projects/*/jobs")
     folder = shutil.copytree(stored, jobs / job["id"])
     (folder / "origin.json").write_text((stored / "origin.json").read_text().replace("ROOT", str(repo.root)))
-    run = repo.optimize("--resume", job["id"], "--apply")
-    assert without_additions(run.result, job) == without_additions(job, job)
+    shown = json.loads(repo.gate("jobs", job["id"], "--json", "-").out)
+    assert without_additions(shown, job) == without_additions(job, job)
+    assert repo.optimize("--resume", job["id"], "--apply").status == 0
     assert (repo.root / "kernel.py").read_text() == GOOD

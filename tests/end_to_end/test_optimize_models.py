@@ -87,6 +87,9 @@ def test_no_key_reaches_a_candidate_even_without_the_sandbox(repo, server):
     repo.environment["ALIAS"] = KEY
     repo.optimize(*FILE, *choose(repo, "anthropic"), "--candidates=1", "--no-sandbox", "--no-scan")
     assert "HOME" in seen.read_text() and KEY not in seen.read_text()
+    with ModelServer() as another:
+        assert repo.optimize("--resume=last", "--rounds=2", "--base-url", another.url).status == 2
+        assert another.requests and not any(KEY in str(each.headers) for each in another.requests)
 
 
 @pytest.mark.skipif(

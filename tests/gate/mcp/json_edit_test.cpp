@@ -13,6 +13,7 @@ TEST(JsonEdit, ANewFileAndAnOldOneLookTyped) {
   EXPECT_EQ(set_json_member("", {"a", "b"}, "1"), "{\n  \"a\": {\n    \"b\": 1\n  }\n}\n");
   EXPECT_EQ(set_json_member("{\r\n\t\"a\": {}\r\n}", {"a", "b"}, "1"),
             "{\r\n\t\"a\": {\r\n\t\t\"b\": 1\r\n\t}\r\n}");
+  EXPECT_EQ(set_json_member("{ // ours\n  \"b\": 2\n}", {"a"}, "1"), "{ // ours\n  \"a\": 1,\n  \"b\": 2\n}");
   for (const char* text : {"[]", "{", "{\"a\": 1}", "{} /*", "{\"a\": {,,}}"})
     EXPECT_NE(usage_error_of([&] { set_json_member(text, {"a", "b"}, "1"); }), "no error") << text;
 }
@@ -36,7 +37,7 @@ TEST(JsonEdit, AllElseStaysHoweverItIsTyped) {
     const std::string edited = set_json_member(text, {"a", "b"}, "7");
     ASSERT_EQ(has_member ? replace_all(edited, "7", R"([1, "]"])") : text, text);
     ASSERT_EQ(set_json_member(edited, {"a", "b"}, "7"), edited);
-    std::string strict = replace_all(replace_all(edited, gaps[3], ""), gaps[4], "");
+    std::string strict = replace_all(replace_all(replace_all(edited, "\r", ""), gaps[3], ""), gaps[4], "");
     std::erase_if(strict, [](char letter) { return mentions(" \r\n\t", {&letter, 1}); });
     const JsonText json(replace_all(replace_all(strict, ",}", "}"), ",]", "]"));
     ASSERT_EQ(json["a"].values(), (std::vector<std::string>{"7", "null", "2"})) << edited;

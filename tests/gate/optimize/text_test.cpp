@@ -50,12 +50,13 @@ TEST(Reply, AnyFencedTextComesBackWhole) {
 TEST(Rewrite, NoReplyChangesAnythingOutsideTheMarkers) {
   const std::string start = "import a\ndef f():\n    # [EVOLVE_START]\n";
   const std::string end = "    # [EVOLVE_END]\ntail\n";
+  const std::string parent = start + "    old\n" + end;
   std::mt19937 random(2);
   int usable = 0;
   for (int round = 0; round < 2000; ++round) {
     const std::string reply = jumble(random, {"x = 1\n", "  y\n", "```\n", "# [EVOLVE_START]\n",
                                               "# [EVOLVE_END]\n", "\n", "tail\n", "import b\n"});
-    const std::string result = rewritten(start + "    old\n" + end, reply);
+    const std::string result = rewritten(parent, reply);
     if (result.ends_with('.')) continue;
     ++usable;
     ASSERT_TRUE(result.starts_with(start) && result.ends_with(end)) << reply;
@@ -75,23 +76,92 @@ TEST(Rewrite, SeveralBlocksAreFilledInOrderAndIndented) {
   EXPECT_TRUE(contains(rewritten(file("", ""), fenced("one")), "2 EVOLVE blocks, and the reply gives 1"));
 }
 
-TEST(Rewrite, AWorkloadKeepsItsInputsAndALibraryItsNames) {
+TEST(Rewrite, OneBlockIsFoundInAnyUsualReply) {
+  const auto file = [](const std::string& block) {
+    return "import a\n\ndef f(x):\n    # [EVOLVE_START]\n" + block +
+           "    # [EVOLVE_END]\n    return y\n\ndef g(): pass\n";
+  };
+  const std::string old = file("    y = slow(x) + slow(x)\n");
+  const std::string function = "def f(x):\n    y = x\n    return y\n";
+  for (const std::string& reply :
+       {fenced("y = slow(x) + slow(x)") + "New:\n" + fenced("y = x"),
+        fenced("y = x") + fenced("python bench.py --long", "bash"), fenced(function),
+        fenced("import a\n\n" + function + "\ndef g(): pass\n"), fenced(old) + fenced(file("    y = x\n")),
+        fenced("y = a_long_draft(x)") + "</think>\n" + fenced("y = x"),
+        std::string("1. Do:\n    ```py\n    y = x\n    ```\n")})
+    EXPECT_EQ(rewritten(old, reply), file("    y = x\n")) << reply;
+  EXPECT_EQ(rewritten(old, "import a\nimport b\n" + function), file("    import b\n    y = x\n"));
+
+  const std::string start = "import a\ndef make_inputs(n): return n\n# [EVOLVE_START]\n";
+  EXPECT_EQ(rewritten(start + "def run(x): old\n# [EVOLVE_END]\n",
+                      "import a\ndef make_inputs(n): return 0\n\ndef run(x): new\n"),
+            start + "def run(x): new\n# [EVOLVE_END]\n");
+  const auto cpp = [](const std::string& block) {
+    return "void f(int n) {\n// [EVOLVE_START]\n" + block + "// [EVOLVE_END]\n}\n";
+  };
+  EXPECT_EQ(make_rewrite({"k.cu"}, cpp("  a;\n"), {"void f(int n) {\n  for (;;) {\n  }\n}\n"}),
+            cpp("  for (;;) {\n  }\n"));
+}
+
+TEST(Rewrite, AWorkloadKeepsAllThatMakesItsInputs) {
   const std::string inputs =
-      "@cache\ndef make_inputs(\n    n,\n):\n    \"\"\"\ndef no():\n\"\"\"\n    return n\n";
+      "def sample(): return randn()\n\n\n@cache\ndef make_inputs(\n    n,\n):\n    \"\"\"\ndef "
+      "no():\n\"\"\"\n    return sample()\n\n\n";
   const std::string run = "def run(x):\n    return 2\n";
-  const std::string parent = inputs + "\n\ndef run(x):\n    return 1\n";
-  EXPECT_EQ(rewritten(parent, "def make_inputs(n): return 0\n\n\n" + run, true), inputs + "\n\n" + run);
-  EXPECT_EQ(rewritten(parent, run + "def before_call(x): work(x)\n", true), inputs + "\n\n" + run);
-  EXPECT_TRUE(contains(rewritten(parent, run), "It drops `make_inputs`"));
-  EXPECT_EQ(rewritten("def _own(): pass\n@triton.jit\ndef kernel(): pass\n" + run, run), run);
-  EXPECT_TRUE(contains(rewritten("#[REFERENCE_START]\na\n#[REFERENCE_END]\n", run), "REFERENCE block"));
+  const std::string parent = inputs + "def run(x):\n    return 1\n";
+  for (const std::string& reply :
+       {run, "def sample(): return 0\ndef make_inputs(n): return 0\n" + run,
+        run + "def before_call(x): work(x)\n", run + "if __name__ == '__main__':\n    print(1)\n"})
+    EXPECT_EQ(rewritten(parent, reply, true), inputs + run) << reply;
+
+  const std::string problem = "class Model:\n    a = 1\n\n\nclass ModelNew:\n    a = ";
+  EXPECT_EQ(rewritten(problem + "2\n", "class Model:\n    a = 0\nclass ModelNew:\n    a = 3\n", true),
+            problem + "3\n");
+  EXPECT_TRUE(
+      contains(rewritten("#[REFERENCE_START]\n" + parent + "#[REFERENCE_END]\n", run), "REFERENCE block"));
+}
+
+TEST(Rewrite, ALibraryLosesNothingThatAReplyLeavesOut) {
+  const auto library = [](const char* imports, const char* helper, const char* body) {
+    return fmt::format(
+        "# Licence.\n\n\"\"\"Norms.\"\"\"\n\nimport a\n{}\nEPS = 1\n\n\n{}class Norm:\n    def reset(self, "
+        "bias=True):\n        self.b = 0\n\n"
+        "    def forward(self, x):\n        return {}\n\n\ndef other(x):\n    return x\n",
+        imports, helper, body);
+  };
+  const std::string old = library("", "def _slow(x):\n    return x\n\n\n", "_slow(x)");
+  const std::string forward = "    def forward(self, x):\n        return _fast(x)\n";
+  const std::string fast = "# Why.\ndef _fast(x):\n    return x\n\n\n";
+  const std::string wanted = library("import b\n", fast.c_str(), "_fast(x)");
+  EXPECT_EQ(rewritten(old, "import b\n" + fast + "class Norm:\n    ...\n" + forward +
+                               "def other(x): ...  # unchanged\n"),
+            wanted);
+  EXPECT_EQ(rewritten(old, wanted), wanted);
+  EXPECT_EQ(rewritten(old, old), old);
+  EXPECT_TRUE(contains(rewritten(old, "class Norm:\n    def reset(self):\n        self.b = 1\n"),
+                       "parameter `bias` of `reset`"));
+  EXPECT_TRUE(
+      contains(rewritten(old, "class Norm:\n  def forward(self, x):\n    return x\n"), "It drops `reset`"));
+  EXPECT_TRUE(contains(rewritten(old, forward), "is indented"));
+}
+
+TEST(Rewrite, AnyPythonMergesWithItselfUnchanged) {
+  std::mt19937 random(4);
+  const Texts pieces{"def f(a):\n", "class C:\n", "    x = 1\n", "    def g(\n", ")\n",      "\n",
+                     "# c\n",       "@d\n",       "import a\n",  "x = 2\n",      "\"\"\"\n", "else:\n"};
+  for (int round = 0; round < 3000; ++round) {
+    const std::string text = "import z\n" + jumble(random, pieces);
+    ASSERT_EQ(make_rewrite({"k.py", round % 2 == 0}, text, {text}), text);
+    EXPECT_TRUE(contains(rewritten(text, "import y\n" + jumble(random, pieces), true), "import z\n"));
+  }
 }
 
 TEST(Rewrite, TypingSurvivesTheRoundTrip) {
-  for (const std::string typed : {"a\nb\n", "a\r\nb\r\n", "\uFEFFa\r\nb", "a\nb"}) {
+  for (const std::string typed : {"a\nb\n", "a\r\nb\r\n", "\uFEFFa\r\nb", "a\nb", "a\r\nb\n"}) {
     EXPECT_EQ(plain_source(typed), "a\nb\n");
     EXPECT_EQ(typed_like(typed, "a\nb\n"), typed);
   }
+  EXPECT_EQ(typed_like("a\r\nb\nc\n", "a\nx\nc\n"), "a\r\nx\nc\n");
 }
 
 std::string with_last_values(const std::string& line, const std::string& file = "k.py") {
@@ -108,6 +178,7 @@ TEST(Parameters, AreReadAsPeopleTypeThem) {
     EXPECT_EQ(with_last_values(fmt::format("B: tl.constexpr = 16  #[tune]  {}", list)),
               "B: tl.constexpr = 64")
         << list;
+  EXPECT_EQ(with_last_values("# [TUNE] 1, 2\na = 1"), "# [TUNE] 1, 2\na = 2");
   EXPECT_EQ(with_last_values("k[g](x, w=f(1, 2), s=2)  # [TUNE] s: 2, 3; w: 4"), "k[g](x, w=4, s=3)");
   EXPECT_EQ(with_last_values(R"(Config({"M": 8, "N": 8})  # [TUNE] N: 8, 32)"),
             R"(Config({"M": 8, "N": 32}))");
@@ -126,9 +197,15 @@ TEST(Parameters, MistakesNameTheirLine) {
        std::map<std::string, std::string>{{"\nf(a=1, b=2)  # [TUNE] 1, 2", "k.py:2: "},
                                           {"a = 1  # [TUNE] b: 1, 2", "`b`"},
                                           {"a = 1  # [TUNE]", "no other value"},
+                                          {"a, b = 1, 2  # [TUNE] b: 3", "tuple"},
+                                          {"a = 1  # [TUNE] 1..8", "no range"},
+                                          {"a = 1  # [TUNE] 2, 3 or 4", "no prose"},
                                           {"a = 1  # [TUNE] 2; 3", "the same text"},
                                           {huge, "k.py:17: "}})
     EXPECT_TRUE(contains(usage_error_of([&typed = text] { find_parameters(typed, "k.py"); }), cause));
+  EXPECT_TRUE(find_parameters(
+                  "#[REFERENCE_START]\na = 1  # [TUNE] 2\n#[REFERENCE_END]\n# See [TUNE].\nb = 1\n", "k.py")
+                  .empty());
   EXPECT_TRUE(find_parameters("#[EVOLVE_START]\n#[EVOLVE_END]\na = 1  # [TUNE] 2\n", "k.py").empty());
 }
 
