@@ -40,6 +40,18 @@ def repo(tmp_path, leftovers):
 
 
 @pytest.fixture
+def without_pytorch(repo):
+    """For tests of git and imports, whose workloads are plain."""
+    repo.flags_of_run += ["--runtimes", "python"]
+
+
+@pytest.fixture
+def without_profiles(repo):
+    """For tests of verdicts, where explaining each slower row would take seconds."""
+    repo.flags_of_run += ["--explain", "0"]
+
+
+@pytest.fixture
 def github():
     with GitHub() as server:
         yield server

@@ -78,9 +78,11 @@ def test_onnxruntime_exports_a_python_workload(repo):
     changes = {
         **same_and_slowed(),
         "writes.py": (layers("x.copy_(y)"),) * 2,
-        "fails.py": (layers(), layers("y = y * len(str(y.tolist()[0][0].hex()))")),
+        "fails.py": (layers(), layers("y = y * len(str(y[0, :1].tolist()[0].hex()))")),
     }
-    rows = gate(repo, changes, {"runtimes": "onnxruntime", "dtypes": ["float32", "bfloat16"]}).rows
+    exporter = ["onnxscript", "torch._dynamo", "torch.onnx._internal.exporter._compat"]
+    config = {"runtimes": "onnxruntime", "dtypes": ["float32", "bfloat16"], "preload": exporter}
+    rows = gate(repo, changes, config).rows
     measured = {row["workload"]: row for row in rows if row["dtype"] == "float32"}
     assert_only_slowed_rows_block([measured["same.py"], measured["slowed.py"]])
     assert (measured["writes.py"]["verdict"], "inputs[1]" in measured["writes.py"]["cause"]) == (

@@ -6,6 +6,8 @@ import pytest
 
 from support.workloads import SLOW, WIDE_BAND, gate_changes, workload
 
+pytestmark = pytest.mark.usefixtures("without_profiles")
+
 SAME = workload()
 COUNTER = "import itertools\ncalls = itertools.count(1)"
 

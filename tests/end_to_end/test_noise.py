@@ -7,6 +7,8 @@ import pytest
 
 from support.workloads import gate_changes, workload
 
+pytestmark = pytest.mark.usefixtures("without_profiles")
+
 COUNTER = "import itertools\ncalls = itertools.count(1)\n"
 
 

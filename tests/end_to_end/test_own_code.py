@@ -2,7 +2,9 @@
 
 import pytest
 
-from support.workloads import FAST, SLOW, WIDE_BAND, calling, library, workload
+from support.workloads import FAST, SLOW, WIDE_BAND, calling, library, plain_workload
+
+pytestmark = pytest.mark.usefixtures("without_pytorch")
 
 PROJECT_FILE = """
     [build-system]
@@ -125,7 +127,10 @@ def test_reading_the_working_tree_by_absolute_path_is_refused(repo):
 
 def test_an_ignored_module_is_refused_unless_it_is_declared_shared(repo):
     repo.commit(
-        {"w.py": workload(top="import _version, generated"), ".gitignore": "generated.py\n_version.py\n"}
+        {
+            "w.py": plain_workload(top="import _version, generated"),
+            ".gitignore": "generated.py\n_version.py\n",
+        }
     )
     repo.write({"generated.py": "", "_version.py": ""})
     run = repo.run()
@@ -204,7 +209,7 @@ def test_an_extension_that_another_checkout_built_is_refused(repo, checkout):
 def test_builds_are_cached_by_source_command_and_toolchain(repo):
     log = repo.home / "builds.log"
     command = f'build: |\n  echo built >> "{log}"\n  cp cost.txt "$KERNEL_GATE_PREFIX"\n'
-    reads_prefix = workload(
+    reads_prefix = plain_workload(
         top="cost = float(open(os.environ['KERNEL_GATE_PREFIX'] + '/cost.txt').read())", cost="cost"
     )
     repo.commit({".kernel-gate.yml": command, "w.py": reads_prefix, "cost.txt": str(FAST)})
@@ -229,7 +234,7 @@ def test_a_build_that_fails_at_head_breaks_its_rows(repo):
     repo.commit(
         {
             ".kernel-gate.yml": "build: [c++ -fsyntax-only kernel.cpp, 'true']",
-            "w.py": workload(),
+            "w.py": plain_workload(),
             "kernel.cpp": "",
         }
     )
@@ -241,6 +246,6 @@ def test_a_build_that_fails_at_head_breaks_its_rows(repo):
 
 def test_tokens_do_not_reach_user_code(repo):
     repo.environment.update(GITHUB_TOKEN="made-up", KERNEL_GATE_TOKEN="made-up")
-    check = workload("assert 'made-up' not in os.environ.values()")
+    check = plain_workload("assert 'made-up' not in os.environ.values()")
     repo.commit({".kernel-gate.yml": 'build: test -z "$GITHUB_TOKEN$KERNEL_GATE_TOKEN"', "w.py": check})
     assert repo.run("--budget", "1ms").row["status"] == "measured"

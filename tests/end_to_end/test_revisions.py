@@ -1,8 +1,12 @@
 import subprocess
 import sys
 
+import pytest
+
 from support.repository import Repository
-from support.workloads import FAST, SLOW, WIDE_BAND, calling, library, workload
+from support.workloads import FAST, SLOW, WIDE_BAND, calling, library, plain_workload
+
+pytestmark = pytest.mark.usefixtures("without_pytorch")
 
 WORKLOAD = calling("from lib import kernel")
 UNTIMED = ("--budget", "1ms")
@@ -49,7 +53,7 @@ def test_base_is_the_merge_base_and_refs_can_be_named(repo):
 
 
 def test_on_the_default_branch_unpushed_commits_are_gated(repo):
-    pushed = repo.commit({"w.py": workload()})
+    pushed = repo.commit({"w.py": plain_workload()})
     assert "compares the code with itself" in repo.run(*UNTIMED).result["warnings"][0]
     repo.git("update-ref", "refs/remotes/origin/main", pushed)
     repo.commit({"notes.txt": ""})
@@ -82,7 +86,10 @@ def test_each_side_gets_its_own_lfs_files(repo):
     repo.git("lfs", "install")
     repo.git("lfs", "track", "*.bin")
     repo.commit(
-        {"w.py": workload(top="cost = float(open('cost.bin').read())", cost="cost"), "cost.bin": str(FAST)}
+        {
+            "w.py": plain_workload(top="cost = float(open('cost.bin').read())", cost="cost"),
+            "cost.bin": str(FAST),
+        }
     )
     assert repo.git("show", "HEAD:cost.bin").startswith("version https://git-lfs")
     repo.commit({"cost.bin": str(SLOW)})
@@ -99,7 +106,7 @@ def test_ignored_data_and_links_work_and_binaries_are_withheld(repo):
         open("weights/deep/small.json", "w").close()
         open("weights/last.pt", "w").close()
     """
-    repo.commit({"w.py": workload(top=checks), ".gitignore": "weights/\n"})
+    repo.commit({"w.py": plain_workload(top=checks), ".gitignore": "weights/\n"})
     repo.write(
         {
             "weights/large.pt": bytes(2 << 20),
@@ -125,7 +132,7 @@ def test_the_change_that_adopts_the_gate_gets_verdicts(repo):
             "fresh.py": library(FAST),
             "bench/old_kernel.py": WORKLOAD,
             "bench/new_kernel.py": calling("from fresh import kernel"),
-            "bench/faulty.py": workload("1 / 0"),
+            "bench/faulty.py": plain_workload("1 / 0"),
         }
     )
     run = repo.run(*WIDE_BAND)
@@ -151,24 +158,26 @@ def test_a_new_folders_helpers_go_with_its_workloads_but_a_new_kernel_is_new(rep
 
 
 def test_a_rename_that_git_recorded_outlasts_a_rewrite(repo):
-    base = repo.commit({"a.py": workload()})
+    base = repo.commit({"a.py": plain_workload()})
     repo.git("mv", "a.py", "b.py")
     repo.commit()
     repo.git("mv", "b.py", "c.py")
-    repo.write({"c.py": workload(cost=SLOW, top="# Rewritten.\n" * 200)})
+    repo.write({"c.py": plain_workload(cost=SLOW, top="# Rewritten.\n" * 200)})
     assert repo.run(*WIDE_BAND, "--base", base).verdicts() == {"c.py": "slower"}
 
 
 def test_renamed_workloads_are_compared_and_removed_ones_listed(repo):
     other = "def make_inputs(batch_size): pass\ndef run(): pass\n"
     config = "workloads: [{path: old.py, batch_sizes: [1, 2]}, deleted.py, unlisted.py]"
-    repo.commit({".kernel-gate.yml": config, "old.py": workload(), "deleted.py": other, "unlisted.py": other})
+    repo.commit(
+        {".kernel-gate.yml": config, "old.py": plain_workload(), "deleted.py": other, "unlisted.py": other}
+    )
     repo.write(
         {
             ".kernel-gate.yml": "workloads: [new.py]",
             "old.py": None,
             "deleted.py": None,
-            "new.py": workload(cost=SLOW),
+            "new.py": plain_workload(cost=SLOW),
         }
     )
     run = repo.run(*WIDE_BAND)
@@ -193,8 +202,9 @@ def test_each_side_can_have_its_own_interpreter(repo):
 
 
 def test_an_interpreter_without_pytorch_is_a_set_up_error(repo):
+    repo.flags_of_run.clear()
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.home / "bare"], check=True)
-    repo.commit({"w.py": workload()})
+    repo.commit({"w.py": plain_workload()})
     run = repo.run("--python", repo.home / "bare/bin/python")
     assert run.status == 2
     assert "pip install torch" in run.err

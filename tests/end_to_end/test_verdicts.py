@@ -8,6 +8,8 @@ from scipy import stats
 from support.repository import PROJECT
 from support.workloads import FAST, SLOW, SPIN, WIDE_BAND, gate_changes, workload
 
+pytestmark = pytest.mark.usefixtures("without_profiles")
+
 SAME = workload()
 
 

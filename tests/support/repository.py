@@ -52,6 +52,7 @@ class Repository:
         self.home = Path(home)
         self.root = self.home / name
         self.temporary = self.home / "tmp"
+        self.flags_of_run = []
         self.root.mkdir()
         self.temporary.mkdir(exist_ok=True)
         self.environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
@@ -113,7 +114,7 @@ class Repository:
         return Run(process.returncode, out, err)
 
     def run(self, *arguments, cwd="."):
-        return self._read_back("result.json", "run", *arguments, cwd=cwd)
+        return self._read_back("result.json", "run", *self.flags_of_run, *arguments, cwd=cwd)
 
     def profile(self, *arguments):
         return self._read_back("profile.json", "profile", *arguments)

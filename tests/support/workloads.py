@@ -33,13 +33,19 @@ def run({arguments}):
 """
 
 
+def plain_workload(body="return x + 1", **parts):
+    """The same for the runtime `python`, which starts seconds sooner."""
+    text = workload(body, **{"inputs": "numpy.ones((batch_size, 64), 'float32')", **parts})
+    return text.replace("import os, sys, torch", "import os, sys, numpy", 1)
+
+
 def library(cost):
     return f"{SPIN}\ndef kernel():\n    spin({cost})\n"
 
 
 def calling(imports):
-    """A workload that spends its time in the `kernel` that `imports` provides."""
-    return workload("kernel()\nreturn x", top=imports, cost=0)
+    """A plain workload that spends its time in the `kernel` that `imports` provides."""
+    return plain_workload("kernel()\nreturn x", top=imports, cost=0)
 
 
 def gate_changes(repo, changes, *flags):

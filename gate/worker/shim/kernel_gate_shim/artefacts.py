@@ -34,12 +34,13 @@ def cached(
     os.makedirs(folder, exist_ok=True)
     path = os.path.join(folder, short_hash(ingredients()))
     if not os.path.exists(path):
-        unfinished = f"{path}.{os.getpid()}"  # The other side may be making it too.
-        make(unfinished)
-        with open(os.path.dirname(folder) + "/lock", "w") as lock:
+        # The other side may want it too. It then waits, and gets the same one.
+        with open(f"{os.path.dirname(folder)}/lock-{kind}-{os.path.basename(path)[:2]}", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            # The first stays, so that both sides get the same one.
-            os.remove(unfinished) if os.path.exists(path) else os.rename(unfinished, path)
+            if not os.path.exists(path):
+                unfinished = f"{path}.{os.getpid()}"
+                make(unfinished)
+                os.rename(unfinished, path)
     os.utime(path)
     _evict(folder)
     os.makedirs(os.path.dirname(shortcut), exist_ok=True)
