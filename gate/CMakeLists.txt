@@ -4,6 +4,6 @@ foreach(job result system config revision worker measure check audit profile jud
 endforeach()
 
 # Nothing in these is worth the quarter more that -O2 takes to compile.
-foreach(target config revision pipeline github upload optimize mcp kernel-gate)
+foreach(target config pipeline github upload optimize mcp kernel-gate)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

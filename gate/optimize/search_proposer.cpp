@@ -3,11 +3,9 @@
 
 #include <algorithm>
 
-#include "gate/optimize/code_text.hpp"
-#include "gate/optimize/markers.hpp"
+#include "gate/optimize/compile_options.hpp"
 #include "gate/optimize/next_setting.hpp"
 #include "gate/optimize/proposer.hpp"
-#include "gate/optimize/python_outline.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate::optimize {
@@ -59,79 +57,22 @@ class ParameterSearch final : public Proposer {
   std::vector<Parameter> parameters_;
 };
 
-/// Where a decorator goes, and `import torch` if the file lacks it.
-struct CompileSite {
-  std::size_t header = 0;
-  std::optional<std::size_t> import;
-};
-
 class CompileSearch final : public Proposer {
  public:
-  CompileSearch(std::vector<std::string> lines, CompileSite site) : lines_(std::move(lines)), site_(site) {}
+  explicit CompileSearch(std::vector<CompiledVariant> variants) : variants_(std::move(variants)) {}
 
   Proposal propose(const Optimization& job, int /*round*/, const Allowance& /*allowance*/) override {
-    // With CUDA graphs, a call would overwrite the result of the one before.
-    for (const char* decorator : {"@torch.compile(dynamic=False)",
-                                  R"(@torch.compile(dynamic=False, mode="max-autotune-no-cudagraphs"))"}) {
-      if (std::ranges::count(job.candidates, decorator, &Candidate::idea) > 0) continue;
-      std::vector<std::string> lines = lines_;
-      const auto put_above = [&](std::size_t index, std::string_view text) {
-        lines[index].insert(0, fmt::format("{}{}\n", indentation_of(lines[index]), text));
-      };
-      put_above(site_.header, decorator);
-      if (site_.import) put_above(*site_.import, "import torch");
-      return {.idea = decorator, .source = join_lines(lines)};
+    for (const auto& [decorator, source] : variants_) {
+      if (std::ranges::count(job.candidates, decorator, &Candidate::idea) == 0)
+        return {.idea = decorator, .source = source};
     }
     throw Exhausted(
         "Every compile option was tried. Declare parameters with [TUNE], or use a model, for more.");
   }
 
  private:
-  std::vector<std::string> lines_;
-  CompileSite site_;
+  std::vector<CompiledVariant> variants_;
 };
-
-double seconds_within(const Statement& definition, const std::string& file, const ProfileRun& run) {
-  double seconds = 0;
-  for (const Profile& profile : run.profiles) {
-    for (const ProfiledOp& entry : profile.ops) {
-      const auto line = static_cast<std::size_t>(entry.op.source.line);
-      if (entry.op.source.file == file && definition.first < line && line <= definition.end)
-        seconds += entry.op.seconds;
-    }
-  }
-  return seconds;
-}
-
-/// At the function, or the module's `forward`, that has the most time and may be changed.
-std::optional<CompileSite> find_compile_site(const std::vector<std::string>& lines, Subject& subject,
-                                             Progress& progress) {
-  const std::string file = subject.rewritable().name;
-  const std::vector<Statement> statements = outline_python(lines);
-  const auto import = std::ranges::find_if(statements, [](const Statement& each) {
-    return each.name.starts_with("import torch") || each.name.starts_with("from torch");
-  });
-  const ProfileRun* run = import == statements.end() ? nullptr : subject.profile(progress);
-  if (run == nullptr) return std::nullopt;
-  const std::vector<bool> is_free = changeable_lines(lines, file);
-  std::optional<CompileSite> site;
-  double most = 0;
-  for (const Statement& each : statements) {
-    std::size_t header = each.header;
-    while (header < each.end && each.kind == Statement::Kind::type &&
-           !trim(lines[header]).starts_with("def forward("))
-      ++header;
-    const double seconds = seconds_within(each, file, *run);
-    if (!each.is_definition() || header == each.end || each.first != each.header || !is_free[header] ||
-        seconds <= most)
-      continue;
-    site = {header};
-    most = seconds;
-  }
-  if (site && std::ranges::count(statements, "import torch", &Statement::name) == 0)
-    site->import = is_free[import->first] ? import->first : site->header;
-  return site;
-}
 
 }  // namespace
 
@@ -140,9 +81,10 @@ std::unique_ptr<Proposer> search_proposer(Subject& subject, Progress& progress) 
   const std::string source = plain_source(subject.original());
   if (auto parameters = find_parameters(source, file); !parameters.empty())
     return std::make_unique<ParameterSearch>(source, std::move(parameters));
-  const std::vector<std::string> lines = lines_of(source);
-  if (const auto site = find_compile_site(lines, subject, progress))
-    return std::make_unique<CompileSearch>(lines, *site);
+  const ProfileRun* profile = mentions(source, "torch") ? subject.profile(progress) : nullptr;
+  if (auto variants = compiled_variants(source, file, profile != nullptr ? *profile : ProfileRun{});
+      !variants.empty())
+    return std::make_unique<CompileSearch>(std::move(variants));
   throw UsageError(
       fmt::format("Without a model, there is nothing to search in {}. Declare a parameter, as in `BLOCK = 16 "
                   " # [TUNE] 16, 64, 256`; "

@@ -23,7 +23,6 @@ namespace kernel_gate::optimize {
 namespace {
 
 constexpr double least_budget_seconds = 0.001;
-constexpr double winners_budget_seconds = 60;
 
 bool is_marked(const SourceFile& file) {
   return !block_texts(file.text, evolve, file.name).empty() ||
@@ -201,7 +200,6 @@ Report Subject::verify(const std::string& source, const std::string& name, Care 
         "{} has changed since the job started. Restore it and resume, or start another job.", file_));
   Request request = project_->request();
   if (care == Care::winners) {
-    request.flags.budget = std::max(request.flags.budget.value_or(0), winners_budget_seconds);
     request.seed.reset();
     request.audit->seed.reset();
   }
@@ -212,7 +210,7 @@ Report Subject::verify(const std::string& source, const std::string& name, Care 
                  name},
                 {workload, workload},
                 head_only_,
-                true};
+                care == Care::winners};
   write_file(rivals.candidate_files[file_] = scratch_->path() / "candidate", source);
   return verify_rivals(request, std::move(rivals), progress);
 }

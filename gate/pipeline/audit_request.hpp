@@ -13,8 +13,8 @@ struct Rivals {
   Sides<std::string> typed;                         ///< As the user named them.
   Sides<std::string> paths;                         ///< From the root.
   std::map<std::string, fs::path> candidate_files;  ///< What head alone is given, and from where.
-  /// Even with a budget, a row ends with its first metric, unless a later one may be slower.
-  bool awaits_first_metric = false;
+  /// For a figure that will be reported: the default budget is `run`'s, and not a brief one.
+  bool is_thorough = false;
 };
 
 /// Head is not trusted.

@@ -282,8 +282,10 @@ class Comparison {
     const int parallel = policy_ ? policy_->parallel()
                                  : either(flags_.parallel, config_.parallel).value_or(default_parallel_pairs);
     // Times are noisier between the copies of an audit, and a decision does not depend on them.
-    for (Job& job : plan_.jobs)
-      job.is_brief = report_.is_verification() && (!budget || request_.audit->rivals->awaits_first_metric);
+    for (Job& job : plan_.jobs) {
+      job.awaits_all_metrics = !report_.is_verification() || budget;
+      job.is_brief = !job.awaits_all_metrics && !request_.audit->rivals->is_thorough;
+    }
     // An audit's clock must see one pair alone.
     sample_until_decided(plan_, {budget, request_.audit ? 1 : parallel, request_.self_comparison.value_or(0)},
                          servers, report_, progress_);

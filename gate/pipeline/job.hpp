@@ -27,9 +27,8 @@ struct Job {
   CallPreparation preparation;
   bool needs_whole_machine = false;  ///< Whether no other pair may run beside one of its own.
   std::size_t least_pairs = 0;       ///< While the budget lasts, unless it blocks.
-  /// Speed is a side issue: a short default budget, and later metrics outlast the first only to confirm a
-  /// slowdown.
-  bool is_brief = false;
+  bool is_brief = false;             ///< Speed is a side issue, so the default budget is short.
+  bool awaits_all_metrics = true;    ///< Else later ones outlast the first only to confirm a slowdown.
   TritonUse triton_use = TritonUse::none;
   bool sides_tuned_apart = false;          ///< Triton's autotuner chose differently for them.
   std::string baseline_runtime;            ///< Base's, if it is not the row's.

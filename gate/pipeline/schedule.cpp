@@ -25,7 +25,7 @@ statistics::Assessment assess(const Metric& metric) {
 bool wants_sample(const Job& job, const Metric& metric) {
   if (metric.samples.size() < job.least_pairs) return true;
   const statistics::Assessment assessment = assess(metric);
-  const bool is_awaited = !job.is_brief || assessment.awaits_confirmation ||
+  const bool is_awaited = job.awaits_all_metrics || assessment.awaits_confirmation ||
                           assess(job.row.metrics.front()).next != NextStep::stop;
   return is_awaited && assessment.next != NextStep::stop;
 }

@@ -57,3 +57,8 @@ def test_a_models_triton_kernel_replaces_pytorchs_operations(tmp_path):
 def test_a_kernelfoundry_task(tmp_path):
     pytest.importorskip("kernelfoundry")
     optimize_example(tmp_path, "foundry_task", ".", "--target=2")
+
+
+def test_without_parameters_the_search_tries_torch_compile(tmp_path):
+    run = optimize_example(tmp_path, "rmsnorm", "bench.py", "--batch-sizes=256", "--target=1.5")
+    assert "+@torch.compile(dynamic=False)\n def rms_norm(" in run.result["candidates"][0]["diff"]

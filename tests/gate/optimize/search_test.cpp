@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gate/optimize/archive.hpp"
+#include "gate/optimize/compile_options.hpp"
 #include "gate/optimize/gain.hpp"
 #include "gate/optimize/next_setting.hpp"
 #include "gate/optimize/strategy.hpp"
@@ -73,6 +74,24 @@ TEST(NextSetting, TriesEachOnceAndMostlyFindsThePeakOf36Within12) {
     return std::ranges::count(search(parameters, peak, 12), peak, &Trial::setting) > 0;
   };
   EXPECT_GE(std::ranges::count_if(tried, is_found), 33);  // Blindly, 13.
+}
+
+TEST(CompileOptions, GoOnTheFunctionWithTheMostTimeThatMayChange) {
+  const auto compiled = [](const std::string& source) {
+    Profile profile;
+    for (const auto& [line, seconds] : {std::pair(3, 1.0), std::pair(7, 2.0)})
+      profile.ops.push_back({.op = {.source = {"k.py", line}, .seconds = seconds}});
+    const auto variants = compiled_variants(source, "k.py", {.profiles = {profile}});
+    return variants.empty() ? "" : variants.front().source;
+  };
+  const std::string start = "def f(x):\n  return x\n";
+  const std::string forward = "  def forward(self, x):\n    return x\n";
+  const std::string decorator = "@torch.compile(dynamic=False)\n";
+  EXPECT_EQ(compiled("from torch import nn\n" + start + "\nclass M:\n" + forward),
+            "import torch\nfrom torch import nn\n" + start + "\nclass M:\n  " + decorator + forward);
+  const std::string fixed = "#[REFERENCE_START]\nclass M:\n" + forward + "#[REFERENCE_END]\n";
+  EXPECT_EQ(compiled("import torch\n" + start + fixed), "import torch\n" + decorator + start + fixed);
+  EXPECT_EQ(compiled("import numpy\n" + start), "");
 }
 
 TEST(Archive, NichesFollowTheCodeAndNotItsComments) {
