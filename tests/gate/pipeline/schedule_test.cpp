@@ -136,10 +136,10 @@ TEST(Schedule, TheLeastPairsAreTakenUnlessTheRowBlocksOrTheBudgetEnds) {
 }
 
 TEST(Schedule, ANoisySecondMetricCanBeLeftUndecided) {
-  for (const bool is_brief : {false, true}) {
-    Job job{.is_brief = is_brief};
+  for (const bool awaits_all : {false, true}) {
+    Job job{.awaits_all_metrics = awaits_all};
     job.row.metrics = {metric_with(0), metric_with(0, 0.3)};
-    EXPECT_EQ(Schedule({{&job}}, {}, 1, 1).start_pair(job).has_value(), !is_brief);
+    EXPECT_EQ(Schedule({{&job}}, {}, 1, 1).start_pair(job).has_value(), awaits_all);
   }
 }
 
