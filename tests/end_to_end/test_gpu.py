@@ -138,5 +138,5 @@ def test_graphs_training_faults_and_idle_devices(repo):
 def test_doctor_finds_the_gpu_and_cupti(repo):
     repo.commit()
     lines = repo.gate("doctor").out.splitlines()
-    assert [line.split()[:2] for line in lines[-3:-1]] == [["ok", "GPU"], ["ok", "CUPTI"]]
+    assert [line.split()[:2] for line in lines[-4:-2]] == [["ok", "GPU"], ["ok", "CUPTI"]]
     assert lines[-1].split()[-1].startswith("kernel-gate,gpu,nvidia-")

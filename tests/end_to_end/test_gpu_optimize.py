@@ -11,7 +11,7 @@ from support.repository import PROJECT, Repository
 pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 
 
-def optimize_example(home, name, *flags, edit=None):
+def optimize_copy(home, name, *flags, edit=None):
     repo = Repository(home)
     shutil.copytree(PROJECT / "examples" / name, repo.root, dirs_exist_ok=True)
     if edit:
@@ -20,6 +20,11 @@ def optimize_example(home, name, *flags, edit=None):
     repo.commit()
     run = repo.optimize(*flags)
     print(run.err, run.out)
+    return run
+
+
+def optimize_example(home, name, *flags, edit=None):
+    run = optimize_copy(home, name, *flags, edit=edit)
     assert run.result["winner"]["verification"]["results"][0]["device"] == "cuda"
     assert run.result["winner"]["speedup"]["low"] > 1.5
     assert "It is of the GPU's own time" in run.out
@@ -60,5 +65,9 @@ def test_a_kernelfoundry_task(tmp_path):
 
 
 def test_without_parameters_the_search_tries_torch_compile(tmp_path):
-    run = optimize_example(tmp_path, "rmsnorm", "bench.py", "--batch-sizes=256", "--target=1.5")
-    assert "+@torch.compile(dynamic=False)\n def rms_norm(" in run.result["candidates"][0]["diff"]
+    """Its guards can cost the host more than the fusion saves, and then it is no gain."""
+    run = optimize_copy(tmp_path, "rmsnorm", "bench.py", "--batch-sizes=256", "--rounds=1", "--candidates=1")
+    (candidate,) = run.result["candidates"]
+    assert "+@torch.compile(dynamic=False)\n def rms_norm(" in candidate["diff"]
+    assert candidate["speedup"]["low"] > 1.5
+    assert candidate["decision"] == "kept" or "slower: `time`" in candidate["reason"]
