@@ -132,8 +132,9 @@ class OptimizeCommand {
       pick = static_cast<int>(read_count(as_node("--pick", {*typed}), INT32_MAX));
     } else if (folder_.exists() && !has_any(arguments_, concatenate({search_limit_options(), {{"--try"}}}))) {
       Optimization job = folder_.read_with_sources();
-      if (job.state == JobState::finished && !job.winner) return job;
-      if (job.winner && (job.state == JobState::finished || takes_result())) pick = job.winner->candidate;
+      const bool is_over = job.state == JobState::finished || (job.winner && takes_result());
+      if (is_over && job.kept().empty()) return job;
+      if (is_over) pick = job.winner ? job.winner->candidate : job.kept().front()->number;
     }
     // The job's flags mean what they meant where it was started.
     const fs::path here = fs::current_path();
@@ -220,7 +221,7 @@ Subcommand optimize_command() {
       {"--apply", "", "Write the winner into your file"},
       {"--open-pr", "", "Open a pull request with the winner; its token is in GITHUB_TOKEN"},
       {"--pr-base", "BRANCH", "Its base (default: the current branch)"},
-      {"--resume", "ID", "Go on with a job, or take its result; `last` is the newest"},
+      {"--resume", "ID", "Go on with a job, or take its result; `last` is the latest to have changed"},
       {"--pick", "N", "With --resume, make this kept candidate the winner"},
       {"--id", "UUID", "Of a new job (default: random)"},
       {"--validate", "", "Only check that the workload, or the task and its kernel, can be verified"},

@@ -217,7 +217,6 @@ class Server {
     const Json result = guarded([&] {
       const Json given = member(parameters, "arguments");
       const Json arguments = tool->check(given.is_null() ? Json::object() : given, session_.settings.root);
-
       Json answer = tool->call(session_, *tool, arguments);
       const Task* task = tool->usual_wait ? session_.tasks.find(answer.at("job_id")) : nullptr;
       if (task != nullptr && !task->is_over() && arguments["wait_seconds"] > 0)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import subprocess
+import time
 
 import pytest
 
@@ -155,7 +156,7 @@ def test_an_agent_gates_verifies_optimises_and_opens_a_pull_request(repo, github
     drive(repo, steps)
 
 
-def test_jobs_are_cancelled_by_the_tool_by_the_client_and_by_its_going(repo):
+def test_jobs_are_cancelled_by_the_tool_by_the_client_and_by_its_going(repo, leftovers):
     repo.commit({**FILES, "kernel.py": "def product(x, w):\n    __import__('time').sleep(100)\n"})
 
     async def steps(agent):
@@ -173,6 +174,10 @@ def test_jobs_are_cancelled_by_the_tool_by_the_client_and_by_its_going(repo):
         assert (await agent.call("benchmark", wait_seconds=1))["state"] == "running"
 
     drive(repo, steps)
+    deadline = time.monotonic() + 60  # Well before the workload would end by itself.
+    while leftovers() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert leftovers() == []
 
 
 def test_read_only_hides_and_refuses_and_an_agents_token_reads_the_dashboard(repo, dashboard):
