@@ -61,7 +61,7 @@ std::vector<Report> local_runs(const Settings& settings, std::size_t limit) {
   for (const fs::path& file : newest_first(kept_folder(settings, "runs"))) {
     if (runs.size() == limit) break;
     try {
-      if (file.extension() == ".json") runs.push_back(read_run(as_line(read_kept(file))));
+      if (file.extension() == ".json") runs.push_back(read_kept_run(file));
     } catch (const UsageError&) {
       continue;
     }
@@ -194,10 +194,7 @@ std::optional<Optimization> remote_job(const Session& session, const std::string
 
 Json get_job(Session& session, const Tool& /*tool*/, const Json& arguments) {
   const auto remote = remote_job(session, arguments["job_id"]);
-  if (!remote) return view_job(session, arguments["job_id"]);
-  Json view = view_optimization_briefly(*remote);
-  view["result"] = view_optimization(*remote);
-  return view;
+  return remote ? view_stored_job(*remote) : view_job(session, arguments["job_id"]);
 }
 
 Json get_candidate(Session& session, const Tool& /*tool*/, const Json& arguments) {
@@ -210,7 +207,7 @@ Json get_candidate(Session& session, const Tool& /*tool*/, const Json& arguments
   Json view = Json::parse(write_job_json(job)).at("candidates").at(static_cast<std::size_t>(number - 1));
   const fs::path first =
       remote ? fs::path() : JobFolder::find(session.settings.root, id).verification_of(number);
-  if (entry_exists(first)) view["verification"] = view_run(read_run(as_line(read_kept(first))));
+  if (entry_exists(first)) view["verification"] = view_run(read_kept_run(first));
   return view;
 }
 

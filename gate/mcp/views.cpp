@@ -37,7 +37,7 @@ Json suggestions_of(const Json& row) {
 Json result_of(const Session& session, const Task& task) {
   if (!task.optimization.empty())
     return view_optimization(optimize::JobFolder::find(session.settings.root, task.optimization).read());
-  if (task.tool != "benchmark") return view_run(read_run(read_input_file(task.result, largest_kept_bytes)));
+  if (task.tool != "benchmark") return view_run(read_kept_run(task.result));
   const Json profile = read_kept(task.result);
   return {{"results", view_ops(profile)}, {"suggestions", view_suggestions(profile)}};
 }
@@ -65,6 +65,10 @@ Report read_run(std::string_view text) {
   Report report = read_report_json(text, "The run");
   judge(report);
   return report;
+}
+
+Report read_kept_run(const fs::path& file) {
+  return read_run(read_input_file(file, largest_kept_bytes));
 }
 
 Json view_run_briefly(const Report& report) {
@@ -148,6 +152,12 @@ Json view_optimization(const Optimization& job) {
   return view;
 }
 
+Json view_stored_job(const Optimization& job) {
+  Json view = view_optimization_briefly(job);
+  view["result"] = view_optimization(job);
+  return view;
+}
+
 Json view_task(const Task& task) {
   constexpr std::array states{"queued", "running", "finished", "failed", "cancelled"};
   Json view{
@@ -159,12 +169,7 @@ Json view_task(const Task& task) {
 
 Json view_job(const Session& session, const std::string& id) {
   const Task* task = session.tasks.find(id);
-  if (task == nullptr) {
-    const Optimization job = optimize::JobFolder::find(session.settings.root, id).read();
-    Json view = view_optimization_briefly(job);
-    view["result"] = view_optimization(job);
-    return view;
-  }
+  if (task == nullptr) return view_stored_job(optimize::JobFolder::find(session.settings.root, id).read());
   Json view = view_task(*task);
   if (task->state != Task::State::finished) return view;
   view["result"] = result_of(session, *task);

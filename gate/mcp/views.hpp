@@ -15,6 +15,7 @@ Json read_kept(const fs::path& file);
 
 /// Judged.
 Report read_run(std::string_view text);
+Report read_kept_run(const fs::path& file);
 Json view_run(const Report& report);
 /// For a list.
 Json view_run_briefly(const Report& report);
@@ -23,6 +24,8 @@ Json view_run_briefly(const Report& report);
 Json view_ops(const Json& document);
 Json view_suggestions(const Json& document);
 
+/// As a job, with all that it has found so far as its result.
+Json view_stored_job(const Optimization& job);
 Json view_optimization(const Optimization& job);
 Json view_optimization_briefly(const Optimization& job);
 

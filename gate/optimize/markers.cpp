@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "gate/optimize/code_text.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/text.hpp"
 
@@ -79,9 +80,8 @@ std::string replace_blocks(const std::string& text, std::string_view name,
   for (const Block& block : find_blocks(all, name, "")) {
     result += join_lines(lines.subspan(copied, block.start + 1 - copied));
     copied = block.end;
-    const std::string& marker = lines[block.start];
-    const std::string wanted =
-        indentation(inside(block, lines)).value_or(marker.substr(0, marker.find_first_not_of(" \t")));
+
+    const std::string wanted = indentation(inside(block, lines)).value_or(indentation_of(lines[block.start]));
     const std::vector<std::string> content = lines_of(*next++);
     const std::string added =
         wanted.substr(std::min(wanted.size(), indentation(content).value_or(wanted).size()));

@@ -51,8 +51,8 @@ std::string typed_like(const std::string& model, const std::string& plain) {
   for (std::size_t old = typed.size();
        std::min(end, old) > start && lines[end - 1] == without_return(typed[old - 1]);)
     lines[--end] = typed[--old];
-  for (std::size_t index = start; index < end && 2 * returns > std::ranges::count(model, '\n'); ++index)
-    lines[index] += '\r';
+  const bool is_mostly_crlf = 2 * returns > std::ranges::count(model, '\n');
+  for (std::size_t index = start; index < end && is_mostly_crlf; ++index) lines[index] += '\r';
   std::string text = std::string(has_mark ? byte_order_mark : "") + join_lines(lines);
   if (!model.ends_with('\n') && !lines.empty()) text.resize(text.size() - (text.ends_with("\r\n") ? 2 : 1));
   return text;
