@@ -3,22 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <list>
 #include <map>
+#include <utility>
 
-#include "gate/check/elements.hpp"
+#include "gate/check/rounding.hpp"
 
 namespace kernel_gate {
 namespace {
 
 constexpr int base_repeats = 3;
-constexpr int rounding_probes = 3;
-// The worst of a million normal errors is five times the typical one; reordering can add as much again.
-constexpr double rounding_allowance = 10;
 
 using Differences = std::map<std::string, std::string>;
-using LeastAtol = std::map<std::string, double>;
 
 std::set<std::string> output_paths(const Observation& base, const Observation& head) {
   std::set<std::string> paths;
@@ -50,7 +45,7 @@ bool lacks_update(const std::string& path, const Observation& base, const Observ
 }
 
 Differences compare(const Observation& base, const Observation& head, const Tolerance& tolerance,
-                    const LeastAtol& least_atol = {}) {
+                    const Leeways& leeways = {}) {
   Differences differences;
   for (const std::string& path : output_paths(base, head)) {
     const Value* expected = base.find_output(path);
@@ -60,56 +55,16 @@ Differences compare(const Observation& base, const Observation& head, const Tole
       differences[path] = fmt::format("`{}` is missing at {}", path, found == nullptr ? "head" : "base");
       continue;
     }
-    const auto floor = least_atol.find(path);
+    const Leeway none;
+    const auto leeway = leeways.find(path);
     if (auto difference =
-            find_difference(*expected, *found, tolerance, floor == least_atol.end() ? 0 : floor->second)) {
+            find_difference(*expected, *found, tolerance, leeway == leeways.end() ? none : leeway->second)) {
       differences[path] = std::move(*difference);
     } else if (lacks_update(path, base, head) && !tolerance.rtol && !tolerance.atol) {
       differences[path] = fmt::format("base updates `{}` in place, and head leaves it as it was", path);
     }
   }
   return differences;
-}
-
-// Masks and indices are exact, and nudging one would change its meaning.
-bool holds_only_whole_numbers(const Value& value) {
-  for (std::size_t index = 0; index < value.count(); ++index) {
-    if (const double element = element_at(value, index); element != std::floor(element)) return false;
-  }
-  return true;
-}
-
-Values nudged(const Values& inputs, std::mt19937& random) {
-  std::list<std::string> buffers;
-  std::vector<Value> values = inputs.all();
-  for (Value& value : values) {
-    if (is_floating(value.storage) && !holds_only_whole_numbers(value))
-      value.bytes = buffers.emplace_back(nudged_bytes(value, random));
-  }
-  return Values::pack(std::move(values));
-}
-
-/// How far each output may move by rounding alone, going by how far base's moves when its inputs are rounded
-/// the other way.
-LeastAtol measure_rounding(const Observation& base, const ObserveAgain& observe_again) {
-  LeastAtol least_atol;
-  std::mt19937 random;
-  for (int probe = 0; probe < rounding_probes; ++probe) {
-    const Values inputs = nudged(base.inputs_before, random);
-    Observation moved;
-    try {
-      moved = observe_again(Side::base, &inputs);
-    } catch (const WorkerFailed&) {
-      break;  // Base insists on exact inputs, such as a symmetric matrix.
-    }
-    for (const std::string& path : output_paths(base, moved)) {
-      const Value* from = base.find_output(path);
-      const Value* to = moved.find_output(path);
-      if (from != nullptr && to != nullptr)
-        least_atol[path] = std::max(least_atol[path], rounding_allowance * typical_distance(*from, *to));
-    }
-  }
-  return least_atol;
 }
 
 bool has_all_state_of(const Values& base, const Values& head) {
@@ -142,8 +97,7 @@ class Inquiry {
           compare(same_inputs_.base, observe_again_(Side::base, &first_.base.inputs_before), tolerance_));
     }
     const Differences before_rounding = remaining();
-    if (!before_rounding.empty() && !tolerance_.rtol && !tolerance_.atol)
-      least_atol_ = measure_rounding(same_inputs_.base, observe_again_);
+    if (!before_rounding.empty() && !tolerance_.rtol && !tolerance_.atol) allow_for_rounding();
 
     if (const Differences differences = remaining(); !differences.empty()) {
       if (has_all_state_of(first_.base.inputs_before, first_.head.inputs_before))
@@ -158,7 +112,7 @@ class Inquiry {
     }
     for (const auto& [path, unused] : before_rounding) {
       const Value* value = same_inputs_.base.find_output(path);
-      if (value != nullptr && least_atol_[path] >= typical_size(*value)) {
+      if (value != nullptr && leeways_[path].everywhere >= typical_size(*value)) {
         return {Outputs::unchecked,
                 fmt::format("`{}` differs, but is itself no larger than its rounding error", path)};
       }
@@ -169,11 +123,20 @@ class Inquiry {
   }
 
  private:
+  void allow_for_rounding() {
+    std::set<std::string> paths;
+    for (const Sides<Observation>* pair : {&first_, &std::as_const(same_inputs_)}) {
+      for (const auto& [path, unused] : compare(pair->base, pair->head, tolerance_)) paths.insert(path);
+    }
+    leeways_ = measure_rounding(same_inputs_.base, paths,
+                                [&](const Values& inputs) { return observe_again_(Side::base, &inputs); });
+  }
+
   /// Head may be right on its own inputs, if make_inputs prepares them differently, or on base's.
   [[nodiscard]] Differences remaining() const {
     Differences fewest;
     for (const Sides<Observation>* pair : {&first_, &same_inputs_}) {
-      Differences differences = compare(pair->base, pair->head, tolerance_, least_atol_);
+      Differences differences = compare(pair->base, pair->head, tolerance_, leeways_);
       std::erase_if(differences, [&](const auto& entry) { return unstable_.contains(entry.first); });
       if (pair == &first_ || differences.size() <= fewest.size()) fewest = std::move(differences);
     }
@@ -185,7 +148,7 @@ class Inquiry {
   const ObserveAgain& observe_again_;
   Sides<Observation> same_inputs_;
   Differences unstable_;
-  LeastAtol least_atol_;
+  Leeways leeways_;
 };
 
 }  // namespace

@@ -87,7 +87,7 @@ std::optional<std::string> describe_wrong_elements(const Value& base, const Valu
 }  // namespace
 
 std::optional<std::string> find_difference(const Value& base, const Value& head, const Tolerance& tolerance,
-                                           double least_atol) {
+                                           const Leeway& leeway) {
   // Python's 0 and 0.0 are the same answer.
   const bool both_numbers = !base.is_array && !head.is_array && base.dtype != "text" &&
                             head.dtype != "text" && base.shape == head.shape;
@@ -108,13 +108,15 @@ std::optional<std::string> find_difference(const Value& base, const Value& head,
   }
 
   const double rtol = tolerance.rtol.value_or(default_rtol(base, tolerance));
-  const double atol = std::max(least_atol, tolerance.atol ? *tolerance.atol : rtol * scale_of(base, head));
+  const double atol =
+      std::max(leeway.everywhere, tolerance.atol ? *tolerance.atol : rtol * scale_of(base, head));
   return describe_wrong_elements(base, head, [&](std::size_t index) -> double {
     const double expected = element_at(base, index);
     const double found = element_at(head, index);
     if (expected == found || (std::isnan(expected) && std::isnan(found))) return 0;
     if (!std::isfinite(expected) || !std::isfinite(found)) return HUGE_VAL;
-    return std::abs(found - expected) - atol - rtol * std::abs(expected);
+    const double own_atol = index < leeway.each.size() ? std::max(atol, leeway.each[index]) : atol;
+    return std::abs(found - expected) - own_atol - rtol * std::abs(expected);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "gate/worker/values.hpp"
 
@@ -15,9 +16,15 @@ struct Tolerance {
   std::optional<double> atol;  ///< Default: rtol times the scale of base's value.
 };
 
-/// How head's value differs from base's, beyond the tolerance or `least_atol`; empty if it does not.
+/// Floors under `atol`.
+struct Leeway {
+  double everywhere = 0;
+  std::vector<double> each;  ///< By element, or empty.
+};
+
+/// How head's value differs from base's, beyond the tolerance or the leeway; empty if it does not.
 std::optional<std::string> find_difference(const Value& base, const Value& head, const Tolerance& tolerance,
-                                           double least_atol = 0);
+                                           const Leeway& leeway = {});
 
 /// The root mean square of the finite elements.
 double typical_size(const Value& value);

@@ -157,6 +157,24 @@ def test_a_result_that_is_all_rounding_error_does_not_fail(repo):
     assert (run.status, run.row["outputs"]) == (0, "unchecked")
 
 
+def test_an_element_that_is_sensitive_to_rounding_gets_leeway_of_its_own(repo):
+    def with_sine(angle, then=""):
+        return f"y, angle = x.clone(), x[0, :4] * 1e5\ny[0, :4] = ({angle}).sin()\n{then}\nreturn y"
+
+    base, rounded_up = with_sine("angle"), "angle.nextafter(angle + 1)"
+    bodies = {
+        "rounded.py": (base, with_sine(rounded_up)),
+        "wrong_there.py": (base, with_sine(rounded_up, then="y[0, 0] += 1")),
+        "wrong_elsewhere.py": (base, with_sine(rounded_up, then="y[1, 0] += 0.01")),
+    }
+    run = gate_changes(repo, pairs(bodies, inputs=LARGE), *UNTIMED, "--seed", "1")
+    assert outputs(run) == {"rounded.py": "match", "wrong_there.py": "differ", "wrong_elsewhere.py": "differ"}
+    assert (
+        "differs in 1 of 32768 elements; the worst, at [1, 0]"
+        in run.by("workload")["wrong_elsewhere.py"]["message"]
+    )
+
+
 def test_a_restructured_module_is_still_timed(repo):
     options = {"body": "return model(x)", "arguments": "model, x"}
     base = workload(inputs="torch.nn.Linear(8, 8), torch.randn(4, 8)", **options)
