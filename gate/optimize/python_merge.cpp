@@ -16,8 +16,7 @@ namespace kernel_gate::optimize {
 namespace {
 
 using Kind = Statement::Kind;
-using Lines = std::vector<std::string>;
-using Names = std::set<std::string>;
+using NameSet = std::set<std::string>;
 
 /// A statement, or comments that stand alone.
 struct Piece {
@@ -38,7 +37,7 @@ struct Piece {
 using Pieces = std::vector<Piece>;
 
 Pieces take_apart(const std::string& text) {
-  const Lines lines = lines_of(text);
+  const std::vector<std::string> lines = lines_of(text);
   const auto between = [&](std::size_t from, std::size_t to) {
     return join_lines(std::span(lines).subspan(from, to - from));
   };
@@ -84,7 +83,7 @@ bool is_elided(const Piece& piece) {
   });
 }
 
-bool is_used(const Piece& piece, const Pieces& pieces, const Names& except = {}) {
+bool is_used(const Piece& piece, const Pieces& pieces, const NameSet& except = {}) {
   return std::ranges::any_of(pieces, [&](const Piece& other) {
     return !other.name.empty() && other.name != piece.name && !except.contains(other.name) &&
            mentions_name(other.code(), piece.name);
@@ -92,8 +91,8 @@ bool is_used(const Piece& piece, const Pieces& pieces, const Names& except = {})
 }
 
 /// `verify` supplies the values, so it would not see a change to these. Later runs of the gate would.
-Names makers_of_inputs(const Pieces& pieces) {
-  Names names{"before_call", "get_init_inputs", "get_inputs", "make_inputs", "INPUT_DOMAINS"};
+NameSet makers_of_inputs(const Pieces& pieces) {
+  NameSet names{"before_call", "get_init_inputs", "get_inputs", "make_inputs", "INPUT_DOMAINS"};
   for (std::size_t before = 0; std::exchange(before, names.size()) < names.size();) {
     for (const Piece& piece : pieces) {
       // A class that only they name is a model, whose methods are the kernel.
@@ -129,15 +128,17 @@ void insert(Pieces& pieces, Pieces::iterator place, Piece piece) {
   pieces.insert(place, std::move(piece));
 }
 
-Pieces::iterator end_of_imports(Pieces& pieces) {
-  auto place = std::ranges::find_if(pieces, [](const Piece& each) {
-    return each.kind != Kind::import && !each.name.empty() && !is_string(each);
+/// After the other imports; but Python wants those from `__future__` first.
+Pieces::iterator place_for_import(const Piece& import, Pieces& pieces) {
+  const bool goes_first = mentions_name(import.header, "__future__");
+  auto place = std::ranges::find_if(pieces, [&](const Piece& each) {
+    return (goes_first || each.kind != Kind::import) && !each.name.empty() && !is_string(each);
   });
   while (place != pieces.begin() && (place - 1)->name.empty() && place - 1 != pieces.begin()) --place;
   return place;
 }
 
-Pieces merge(const Pieces& parent, const Pieces& reply, const Names& frozen);
+Pieces merge(const Pieces& parent, const Pieces& reply, const NameSet& frozen);
 
 void replace(Piece& piece, const Piece& by) {
   const std::string indentation = indentation_within(piece);
@@ -149,7 +150,7 @@ void replace(Piece& piece, const Piece& by) {
 }
 
 /// New statements go before the next one that both have, which may need them.
-Pieces merge(const Pieces& parent, const Pieces& reply, const Names& frozen) {
+Pieces merge(const Pieces& parent, const Pieces& reply, const NameSet& frozen) {
   Pieces merged = parent;
   Pieces waiting;
   const auto add_waiting = [&](const auto& is_next) {
@@ -164,7 +165,7 @@ Pieces merge(const Pieces& parent, const Pieces& reply, const Names& frozen) {
       if (piece.kind != Kind::import) add_waiting(is_counterpart);
       if (is_free) replace(*std::ranges::find_if(merged, is_counterpart), piece);
     } else if (is_free && piece.kind == Kind::import) {
-      insert(merged, end_of_imports(merged), piece);
+      insert(merged, place_for_import(piece, merged), piece);
     } else if (is_free) {
       waiting.push_back(piece);
     }
@@ -211,7 +212,7 @@ std::string merge_python(const std::string& parent, const std::string& reply, Py
   if (const auto first = std::ranges::find_if(given, [](const Piece& each) { return !each.name.empty(); });
       first != given.end() && !indentation_of(first->header).empty())
     throw UnusableReply("Its code is indented. Give whole definitions, and a method within its class.");
-  Names frozen = kind == PythonFile::workload ? makers_of_inputs(before) : Names{};
+  NameSet frozen = kind == PythonFile::workload ? makers_of_inputs(before) : NameSet{};
   // In a KernelBench problem, that is the reference.
   if (kind == PythonFile::workload && defines(parent + reply, "ModelNew")) frozen.insert("Model");
   const Pieces merged = merge(before, given, frozen);

@@ -179,6 +179,17 @@ def test_a_winner_is_not_taken_beside_other_sources_than_it_was_measured_with(re
     assert (run.status, "is dropped" in run.err, (repo.root / "kernel.py").read_text()) == (2, True, SLOW)
 
 
+def test_a_job_whose_winner_is_dropped_falls_back_on_its_next_best(repo):
+    calls_helper = "import helper\n" + GOOD.replace("x @ w", "helper.product(x, w)")
+    repo.commit({**FILES, "helper.py": GOOD, "../best.py": calls_helper, "../next.py": repeated(8)})
+    run = repo.optimize("bench.py", "--file=kernel.py", "--try=../best.py", "--try=../next.py")
+    assert (run.decisions, run.result["winner"]["candidate"]) == (["kept", "kept"], 1)
+    repo.write({"helper.py": WRONG})
+    assert "Candidate 1 is dropped" in repo.optimize("--resume=last", "--apply").err
+    run = repo.optimize("--resume=last", "--apply")
+    assert (run.status, (repo.root / "kernel.py").read_text()) == (0, repeated(8))
+
+
 def test_a_kernelbench_problem_that_was_solved_before_must_be_solved_better(repo):
     def model(name, times):
         body = f"return [x @ x for _ in range({times})][0]"

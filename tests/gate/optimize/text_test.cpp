@@ -145,6 +145,13 @@ TEST(Rewrite, ALibraryLosesNothingThatAReplyLeavesOut) {
   EXPECT_TRUE(contains(rewritten(old, forward), "is indented"));
 }
 
+TEST(Rewrite, AnImportFromTheFutureGoesBeforeTheOthers) {
+  const std::string future = "from __future__ import annotations\n";
+  EXPECT_EQ(rewritten("import a\nx = 1\n", future + "x = 2\n"), future + "import a\nx = 2\n");
+  const std::string top = "# Licence.\n\n\"\"\"Norms.\"\"\"\n";
+  EXPECT_EQ(rewritten(top + "\nimport a\nx = 1\n", future + "x = 2\n"), top + future + "\nimport a\nx = 2\n");
+}
+
 TEST(Rewrite, AnyPythonMergesWithItselfUnchanged) {
   std::mt19937 random(4);
   const Texts pieces{"def f(a):\n", "class C:\n", "    x = 1\n", "    def g(\n", ")\n",      "\n",
