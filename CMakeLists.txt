@@ -17,6 +17,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Most of a file's time goes into the same headers, so a target's files are compiled as one.
+option(CMAKE_UNITY_BUILD "Compile the files of each target as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # GCC 12 reports overlaps in std::string concatenation that cannot happen (GCC bug 105329).
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     $<$<BOOL:${KERNEL_GATE_WERROR}>:-Werror>)

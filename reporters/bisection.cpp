@@ -11,7 +11,6 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::size_t line_width = 110;
 constexpr std::size_t most_listed = 20;
 
 std::string short_hash(const Bisection& bisection, std::size_t index) {

@@ -11,8 +11,7 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::size_t line_width = 110;
-using Cells = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 
 std::string describe_verdicts(const std::map<Verdict, int>& verdicts) {
   std::vector<std::string> counts;
@@ -26,7 +25,7 @@ std::string render_table(const Calibration& calibration) {
   for (const CalibratedMetric& metric : calibration.metrics)
     rows.rows.push_back({.configuration = metric.configuration});
   const RowLabels labels(rows);
-  std::vector<Cells> lines{
+  std::vector<Texts> lines{
       {"workload", "", "call", "noise", "unchanged", "+" + format_percent(calibration.injected), "detects"}};
   for (const CalibratedMetric& metric : calibration.metrics) {
     const bool on_gpu = metric.configuration.device == Device::cuda;

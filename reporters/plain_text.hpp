@@ -6,6 +6,9 @@
 
 namespace kernel_gate {
 
+/// Of prose that is wrapped, in characters.
+constexpr std::size_t line_width = 110;
+
 /// Valid UTF-8 with no escape sequences and no control characters but newlines, so that it cannot steer a
 /// terminal.
 std::string printable(std::string_view text);

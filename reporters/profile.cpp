@@ -11,7 +11,6 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::size_t line_width = 110;
 constexpr std::size_t longest_cell = 50;
 constexpr std::size_t most_kernels_an_op = 3;
 

@@ -11,8 +11,6 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::size_t line_width = 110;
-
 std::string describe_configuration(const Configuration& row) {
   return printable_line(fmt::format(
       "{}{}, {}, batch {}, {}, {}", row.workload, row.case_name ? ", " + *row.case_name : "", row.dtype,

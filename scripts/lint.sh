@@ -22,5 +22,7 @@ fi
 .venv/bin/mypy
 files '*.sh' dev .ci/run | xargs shellcheck --external-sources
 ! command -v actionlint >/dev/null || files '*/workflows/*.yml' | xargs actionlint
+# Unlike the build, clang-tidy takes each file alone, which also shows that it compiles alone.
+cmake -S . -B build/lint -G Ninja -DCMAKE_UNITY_BUILD=OFF "-DKERNEL_GATE_CUDA_WHEELS=$PWD/build/cuda-wheels" >/dev/null
 files '*.cpp' | xargs --max-args=1 --max-procs="$(nproc)" scripts/tidy.sh
 echo "Lint passed"

@@ -12,14 +12,14 @@
 namespace kernel_gate::optimize {
 namespace {
 
-using Lines = std::span<const std::string>;
+using LineSpan = std::span<const std::string>;
 
-Lines inside(const Block& block, Lines lines) {
+LineSpan inside(const Block& block, LineSpan lines) {
   return lines.subspan(block.start + 1, block.end - block.start - 1);
 }
 
 /// Of the first line that is neither blank nor a Python comment.
-std::optional<std::string> indentation(Lines lines) {
+std::optional<std::string> indentation(LineSpan lines) {
   for (const std::string& line : lines) {
     const auto first = line.find_first_not_of(" \t\r");
     if (first != std::string::npos && line[first] != '#') return line.substr(0, first);
@@ -73,7 +73,7 @@ std::vector<bool> changeable_lines(const std::vector<std::string>& lines, const 
 std::string replace_blocks(const std::string& text, std::string_view name,
                            const std::vector<std::string>& texts) {
   const std::vector<std::string> all = lines_of(text);
-  const Lines lines = all;
+  const LineSpan lines = all;
   std::string result;
   std::size_t copied = 0;
   auto next = texts.begin();

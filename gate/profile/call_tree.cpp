@@ -20,7 +20,7 @@ double to_seconds(std::int64_t nanoseconds) {
   return static_cast<double>(nanoseconds) * 1e-9;
 }
 
-struct Node {
+struct TreeNode {
   std::int64_t start = 0;
   std::int64_t end = 0;
   std::string name;
@@ -101,14 +101,14 @@ class CallTree {
       if (std::string kernel = fused_kernel_in(stretch.generated); !kernel.empty())
         nodes_.push_back({stretch.start, stretch.end, std::move(kernel)});
     }
-    std::ranges::stable_sort(nodes_, {}, &Node::start);
+    std::ranges::stable_sort(nodes_, {}, &TreeNode::start);
   }
 
-  [[nodiscard]] const OpForm* form_of(const Node& node) const {
+  [[nodiscard]] const OpForm* form_of(const TreeNode& node) const {
     return node.event == nullptr ? nullptr : &recording_.forms[node.event->form];
   }
 
-  [[nodiscard]] bool is_detail_of(const Node& node, const Node& owner) const {
+  [[nodiscard]] bool is_detail_of(const TreeNode& node, const TreeNode& owner) const {
     const OpForm* form = form_of(node);
     if (class_of(node.name) == OpClass::view || (form != nullptr && has_only_scalars(*form))) return true;
     return does_own_work(class_of(owner.name)) && !may_copy(node.name);
@@ -117,11 +117,11 @@ class CallTree {
   void nest() {
     std::vector<std::size_t> open;
     for (std::size_t index = 0; index < nodes_.size(); ++index) {
-      Node& node = nodes_[index];
+      TreeNode& node = nodes_[index];
       while (!open.empty() && nodes_[open.back()].end <= node.start) open.pop_back();
       node.root = node.owner = index;
       if (!open.empty()) {
-        const Node& parent = nodes_[node.parent = open.back()];
+        const TreeNode& parent = nodes_[node.parent = open.back()];
         node.end = std::min(node.end, parent.end);
         node.root = parent.root;
         if (is_detail_of(node, nodes_[parent.owner])) node.owner = parent.owner;
@@ -137,7 +137,7 @@ class CallTree {
       return index == no_node ? -1 : nodes_[index].end - nodes_[index].start;
     };
     for (std::size_t index = nodes_.size(); index-- > 0;) {
-      Node& node = nodes_[index];
+      TreeNode& node = nodes_[index];
       if (node.owner != index) continue;
       const std::size_t caller = node.parent == no_node ? no_node : nodes_[node.parent].owner;
       const bool is_wrapper = class_of(node.name) == OpClass::wrapper;
@@ -157,7 +157,7 @@ class CallTree {
   }
 
   /// For a backward op, that of its forward one.
-  const SourceLine* source_of(const Node& root, const Stretch& stretch) {
+  const SourceLine* source_of(const TreeNode& root, const Stretch& stretch) {
     if (root.event == nullptr) return stretch.source;
     if (const auto trace = recording_.stack_traces.find(form_of(root)->node);
         trace != recording_.stack_traces.end())
@@ -168,8 +168,8 @@ class CallTree {
 
   void make_pieces() {
     for (std::size_t index = 0; index < nodes_.size(); ++index) {
-      Node& node = nodes_[index];
-      const Node& root = nodes_[node.root];
+      TreeNode& node = nodes_[index];
+      const TreeNode& root = nodes_[node.root];
       const Stretch& stretch = stretch_at(stretches_, root.start + (root.end - root.start) / 2);
       if (node.event != nullptr && node.event->sequence >= 0 && !node.event->is_backward)
         forward_lines_[node.event->sequence] = stretch.source;
@@ -183,7 +183,7 @@ class CallTree {
                          .step = static_cast<std::size_t>(root.start - call_.start)});
     }
     for (std::size_t index = 0; index < nodes_.size(); ++index) {
-      const Node& node = nodes_[index];
+      const TreeNode& node = nodes_[index];
       piece_of(index).seconds += to_seconds(node.end - node.start);
       if (node.parent == no_node) continue;
       piece_of(node.parent).seconds -= to_seconds(node.end - node.start);
@@ -204,7 +204,7 @@ class CallTree {
       line.seconds += to_seconds(stretch.end - stretch.start);
       line.tracing_seconds += stretch.callbacks * seconds_for_callback;
     }
-    for (const Node& node : nodes_) {
+    for (const TreeNode& node : nodes_) {
       if (node.parent != no_node) continue;
       const Stretch* stretch = &stretch_at(stretches_, node.start);
       if (node.event != nullptr)
@@ -217,9 +217,9 @@ class CallTree {
   }
 
   [[nodiscard]] std::size_t node_at(std::int64_t time) const {
-    std::size_t index =
-        static_cast<std::size_t>(std::ranges::upper_bound(nodes_, time, {}, &Node::start) - nodes_.begin()) -
-        1;
+    std::size_t index = static_cast<std::size_t>(
+                            std::ranges::upper_bound(nodes_, time, {}, &TreeNode::start) - nodes_.begin()) -
+                        1;
     while (index != no_node && nodes_[index].end < time) index = nodes_[index].parent;
     return index;
   }
@@ -267,7 +267,7 @@ class CallTree {
   const Recording& recording_;
   Sources& sources_;
   std::vector<Stretch> stretches_;
-  std::vector<Node> nodes_;
+  std::vector<TreeNode> nodes_;
   std::vector<Piece> pieces_;
   std::map<const SourceLine*, Piece> lines_;
   std::map<std::int64_t, const SourceLine*> forward_lines_;

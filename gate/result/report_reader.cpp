@@ -4,7 +4,6 @@
 namespace kernel_gate {
 namespace {
 
-using Json = nlohmann::json;
 using Field = JsonField;
 using namespace json_reading;
 
@@ -194,7 +193,7 @@ WorkloadChange read_change(const Field& field) {
   return change;
 }
 
-CiJob read_job(const Field& field) {
+CiJob read_ci_job(const Field& field) {
   CiJob job;
   job.key = field["key"].text();
   job.title = field["title"].text();
@@ -277,7 +276,7 @@ Report json_reading::read_report(const Field& field) {
   if (field.has("default_branch")) report.default_branch = field["default_branch"].unless_null(&Field::text);
   report.pull_request =
       field["pull_request"].unless_null([](const Field& number) { return number.whole<std::int64_t>(1); });
-  report.job = field["job"].unless_null(read_job);
+  report.job = field["job"].unless_null(read_ci_job);
   report.shard = field["shard"].unless_null(read_shard);
   report.matrix_id = field["matrix_id"].text();
   report.parts = field["parts"].each(read_part);
@@ -297,11 +296,11 @@ Report json_reading::read_report(const Field& field) {
   return report;
 }
 
-Json json_reading::parse(std::string_view text) {
+nlohmann::json json_reading::parse(std::string_view text) {
   require_modest_shape(text);
   try {
-    return Json::parse(text);
-  } catch (const Json::exception&) {
+    return nlohmann::json::parse(text);
+  } catch (const nlohmann::json::exception&) {
     throw UsageError("it is not complete JSON");
   }
 }
@@ -314,7 +313,7 @@ void json_reading::refuse_newer(std::string_view source, int version, int latest
 Report read_report_json(std::string_view text, std::string_view source) {
   int version = 0;
   try {
-    const Json json = parse(text);
+    const nlohmann::json json = parse(text);
     const Field document(json, "");
     version = document["schema_version"].whole<int>(1);
     if (version <= result_schema_version) return read_report(document);

@@ -9,8 +9,8 @@ namespace kernel_gate::timer {
 namespace {
 
 // CUPTI_ACTIVITY_KIND_KERNEL would serialise the kernels.
-constexpr std::array traced_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                  CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+constexpr std::array timed_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                 CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 struct Collector {
   bool is_open = false;
@@ -29,7 +29,7 @@ bool add_interval(const CUpti_Activity* activity) {
 }
 
 // These are CUDA 12.0's layouts. Later ones keep the times in the same place.
-bool add_record(const CUpti_Activity* activity) {
+bool collect_record(const CUpti_Activity* activity) {
   if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
     return add_interval<CUpti_ActivityKernel9>(activity);
   if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY) return add_interval<CUpti_ActivityMemcpy5>(activity);
@@ -47,13 +47,13 @@ void open_cupti(std::string_view folders) {
   load_cupti(folders);
   CUpti_SubscriberHandle subscriber = nullptr;
   call_cupti("cuptiSubscribe", &subscriber, CUpti_CallbackFunc{ignore_callback}, static_cast<void*>(nullptr));
-  receive_activity(add_record);
+  receive_activity(collect_record);
   collector.is_open = true;
 }
 
 void set_tracing(bool on) {
   if (collector.tracing == on) return;
-  for (const CUpti_ActivityKind kind : traced_kinds)
+  for (const CUpti_ActivityKind kind : timed_kinds)
     call_cupti(on ? "cuptiActivityEnable" : "cuptiActivityDisable", kind);
   collector.tracing = on;
 }

@@ -11,13 +11,13 @@
 #include <span>
 
 #include "gate/system/descriptor.hpp"
+#include "gate/worker/timer/memory_layout.hpp"
 
 namespace kernel_gate::timer {
 namespace {
 
 // Past this, a segment is mostly GPU code.
 constexpr std::uintptr_t most_bytes_of_a_segment = std::uintptr_t{48} << 20U;
-constexpr std::uintptr_t smallest_page_bytes = 4096;
 constexpr int populate_read = 22;  // MADV_POPULATE_READ, from Linux 5.14; older kernels refuse it.
 
 /// A forked process starts with no page of a library's read-only segments.

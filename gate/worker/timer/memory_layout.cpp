@@ -24,7 +24,6 @@ std::uintptr_t own_heap_start = 0;  ///< Below it is what the server allocated, 
 // Less fits in the caches wherever it lies; more evens out by itself, and is slow to copy.
 constexpr std::size_t fewest_moved_bytes = std::size_t{1} << 20U;
 constexpr std::size_t most_moved_bytes = std::size_t{64} << 20U;
-constexpr std::size_t smallest_page_bytes = 4096;
 constexpr std::size_t shortest_moved_run = 16;  // In pages: each run becomes a mapping of its own.
 
 std::size_t page_bytes() {

@@ -8,6 +8,8 @@
 // sides.
 namespace kernel_gate::timer {
 
+constexpr std::size_t smallest_page_bytes = 4096;
+
 /// Shifts mappings and the stack, and seeds `level_heap`.
 void choose_memory_layout(std::uint32_t seed);
 
