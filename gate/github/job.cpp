@@ -26,8 +26,8 @@ bool gates_a_change(const Event& event) {
 }
 
 /// A change is compared with its own base, unless that base leaves the policy open or cannot be had.
-std::string choose_base(const Git& repository, const Event& event, const std::string& head,
-                        const Request& request, std::vector<std::string>& warnings) {
+std::string base_of_event(const Git& repository, const Event& event, const std::string& head,
+                          const Request& request, std::vector<std::string>& warnings) {
   const std::optional<Located>& named = request.flags.refs.base;
   if (!named) {
     const bool is_manual = !gates_a_change(event) && event.kind != Event::Kind::push;
@@ -62,7 +62,7 @@ std::vector<std::string> adapt_request(Request& request, const Event& event) {
         "Under `pull_request_target`, the checkout is not the pull request's code. Use `pull_request`.");
   }
   std::vector<std::string> warnings;
-  request.flags.refs.base = {choose_base(repository, event, head, request, warnings), "the event"};
+  request.flags.refs.base = {base_of_event(repository, event, head, request, warnings), "the event"};
   request.enforce_base = true;
   return warnings;
 }

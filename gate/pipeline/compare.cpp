@@ -33,10 +33,6 @@ std::optional<T> either(const std::optional<T>& preferred, const std::optional<T
   return preferred ? preferred : fallback;
 }
 
-std::string choose_base(const Git& repository, const std::optional<Located>& named, const std::string& head) {
-  return named ? resolve_ref(repository, *named) : default_base(repository, head);
-}
-
 WorkspaceRequest choose_sides(const Git& repository, const Config& config, const Config& flags,
                               const std::optional<std::string>& head, bool against_itself) {
   WorkspaceRequest sides{.is_working_tree = {against_itself, !head}, .config = &config};

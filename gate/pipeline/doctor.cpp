@@ -99,9 +99,7 @@ class Examination {
     });
     if (is_valid) attempt("Workloads", Outcome::warn, [&] { return list_workloads(*repository); });
     attempt("Base", Outcome::warn, [&] {
-      const auto& ref = config_.refs.base;
-      return (ref ? resolve_ref(*repository, *ref) : default_base(*repository, current_commit(*repository)))
-          .substr(0, 7);
+      return choose_base(*repository, config_.refs.base, current_commit(*repository)).substr(0, 7);
     });
     if (read_start(root_ / ".gitattributes", 65536).value_or("").find("filter=lfs") == std::string::npos)
       return;

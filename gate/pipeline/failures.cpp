@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gate/audit/referee.hpp"
+
 namespace kernel_gate {
 namespace {
 
@@ -19,8 +21,7 @@ std::string without_numbers(std::string_view text) {
 
 std::optional<Failure> run_alone(Side side, const Job& job, std::int64_t calls, std::uint32_t seed,
                                  Servers& servers) {
-  const Clock clock =
-      job.cell.configuration.device == Device::cuda ? Clock::synchronised_wall_time : Clock::wall_time;
+  const Clock clock = audit::plain_clock(job.cell);
   try {
     const auto worker = servers.fork_worker(side, job.runtime(side));
     worker->load(job.path[side], job.cell, seed, WatchFiles::no);

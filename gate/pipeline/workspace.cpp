@@ -29,6 +29,13 @@ std::vector<fs::path> environments_in(const fs::path& repository, const Sides<In
   return folders;
 }
 
+/// Its place in `copy`, if `folder` is in the working tree and in none of the Python `environments`.
+std::optional<std::string> moved_folder(const fs::path& folder, const fs::path& repository,
+                                        const std::vector<fs::path>& environments, const fs::path& copy) {
+  if (!is_within(folder, repository) || is_within_any(folder, environments)) return std::nullopt;
+  return copy.string() + folder.string().substr(repository.native().size());
+}
+
 /// The search paths of `environment`, with the entries that lie in the working tree pointed at `copy`
 /// instead.
 Environment moved_search_paths(const Environment& environment, const fs::path& repository,
@@ -41,11 +48,7 @@ Environment moved_search_paths(const Environment& environment, const fs::path& r
     for (std::string& entry : entries) {
       std::error_code error;
       const fs::path folder = fs::weakly_canonical(fs::absolute(entry), error);
-      const bool stays = is_within_any(folder, environments);
-      if (!error)
-        entry = is_within(folder, repository) && !stays
-                    ? copy.string() + folder.string().substr(repository.native().size())
-                    : folder.string();
+      if (!error) entry = moved_folder(folder, repository, environments, copy).value_or(folder.string());
     }
     moved[name] = fmt::format("{}", fmt::join(entries, ":"));
   }
@@ -218,9 +221,9 @@ void Workspace::prepare_audit(Side side, const Git& repository, const WorkspaceR
   if (!uses_sandbox(request)) return;
   // An editable install's folder is hidden, so Python no longer lists it for the shim to move.
   for (const fs::path& folder : request.interpreters[side].search_path) {
-    if (is_within(folder, repository.root()) && !is_within_any(folder, origin_rules[side].environments))
-      launcher.imports.roots.emplace_back(snapshots[side].root.string() +
-                                          folder.string().substr(repository.root().native().size()));
+    if (auto moved =
+            moved_folder(folder, repository.root(), origin_rules[side].environments, snapshots[side].root))
+      launcher.imports.roots.emplace_back(std::move(*moved));
   }
   confine(launcher, view_of(side, repository, request), request.audit->limits);
 }

@@ -74,7 +74,8 @@ bool is_on_default_branch(const Git& repository, const std::string& commit) {
   });
 }
 
-std::string default_base(const Git& repository, const std::string& head) {
+std::string choose_base(const Git& repository, const std::optional<Located>& named, const std::string& head) {
+  if (named) return resolve_ref(repository, *named);
   const std::vector<std::string> tips = default_branch_tips(repository, head);
   if (tips.empty()) {
     throw UsageError(

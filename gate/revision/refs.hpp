@@ -21,8 +21,9 @@ std::optional<std::string> default_branch(const Git& repository);
 /// Whether the default branch, here or at `origin`, has this commit.
 bool is_on_default_branch(const Git& repository, const std::string& commit);
 
-/// Where `head` left the default branch. Throws UsageError if that cannot be told.
-std::string default_base(const Git& repository, const std::string& head);
+/// The `named` commit, or else where `head` left the default branch. Throws UsageError if that cannot be
+/// told.
+std::string choose_base(const Git& repository, const std::optional<Located>& named, const std::string& head);
 
 bool is_shallow(const Git& repository);
 
