@@ -7,12 +7,6 @@
 namespace kernel_gate::audit {
 namespace {
 
-constexpr std::string_view gradient_suffix = ".grad";
-
-bool is_result(const Value& value) {
-  return value.path.starts_with("result");
-}
-
 bool is_same(const Value& value, const Value* twin) {
   return twin != nullptr && twin->type() == value.type() && twin->bytes == value.bytes;
 }
@@ -49,13 +43,12 @@ void Bout::study_reference() {
     const Rehearsal rehearsal = reference.rehearse();
     std::vector<Value> outputs = rehearsal.values.all();
     std::erase_if(outputs, [&](const Value& value) {
-      return !is_result(value) && (!value.is_array || is_same(value, before.find(value.path)));
+      return !value.is_result() && (!value.is_array || is_same(value, before.find(value.path)));
     });
     for (const Value& value : outputs) {
-      if (is_result(value)) continue;
+      if (value.is_result()) continue;
       audit_.written.insert(value.path);
-      makes_state_late_ |=
-          inputs_.originals().find(value.path) == nullptr && !value.path.ends_with(gradient_suffix);
+      makes_state_late_ |= inputs_.originals().find(value.path) == nullptr && !value.is_gradient();
     }
     audit_.precision = std::min({audit_.precision, from_name<Storage>(cell_.configuration.dtype).value(),
                                  rehearsal.autocast.value_or(Storage::float64)});
@@ -86,7 +79,7 @@ void Bout::admit_candidate() {
   for (const std::string& path : audit_.written) {
     const auto twin = path_at_head(path);
     if (twin) written.insert(*twin);
-    if (!twin && path.ends_with(gradient_suffix))
+    if (!twin && owner_of(path) != path)
       reject(Check::outputs, fmt::format("It has no parameter to match `{}`. Keep the reference's names",
                                          inputs_.name_of(path)));
   }
@@ -98,7 +91,7 @@ void Bout::pair_inputs(const Values& theirs) {
   std::vector<const Value*> unpaired;
   std::set<std::string> taken;
   for (const Value& value : inputs_.originals().all()) {
-    if (!value.is_array || value.path.ends_with(gradient_suffix)) continue;
+    if (!value.is_array || value.is_gradient()) continue;
     const Value* twin = theirs.find(value.path);
     if (value.is_state && (twin == nullptr || twin->type() != value.type())) {
       unpaired.push_back(&value);
@@ -157,7 +150,7 @@ std::string Bout::hint_at_weights(const Trial& trial) {
 }
 
 std::optional<std::string> Bout::path_at_head(const std::string& path) const {
-  const std::size_t owner = path.size() - (path.ends_with(gradient_suffix) ? gradient_suffix.size() : 0);
+  const std::size_t owner = owner_of(path).size();
   const auto twin = twins_.find(path.substr(0, owner));
   return twin == twins_.end() ? std::nullopt : std::optional(twin->second + path.substr(owner));
 }
@@ -180,7 +173,7 @@ FreshBlock Bout::call(Side side, const std::vector<FreshCall>& calls, std::optio
   if (side == Side::base || audit_.written.empty()) return block;
   for (Values& outputs : block.outputs) {
     std::vector<Value> renamed;
-    std::ranges::copy_if(outputs.all(), std::back_inserter(renamed), is_result);
+    std::ranges::copy_if(outputs.all(), std::back_inserter(renamed), &Value::is_result);
     for (const std::string& path : audit_.written) {
       if (const Value* output = outputs.find(path_at_head(path).value_or("")))
         renamed.emplace_back(*output).path = path;
@@ -193,7 +186,7 @@ FreshBlock Bout::call(Side side, const std::vector<FreshCall>& calls, std::optio
 void Bout::require_same_form(const Values& expected, const Values& found) {
   for (const Value& value : expected.all()) {
     const Value* output = found.find(value.path);
-    if (!is_result(value) && !path_at_head(value.path)) continue;  // A module's own state.
+    if (!value.is_result() && !path_at_head(value.path)) continue;  // A module's own state.
     if (output == nullptr)
       reject(Check::outputs, fmt::format("`{}` is missing", inputs_.name_of(value.path)));
     if (output->type() != value.type() || output->storage != value.storage || output->shape != value.shape) {

@@ -42,7 +42,7 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
           name_of(value.path)));
     }
     if (!value.is_array && !value.is_state) constants_.push_back(name_of(value.path));
-    if (!value.is_array || value.path.ends_with(".grad")) continue;
+    if (!value.is_array || value.is_gradient()) continue;
     const Domain domain = found != declared.end() ? found->second : infer_domain(value);
     ValueSource source(value, value.is_writable ? domain : Domain{Kind::constant});
     if (value.is_writable) start.push_back(value);

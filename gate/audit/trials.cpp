@@ -32,7 +32,7 @@ void as_check(Check check, const std::string& circumstance, const Action& action
 
 std::size_t count_bytes(const Values& values) {
   std::size_t bytes = 0;
-  for (const Value& value : values.all()) bytes += value.path.starts_with("result") ? value.bytes.size() : 0;
+  for (const Value& value : values.all()) bytes += value.is_result() ? value.bytes.size() : 0;
   return bytes;
 }
 

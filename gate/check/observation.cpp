@@ -9,17 +9,13 @@ bool is_same(const Value& value, const Value* twin) {
   return twin != nullptr && twin->type() == value.type() && twin->bytes == value.bytes;
 }
 
-bool is_gradient(const Value& value) {
-  return value.path.ends_with(".grad");
-}
-
 void replace_inputs(ForkedWorker& worker, const Values& replacements) {
   const Values present = worker.read_inputs();
   std::vector<Value> changed;
   for (const Value& value : replacements.all()) {
     const Value* input = present.find(value.path);
     const bool fits =
-        input != nullptr && input->is_array && input->type() == value.type() && !is_gradient(value);
+        input != nullptr && input->is_array && input->type() == value.type() && !value.is_gradient();
     if (fits && !is_same(value, input)) changed.push_back(value);
   }
   if (!changed.empty()) worker.write_inputs(Values::pack(std::move(changed)));
@@ -59,7 +55,7 @@ std::optional<std::string> find_input_change(const Values& base, const Values& h
   };
   for (const Values* values : {&base, &head}) {
     for (const Value& value : values->all()) {
-      if (value.is_state || is_gradient(value) || type_at(base, value.path) == type_at(head, value.path))
+      if (value.is_state || value.is_gradient() || type_at(base, value.path) == type_at(head, value.path))
         continue;
       return fmt::format("`{}` is {} at base and {} at head", value.path, type_at(base, value.path),
                          type_at(head, value.path));

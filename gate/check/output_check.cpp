@@ -27,10 +27,9 @@ std::set<std::string> output_paths(const Observation& base, const Observation& h
 /// A module may rename, fuse or add state; but a parameter that both sides have must get its gradient on
 /// both.
 bool is_private_state(const Value& value, const Observation& base, const Observation& head) {
-  std::string_view owner = value.path;
-  if (owner.ends_with(".grad")) owner.remove_suffix(std::string_view(".grad").size());
-  const Value* at_base = base.find_output(std::string(owner));
-  const Value* at_head = head.find_output(std::string(owner));
+  const std::string owner(owner_of(value.path));
+  const Value* at_base = base.find_output(owner);
+  const Value* at_head = head.find_output(owner);
   return value.is_state && (at_base == nullptr || at_head == nullptr || at_base->type() != at_head->type());
 }
 

@@ -125,8 +125,7 @@ void add_host(const Machine& machine, store::NewRun& run) {
 }  // namespace
 
 store::NewRun take_in(std::string_view document, const std::string& usual_repository) {
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; document.starts_with(mark))
-    document.remove_prefix(mark.size());
+  if (document.starts_with(byte_order_mark)) document.remove_prefix(byte_order_mark.size());
   Report report = read_report_json(document, "The upload");
   judge(report);
   store::NewRun run;

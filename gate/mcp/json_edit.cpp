@@ -28,7 +28,7 @@ std::string strict_form(std::string text) {
     const std::size_t count = std::min(to, text.size()) - from;
     text.replace(from, count, count, ' ');
   };
-  if (text.starts_with("\xEF\xBB\xBF")) blank(0, 3);
+  if (text.starts_with(byte_order_mark)) blank(0, byte_order_mark.size());
   for (std::size_t index = 0; index < text.size(); ++index) {
     if (text[index] == '"') {
       index = end_of_string(text, index);

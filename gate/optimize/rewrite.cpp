@@ -17,8 +17,6 @@
 namespace kernel_gate::optimize {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
 using Lines = std::vector<std::string>;
 
 std::string without_return(const std::string& line) {

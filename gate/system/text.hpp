@@ -7,6 +7,8 @@
 
 namespace kernel_gate {
 
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 std::string trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);

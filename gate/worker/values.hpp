@@ -40,6 +40,12 @@ constexpr bool is_floating(Storage storage) {
 
 std::size_t element_bytes(Storage storage);
 
+/// "inputs[0]" for "inputs[0].grad", and any path that is no gradient's as it is.
+constexpr std::string_view owner_of(std::string_view path) {
+  constexpr std::string_view suffix = ".grad";
+  return path.ends_with(suffix) ? path.substr(0, path.size() - suffix.size()) : path;
+}
+
 /// One leaf of a workload's inputs or result: an array, a number, or the text of anything else.
 struct Value {
   std::string path;   ///< As in Python: "result['logits']", "inputs[0].grad".
@@ -55,6 +61,8 @@ struct Value {
   std::string_view bytes;  ///< Row-major. Set by Values, and valid while any copy of it lives.
 
   [[nodiscard]] std::size_t count() const { return bytes.size() / element_bytes(storage); }
+  [[nodiscard]] bool is_result() const { return path.starts_with("result"); }
+  [[nodiscard]] bool is_gradient() const { return owner_of(path) != path; }
   /// "float32[8, 1024]"
   [[nodiscard]] std::string type() const;
 };
