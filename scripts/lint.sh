@@ -6,6 +6,14 @@ files() {
   git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do [ ! -f "$file" ] || echo "$file"; done
 }
 
+# Parsing the headers is most of clang-tidy's time, so it takes the build's unity files, then all that they leave out.
+translation_units() {
+  local units
+  mapfile -t units < <(sed -n 's|^ *"file": ".*/\(build/.*/Unity/.*\.cxx\)".*|\1|p' build/compile_commands.json)
+  [ ${#units[@]} -eq 0 ] || printf '%s\n' "${units[@]}"
+  files '*.cpp' | while read -r file; do grep -qF "\"$PWD/$file\"" /dev/null "${units[@]}" || echo "$file"; done
+}
+
 clang_format=$(command -v clang-format-14 || command -v clang-format)
 mapfile -t cpp_files < <(files '*.cpp' '*.hpp' '*.cu' '*.cuh')
 
@@ -22,7 +30,6 @@ fi
 .venv/bin/mypy
 files '*.sh' dev .ci/run | xargs shellcheck --external-sources
 ! command -v actionlint >/dev/null || files '*/workflows/*.yml' | xargs actionlint
-# Unlike the build, clang-tidy takes each file alone, which also shows that it compiles alone.
-cmake -S . -B build/lint -G Ninja -DCMAKE_UNITY_BUILD=OFF "-DKERNEL_GATE_CUDA_WHEELS=$PWD/build/cuda-wheels" >/dev/null
-files '*.cpp' | xargs --max-args=1 --max-procs="$(nproc)" scripts/tidy.sh
+cmake build >/dev/null # Picks up new files.
+translation_units | xargs --max-args=1 --max-procs="$(nproc)" scripts/tidy.sh
 echo "Lint passed"

@@ -4,3 +4,6 @@ kernel_gate_library(system
           sandbox/rights.cpp sandbox/root.cpp sandbox/sandbox.cpp sandbox/usage.cpp sandbox/view.cpp
           scratch.cpp secrets.cpp text.cpp utc.cpp
   USES result NEEDS with_curl_headers with_xxhash nlohmann_json::nlohmann_json)
+# The timer calls these, and must not bring the rest into the user's process.
+set_source_files_properties(descriptor.cpp files.cpp interrupt.cpp process_tree.cpp text.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -9,8 +9,6 @@ else()
   target_sources(timer PRIVATE timer/cupti_absent.cpp)
 endif()
 target_link_libraries(timer PRIVATE system with_cupti_headers ${CMAKE_DL_LIBS})
-# File by file, so that the user's process gets only those that the timer calls.
-set_target_properties(timer system PROPERTIES UNITY_BUILD OFF)
 target_link_options(timer PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--gc-sections,--no-undefined
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/timer/exports.map")
 
