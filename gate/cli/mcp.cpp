@@ -55,6 +55,31 @@ McpClient read_client(const Arguments& arguments) {
   return read_word<McpClient>(as_node("--client", {alias == aliases.end() ? *typed : alias->second}));
 }
 
+/// Mistakes would otherwise show only once an agent calls a tool.
+void check_passed_flags(const Arguments& arguments) {
+  Arguments limits = arguments;
+  limits.values.erase("--sandbox-read");  // Its paths may start at the root, and not here.
+  read_audit_request(limits);
+  if (const auto named = arguments.one("--proposer"))
+    read_word<ProposerKind>(as_node("--proposer", {*named}));
+}
+
+/// A server reads paths from the root, wherever its client starts it. Links stay, as a venv's python is one.
+Arguments with_paths_from(const fs::path& root, Arguments arguments) {
+  for (const std::string flag : {"--config", "--python", "--sandbox-read"}) {
+    if (!arguments.values.contains(flag)) continue;
+    for (std::string& value : arguments.values[flag]) {
+      if (value.starts_with('/') || (flag == "--python" && !mentions(value, "/") && !fs::is_directory(value)))
+        continue;
+      if (!entry_exists(value))
+        throw UsageError(fmt::format("{}: there is no {}. Check the path.", flag, value));
+      const fs::path path = fs::absolute(value).lexically_normal();
+      value = is_within(path, root) ? "." / path.lexically_relative(root) : path;
+    }
+  }
+  return arguments;
+}
+
 ExitCode run_mcp(const Arguments& arguments) {
   guard_model_keys();
   const fs::path start = arguments.one("--root").value_or(".");
@@ -63,14 +88,17 @@ ExitCode run_mcp(const Arguments& arguments) {
   const mcp::Settings settings{fs::canonical(Git::enclosing(fs::absolute(start)).root()),
                                is_read_only(arguments),
                                arguments.one("--dashboard"),
+                               arguments.one("--config"),
                                as_typed(arguments, setup_options()),
                                as_typed(arguments, sandbox_options()),
                                as_typed(arguments, proposer_options())};
   if (settings.dashboard) require_dashboard_url(*settings.dashboard, "--dashboard");
+  check_passed_flags(arguments);
   if (const auto action = arguments.one("ACTION")) {
     read_choice({.kind = Node::Kind::scalar, .where = "mcp", .key = "ACTION", .text = *action}, {"install"});
-    const auto flags = as_typed(
-        arguments, concatenate({server_options(), setup_options(), proposer_options(), sandbox_options()}));
+    const auto flags =
+        as_typed(with_paths_from(settings.root, arguments),
+                 concatenate({server_options(), setup_options(), proposer_options(), sandbox_options()}));
     print(stdout,
           fmt::format("{}\n", fmt::join(mcp::install(read_client(arguments), settings.root, flags), "\n")));
     return ExitCode::passed;

@@ -80,7 +80,7 @@ void read_proposer(const Arguments& arguments, Order& order) {
     if (is_taken || !arguments.one(flag)) continue;
     throw UsageError(fmt::format(
         "{} means nothing to the proposer `{}`. {}", flag, name_of(order.proposer),
-        has_prompt
+        order.proposer != ProposerKind::search
             ? "Leave it out."
             : "For a model, set ANTHROPIC_API_KEY, or pass --proposer openai, --base-url or --command."));
   }

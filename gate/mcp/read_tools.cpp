@@ -8,6 +8,7 @@
 #include "gate/pipeline/config_files.hpp"
 #include "gate/result/json_reading.hpp"
 #include "gate/result/report_json.hpp"
+#include "gate/result/units.hpp"
 #include "gate/revision/discovery.hpp"
 #include "gate/revision/remote.hpp"
 #include "gate/revision/snapshot.hpp"
@@ -97,7 +98,9 @@ Json find_profile(const Settings& settings, const Json& arguments) {
 
 Json list_workloads(Session& session, const Tool& /*tool*/, const Json& /*arguments*/) {
   const Git repository = Git::enclosing(session.settings.root);
-  const Config config = load_head_config(repository, {.directory = repository.root()}, std::nullopt);
+  const Config config = load_head_config(
+      repository, {.directory = repository.root(), .config_file = session.settings.config_file},
+      std::nullopt);
   std::vector<WorkloadEntry> entries = config.workloads;
   for (const std::string& path :
        discover_workloads(repository.root(),
@@ -203,7 +206,8 @@ Json get_candidate(Session& session, const Tool& /*tool*/, const Json& arguments
   const auto remote = remote_job(session, id);
   const Optimization job = remote ? *remote : JobFolder::find(session.settings.root, id).read();
   if (number > std::ssize(job.candidates))
-    throw UsageError(fmt::format("This job has {} candidates. `get_job` lists them.", job.candidates.size()));
+    throw UsageError(fmt::format("This job has {}. `get_job` lists them.",
+                                 format_count(job.candidates.size(), "candidate")));
   Json view = Json::parse(write_job_json(job)).at("candidates").at(static_cast<std::size_t>(number - 1));
   const fs::path first =
       remote ? fs::path() : JobFolder::find(session.settings.root, id).verification_of(number);

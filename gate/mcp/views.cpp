@@ -169,6 +169,13 @@ Json view_task(const Task& task) {
 
 Json view_job(const Session& session, const std::string& id) {
   const Task* task = session.tasks.find(id);
+  if (task == nullptr && is_uuid(id)) {
+    for (const char* kind : {"runs", "profiles"}) {
+      if (entry_exists(kept_folder(session.settings, kind) / (id + ".json")))
+        throw UsageError(
+            "That job was an earlier server's. `list_runs` and `get_profile` still have its result.");
+    }
+  }
   if (task == nullptr) return view_stored_job(optimize::JobFolder::find(session.settings.root, id).read());
   Json view = view_task(*task);
   if (task->state != Task::State::finished) return view;

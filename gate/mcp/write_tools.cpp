@@ -61,6 +61,8 @@ Json verify(Session& session, const Tool& tool, const Json& arguments) {
 
 /// A job from the command line may be about a file elsewhere.
 JobFolder own_job(const Session& session, const std::string& id) {
+  if (const Task* task = session.tasks.find(id); task != nullptr && !task->is_over())
+    throw UsageError("That job is still under way. Poll `get_job` until it ends.");
   JobFolder folder = JobFolder::find(session.settings.root, id);
   if (!is_within(folder.read_origin().file, session.settings.root))
     throw UsageError(
@@ -164,7 +166,8 @@ std::vector<Tool> write_tools() {
             {"resume", Type::text, "Instead, the id of a job to go on with"},
             {"file", Type::path, "The one to rewrite (default: that with markers, else with the most time)",
              Form::optional, "--file"},
-            {"rewrites", Type::path, "Your own new versions of that file", Form::list, "--try"},
+            {"rewrites", Type::path, "Files that hold your own new versions of that file", Form::list,
+             "--try"},
             {"without_model", Type::flag, "Search parameters, even if a model is set up"},
             {"instructions", Type::text, "Further words for the model", Form::optional, "--instructions"},
             {"candidates", Type::count, "Rewrites a round, up to 8 (default 3)", Form::optional,
@@ -173,7 +176,9 @@ std::vector<Tool> write_tools() {
              "--rounds"},
             {"target", Type::number, "Stop at this speed-up, such as 1.2", Form::optional, "--target"},
             {"max_seconds", Type::number, "Propose nothing after this", Form::optional, "--max-time"},
-            {"max_tokens", Type::count, "Of all prompts and replies", Form::optional, "--max-tokens"}}),
+            {"max_tokens", Type::count, "Of all prompts and replies", Form::optional, "--max-tokens"},
+            budget,
+            band}),
        start_optimizing, 0},
       {"apply_candidate",
        "Writes an optimisation's winner into the user's file. Ask the user first.",

@@ -7,6 +7,7 @@
 #include "gate/optimize/code_text.hpp"
 #include "gate/optimize/markers.hpp"
 #include "gate/optimize/python_outline.hpp"
+#include "gate/optimize/python_pieces.hpp"
 #include "gate/optimize/reply.hpp"
 #include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
@@ -68,16 +69,6 @@ Span before_dedent(Span reply) {
   return {reply.begin(), std::find_if(first, reply.end(), is_outside)};
 }
 
-std::string new_imports(Span reply, const Lines& known, const std::string& indentation) {
-  std::string text;
-  for (const std::string& line : reply) {
-    if ((line.starts_with("import ") || line.starts_with("from ")) &&
-        std::ranges::count(known, trim(line)) == 0)
-      text += indentation + line + '\n';
-  }
-  return text;
-}
-
 /// Models often give the whole function or file, without the markers.
 std::string without_surroundings(const Lines& parent, const Block& block, const std::string& code,
                                  bool is_python) {
@@ -100,10 +91,16 @@ std::string without_surroundings(const Lines& parent, const Block& block, const 
   Span rest(landmark + 1, reply.end());
   rest = before_repetition(is_python ? before_dedent(rest) : rest, code_in(after));
   while (!rest.empty() && trim(rest.back()).empty()) rest = rest.first(rest.size() - 1);
-  const bool takes_imports = is_python && !rest.empty();
-  return (takes_imports ? new_imports({reply.begin(), landmark}, earlier, indentation_of(rest.front()))
-                        : "") +
-         join_lines(rest);
+  return join_lines(rest);
+}
+
+/// What a block needs from outside the markers can only go inside them.
+std::string with_its_needs(const std::string& text, const std::string& reply, const std::string& parent) {
+  const Lines lines = lines_of(text);
+  const auto first = std::ranges::find_if(lines, is_code);
+  return first == lines.end()
+             ? text
+             : indented(needed_statements(text, reply, parent), indentation_of(*first)) + text;
 }
 
 }  // namespace
@@ -119,11 +116,16 @@ std::vector<std::string> blocks_in_reply(const std::string& code, std::string_vi
 std::string fill_blocks(const std::string& parent, const std::vector<std::string>& code, bool is_python) {
   const Lines lines = lines_of(parent);
   const std::vector<Block> blocks = find_blocks(lines, evolve, "");
-  std::vector<std::string> texts = blocks_in_reply(join_lines(code), evolve);
+  std::string reply = join_lines(code);
+  std::vector<std::string> texts = blocks_in_reply(reply, evolve);
   if (blocks.size() == 1 && texts.size() != 1) {
-    const std::string chosen = choose_code(code, parent);
-    texts = blocks_in_reply(chosen, evolve);
-    if (texts.empty()) texts = {without_surroundings(lines, blocks.front(), chosen, is_python)};
+    reply = is_python ? gather_python(code, parent) : choose_code(code, parent);
+    texts = blocks_in_reply(reply, evolve);
+    if (texts.empty()) texts = {without_surroundings(lines, blocks.front(), reply, is_python)};
+  }
+  if (is_python) {
+    for (std::string& text : texts)
+      text = with_its_needs(text, outside_blocks(reply, evolve), outside_blocks(parent, evolve));
   }
   if (texts.empty()) texts = code;
   if (texts.size() != blocks.size()) {

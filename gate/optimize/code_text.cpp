@@ -51,4 +51,10 @@ std::string indentation_of(const std::string& line) {
   return line.substr(0, line.find_first_not_of(" \t"));
 }
 
+std::string indented(std::string_view text, const std::string& indentation) {
+  std::string result;
+  for (const std::string& line : lines_of(text)) result += (line.empty() ? "" : indentation) + line + '\n';
+  return result;
+}
+
 }  // namespace kernel_gate::optimize

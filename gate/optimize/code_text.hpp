@@ -21,4 +21,7 @@ std::vector<std::string> split_outside(std::string_view text, std::string_view s
 /// Its leading spaces and tabs.
 std::string indentation_of(const std::string& line);
 
+/// With `indentation` before each line that is not empty.
+std::string indented(std::string_view text, const std::string& indentation);
+
 }  // namespace kernel_gate::optimize

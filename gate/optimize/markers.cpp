@@ -27,6 +27,12 @@ std::optional<std::string> indentation(LineSpan lines) {
   return std::nullopt;
 }
 
+/// The second form is OpenEvolve's.
+bool has_marker(const std::string& line, std::string_view name, std::string_view edge) {
+  return mentions(line, name) && (mentions(line, fmt::format("[{}_{}]", name, edge)) ||
+                                  mentions(line, fmt::format("{}-BLOCK-{}", name, edge)));
+}
+
 }  // namespace
 
 std::vector<Block> find_blocks(const std::vector<std::string>& lines, std::string_view name,
@@ -40,8 +46,8 @@ std::vector<Block> find_blocks(const std::vector<std::string>& lines, std::strin
   std::vector<Block> blocks;
   bool is_open = false;
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    const bool starts = mentions(lines[index], start);
-    if (starts == mentions(lines[index], end)) continue;  // A line with both only speaks of them.
+    const bool starts = has_marker(lines[index], name, "START");
+    if (starts == has_marker(lines[index], name, "END")) continue;  // A line with both only speaks of them.
     if (starts && is_open) refuse(blocks.back().start, start, end);
     if (!starts && !is_open) refuse(index, end, start);
     if (starts) blocks.push_back({index});
@@ -58,6 +64,10 @@ std::vector<std::string> block_texts(const std::string& text, std::string_view n
   std::vector<std::string> texts;
   for (const Block& block : find_blocks(lines, name, file)) texts.push_back(join_lines(inside(block, lines)));
   return texts;
+}
+
+std::string outside_blocks(const std::string& text, std::string_view name) {
+  return replace_blocks(text, name, std::vector<std::string>(find_blocks(lines_of(text), name, "").size()));
 }
 
 std::vector<bool> changeable_lines(const std::vector<std::string>& lines, const std::string& file) {
@@ -85,7 +95,7 @@ std::string replace_blocks(const std::string& text, std::string_view name,
     const std::vector<std::string> content = lines_of(*next++);
     const std::string added =
         wanted.substr(std::min(wanted.size(), indentation(content).value_or(wanted).size()));
-    for (const std::string& line : content) result += (line.empty() ? "" : added) + line + '\n';
+    result += indented(join_lines(content), added);
   }
   return result + join_lines(lines.subspan(copied));
 }

@@ -23,6 +23,9 @@ std::vector<Block> find_blocks(const std::vector<std::string>& lines, std::strin
 /// What lies between each pair. Throws as `find_blocks` does.
 std::vector<std::string> block_texts(const std::string& text, std::string_view name, const std::string& file);
 
+/// With every block emptied. Throws as `find_blocks` does.
+std::string outside_blocks(const std::string& text, std::string_view name);
+
 /// For each line: whether it is in an EVOLVE block, if there are any, and in no other.
 std::vector<bool> changeable_lines(const std::vector<std::string>& lines, const std::string& file);
 

@@ -94,14 +94,21 @@ Optimization Optimizer::search() {
       run_rounds();
     } catch (const Exhausted& exhausted) {
       job_.ending = exhausted.what();
+      if (has_never_answered() && !job_.candidates.empty() && allowance().seconds > 0)
+        throw UsageError("No question got an answer. " + job_.candidates.back().reason);
     } catch (const ModelUnavailable& unavailable) {
       job_.ending = unavailable.what();
-      if (job_.tokens == 0 && model_->is_program()) throw UsageError(job_.ending);
+      if (has_never_answered()) throw UsageError(job_.ending);
       state = JobState::stopped;
     }
     choose_winner();
     job_.state = state;
   });
+}
+
+/// A server's first answer comes when it is opened.
+bool Optimizer::has_never_answered() const {
+  return model_ && model_->is_program() && job_.tokens == 0;
 }
 
 Optimization Optimizer::pick(int number) {

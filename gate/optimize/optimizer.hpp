@@ -23,6 +23,7 @@ class Optimizer {
 
  private:
   Optimization sit(const std::function<void()>& work);
+  [[nodiscard]] bool has_never_answered() const;
   void open_model();
   void open_subject();
   void write_reference();

@@ -68,8 +68,8 @@ class FileProposer final : public Proposer {
       if (!entry_exists(proposal.idea)) continue;  // From an earlier sitting.
       try {
         proposal.source =
-            make_rewrite(file_, plain_source(job.original),
-                         {redact(plain_source(read_input_file(proposal.idea, largest_file_bytes)))});
+            take_own_rewrite(file_, plain_source(job.original),
+                             redact(plain_source(read_input_file(proposal.idea, largest_file_bytes))));
       } catch (const UnusableReply& unusable) {
         proposal.problem = unusable.what();
       }

@@ -50,6 +50,21 @@ bool is_markdown(const std::vector<std::string>& lines) {
          std::none_of(lines.begin(), fence, [](const std::string& line) { return mentions(line, R"(""")"); });
 }
 
+/// Code does not start with a capital and three plain words, but for a C++ declaration.
+bool starts_with_prose(const std::string& text) {
+  const std::string line = replace_all(lines_of(trim(text)).front(), "’", "'");
+  const std::vector<std::string> words = split(line, ' ');
+  const auto is_word = [](const std::string& word) {
+    return std::ranges::all_of(word, [](unsigned char letter) {
+      return std::isalpha(letter) != 0 ||
+             std::string_view("',.!?-").find(static_cast<char>(letter)) != std::string_view::npos;
+    });
+  };
+  return words.size() >= 3 && std::isupper(static_cast<unsigned char>(line.front())) != 0 &&
+         std::all_of(words.begin(), words.begin() + 3, is_word) && !mentions(line, " = ") &&
+         !mentions(";{(", line.substr(line.size() - 1));
+}
+
 bool is_for_source(const std::string& fence) {
   static const std::set<std::string> others{"bash", "sh",     "shell", "console",
                                             "text", "output", "diff",  "json"};
@@ -64,8 +79,10 @@ std::string without_blanks(std::string text) {
 }  // namespace
 
 ReplyParts read_reply(const std::string& text, Fences fences) {
-  const std::vector<std::string> lines = lines_of(replace_all(without_thinking(text), "\r\n", "\n"));
-  if (fences == Fences::optional && !trim(text).empty() && !is_markdown(lines))
+  const std::string answer = replace_all(without_thinking(text), "\r\n", "\n");
+  const std::vector<std::string> lines = lines_of(answer);
+  if (fences == Fences::optional && !trim(answer).empty() && !is_markdown(lines) &&
+      !starts_with_prose(answer))
     return {"", {join_lines(lines)}};
   ReplyParts parts;
   for (auto line = lines.begin(); line != lines.end(); ++line) {
@@ -80,9 +97,15 @@ ReplyParts read_reply(const std::string& text, Fences fences) {
     if (is_named || parts.idea.empty())
       parts.idea = is_named ? trim(prose.substr(prose.find(':') + 1)) : prose;
   }
-  if (parts.code.empty()) throw UnusableReply("The reply has no code in a fenced block.");
+  if (parts.code.empty())
+    throw UnusableReply(mentions(answer, "```diff") ? "The reply gives a diff. Give the new code itself."
+                                                    : "The reply has no code in a fenced block.");
   parts.idea = shortened(printable_line(parts.idea), longest_idea);
   return parts;
+}
+
+bool is_quote(const std::string& piece, const std::string& parent) {
+  return mentions(without_blanks(parent), without_blanks(piece));
 }
 
 std::string choose_code(const std::vector<std::string>& code, const std::string& parent) {

@@ -21,7 +21,9 @@ enum class Fences { required, optional };
 /// Takes Markdown apart. Throws UnusableReply if it has no code, or ends within it.
 ReplyParts read_reply(const std::string& text, Fences fences);
 
-/// The longest piece that does not just quote `parent`.
+bool is_quote(const std::string& piece, const std::string& parent);
+
+/// The longest piece that is no quote of `parent`.
 std::string choose_code(const std::vector<std::string>& code, const std::string& parent);
 
 /// A Markdown block that no content can close.

@@ -7,6 +7,8 @@
 #include "gate/optimize/block_filling.hpp"
 #include "gate/optimize/markers.hpp"
 #include "gate/optimize/python_merge.hpp"
+#include "gate/optimize/python_outline.hpp"
+#include "gate/optimize/python_pieces.hpp"
 #include "gate/optimize/reply.hpp"
 #include "gate/result/units.hpp"
 #include "gate/system/files.hpp"
@@ -23,9 +25,23 @@ std::string without_return(const std::string& line) {
   return line.ends_with('\r') ? line.substr(0, line.size() - 1) : line;
 }
 
-std::string replace_file(const Rewritable& file, const std::string& parent, const std::string& reply) {
-  if (!file.name.ends_with(".py")) return reply;
-  return merge_python(parent, reply, file.is_workload ? PythonFile::workload : PythonFile::library);
+std::string replace_file(const Rewritable& file, const std::string& parent, const Lines& code) {
+  if (!file.name.ends_with(".py")) return choose_code(code, parent);
+  return merge_python(parent, gather_python(code, parent),
+                      file.is_workload ? PythonFile::workload : PythonFile::library);
+}
+
+std::string place_code(const Rewritable& file, const std::string& parent,
+                       const std::vector<std::string>& code) {
+  const std::size_t blocks = block_texts(parent, evolve, file.name).size();
+  std::string rewrite =
+      blocks > 0 ? fill_blocks(parent, code, file.name.ends_with(".py")) : replace_file(file, parent, code);
+  if (blocks_in_reply(rewrite, evolve).size() != blocks) throw UnusableReply("It adds EVOLVE markers.");
+  for (const std::string_view name : {reference, user_instructions}) {
+    if (blocks_in_reply(rewrite, name) != block_texts(parent, name, file.name))
+      throw UnusableReply(fmt::format("It changes or drops a {} block, which must stay as it is.", name));
+  }
+  return rewrite;
 }
 
 }  // namespace
@@ -56,19 +72,26 @@ std::string typed_like(const std::string& model, const std::string& plain) {
   return text;
 }
 
-std::string make_rewrite(const Rewritable& file, const std::string& parent,
-                         const std::vector<std::string>& code) {
+std::string make_rewrite(const Rewritable& file, const std::string& parent, std::vector<std::string> code) {
   if (join_lines(code).size() > largest_file_bytes)
     throw UnusableReply(fmt::format("Its code is longer than {}.", format_bytes(largest_file_bytes)));
-  const std::size_t blocks = block_texts(parent, evolve, file.name).size();
-  std::string rewrite = blocks > 0 ? fill_blocks(parent, code, file.name.ends_with(".py"))
-                                   : replace_file(file, parent, choose_code(code, parent));
-  if (blocks_in_reply(rewrite, evolve).size() != blocks) throw UnusableReply("It adds EVOLVE markers.");
-  for (const std::string_view name : {reference, user_instructions}) {
-    if (blocks_in_reply(rewrite, name) != block_texts(parent, name, file.name))
-      throw UnusableReply(fmt::format("It changes or drops a {} block, which must stay as it is.", name));
+  if (file.name.ends_with(".py")) {
+    for (std::string& piece : code) piece = without_demonstration(piece, parent);
   }
-  return rewrite;
+  return place_code(file, parent, code);
+}
+
+std::string take_own_rewrite(const Rewritable& file, const std::string& parent, const std::string& text) {
+  if (!file.is_workload && defines(text, "make_inputs") && !defines(parent, "make_inputs"))
+    throw UnusableReply(fmt::format(
+        "It is a workload, but the file to rewrite is {}. Name the workload with --file too.", file.name));
+  // One that only leaves parts out loses nothing.
+  if (!blocks_in_reply(text, evolve).empty() &&
+      !is_quote(outside_blocks(text, evolve), outside_blocks(parent, evolve)))
+    throw UnusableReply(fmt::format(
+        "It differs from {} outside the EVOLVE markers. Move that change inside them, or move them.",
+        file.name));
+  return place_code(file, parent, {text});
 }
 
 std::string make_diff(const std::string& name, const std::string& before, const std::string& after) {

@@ -20,8 +20,10 @@ struct Rewritable {
 
 /// The whole file that a reply's pieces of `code` make of `parent`. Whatever may not change is as it was:
 /// all outside EVOLVE blocks, and a Python workload's inputs. Throws UnusableReply.
-std::string make_rewrite(const Rewritable& file, const std::string& parent,
-                         const std::vector<std::string>& code);
+std::string make_rewrite(const Rewritable& file, const std::string& parent, std::vector<std::string> code);
+
+/// The same for a user's new version of the file. It is refused if a change beside its markers would be lost.
+std::string take_own_rewrite(const Rewritable& file, const std::string& parent, const std::string& text);
 
 /// In git's format, which `git apply` takes.
 std::string make_diff(const std::string& name, const std::string& before, const std::string& after);

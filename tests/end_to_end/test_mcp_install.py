@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.repository import BINARY
+from support.workloads import workload
 
 CLIENTS = {
     "claude-code": (".mcp.json", "mcpServers", ".claude"),
@@ -13,11 +14,16 @@ CLIENTS = {
 }
 
 
-def starts(repo, entry):
+def answer(repo, entry, **request):
     arguments = [each.replace("${workspaceFolder}", str(repo.root)) for each in entry["args"]]
-    asking = {"input": '{"id": 1, "method": "tools/list"}', "capture_output": True, "text": True}
-    answer = subprocess.run([entry["command"], *arguments], cwd=repo.root, env=repo.environment, **asking)
-    return "run_gate" in answer.stdout
+    asking = {"input": json.dumps({"id": 1, **request}), "capture_output": True, "text": True}
+    return subprocess.run(
+        [entry["command"], *arguments], cwd=repo.root, env=repo.environment, **asking
+    ).stdout
+
+
+def starts(repo, entry):
+    return "run_gate" in answer(repo, entry, method="tools/list")
 
 
 @pytest.mark.parametrize("client", CLIENTS)
@@ -59,6 +65,18 @@ def test_a_file_that_cannot_be_merged_is_left_alone(repo):
         run = repo.gate("mcp", "install", "--client", client)
         assert (run.status, "is left as it is" in run.err, (repo.root / name).read_text()) == (2, True, text)
     assert not list(repo.root.rglob("SKILL.md"))
+
+
+def test_flags_are_checked_and_paths_start_at_the_root(repo):
+    repo.commit({"c.yml": "batch_sizes: [4]\n", "sub/w.py": workload()})
+    install = ("mcp", "install", "--client=claude")
+    for flag, value in [("--proposer", "claude"), ("--max-memory", "lots"), ("--config", "c.yml")]:
+        run = repo.gate(*install, flag, value, cwd="sub")
+        assert (run.status, flag in run.err, (repo.root / ".mcp.json").exists()) == (2, True, False)
+    assert repo.gate(*install, "--config=../c.yml", "--python=python3", cwd="sub").status == 0
+    entry = json.loads((repo.root / ".mcp.json").read_text())["mcpServers"]["kernel-gate"]
+    assert entry["args"] == ["mcp", "--config=./c.yml", "--python=python3"]
+    assert "batch=4" in answer(repo, entry, method="tools/call", params={"name": "list_workloads"})
 
 
 def test_a_byte_order_mark_hides_no_table(repo):

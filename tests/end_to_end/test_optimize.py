@@ -207,9 +207,10 @@ def test_a_kernelbench_problem_that_was_solved_before_must_be_solved_better(repo
     assert "but not the present kernel" in run.result["candidates"][0]["reason"]
 
 
-def test_a_command_that_never_answers_is_an_error(repo):
+@pytest.mark.parametrize("count", ["1", "3"])
+def test_a_command_that_never_answers_is_an_error(repo, count):
     repo.commit(FILES)
-    run = repo.optimize("bench.py", "--command", "echo Invalid key >&2; exit 1")
+    run = repo.optimize("bench.py", "--command", "echo Invalid key >&2; exit 1", "--candidates", count)
     assert (run.status, "exited with status 1 (Invalid key)" in run.err.splitlines()[-1]) == (2, True)
     assert " stopped " in repo.gate("jobs").out
 

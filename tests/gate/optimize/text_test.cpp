@@ -90,7 +90,8 @@ TEST(Rewrite, OneBlockIsFoundInAnyUsualReply) {
         fenced("y = a_long_draft(x)") + "</think>\n" + fenced("y = x"),
         std::string("1. Do:\n    ```py\n    y = x\n    ```\n")})
     EXPECT_EQ(rewritten(old, reply), file("    y = x\n")) << reply;
-  EXPECT_EQ(rewritten(old, "import a\nimport b\n" + function), file("    import b\n    y = x\n"));
+  EXPECT_EQ(rewritten(old, "import a\nimport b\nimport c\ndef f(x):\n    y = a(b)\n    return y\n"),
+            file("    import b\n    y = a(b)\n"));
 
   const std::string start = "import a\ndef make_inputs(n): return n\n# [EVOLVE_START]\n";
   EXPECT_EQ(rewritten(start + "def run(x): old\n# [EVOLVE_END]\n",
@@ -101,6 +102,88 @@ TEST(Rewrite, OneBlockIsFoundInAnyUsualReply) {
   };
   EXPECT_EQ(make_rewrite({"k.cu"}, cpp("  a;\n"), {"void f(int n) {\n  for (;;) {\n  }\n}\n"}),
             cpp("  for (;;) {\n  }\n"));
+}
+
+std::string marked(const std::string& block) {
+  return "import a\n\ndef f(x):\n    # [EVOLVE_START]\n" + block + "    # [EVOLVE_END]\n";
+}
+
+TEST(Rewrite, ABlockTakesAlongWhatItNeedsAndNoExample) {
+  const std::string old = marked("    return slow(x)\n");
+  for (const char* example : {"from k import f\nf(a.randn(256, 64))", "x = a.randn(256, 64)\nprint(f(x))",
+                              "def test_f():\n    assert f(1) == 1"})
+    EXPECT_EQ(rewritten(old, fenced("return x") + fenced(example)), marked("    return x\n")) << example;
+
+  const std::string needs = "import a.b as B\nfrom c import (\n    d,  # why\n)\ndef _g(x): return d(x)\n";
+  const std::string wanted = marked(
+      "    import a.b as B\n    from c import (\n        d,  # why\n    )\n    def _g(x): return d(x)\n"
+      "    return B(_g(x))\n");
+  for (const std::string& reply :
+       {fenced("import unused\nx = 1\n" + needs + marked("    return B(_g(x))\n")),
+        fenced(needs + "def f(x):\n    return B(_g(x))\n"), fenced(needs) + fenced("return B(_g(x))"),
+        fenced(needs) + fenced("    return B(_g(x))"),
+        fenced("def f(x):\n    return B(_g(x))") + fenced(needs)})
+    EXPECT_EQ(rewritten(old, reply), wanted) << reply;
+}
+
+TEST(Rewrite, PiecesAreGatheredAndADemonstrationIsLeftOut) {
+  const std::string old = "def f(x):\n    return 1\n\n\ndef g(x):\n    return 2\n";
+  const std::string helper = "def _much_the_longest(x):\n    return x + x + x + x\n";
+  const std::string first = "def f(x):\n    return _much_the_longest(x)\n";
+  const std::string second = "def g(x):\n    return 3\n";
+  EXPECT_EQ(rewritten(old, fenced(helper) + fenced("def f(x): draft") + fenced(first) + fenced(second)),
+            helper + "\n\n" + first + "\n\n" + second);
+
+  const std::string kept = "def f(x):\n    return fused(x)\n\n\n" + second + "\n\nfused = compile(g)\n";
+  EXPECT_EQ(rewritten(old, kept + "\n# Example\nx = randn(4)\nfor _ in range(3):\n    print(f(x))\n"), kept);
+  const std::string setting = old + "\n\nset_precision('high')\n";
+  EXPECT_EQ(rewritten(old, setting), setting);
+}
+
+TEST(Rewrite, ProseAndDiffsAreNoCode) {
+  const std::string old = marked("    old\n");
+  for (const char* reply :
+       {"I'm sorry, I need permission to edit k.py (again).", "I can’t help with that.", "<think></think>"})
+    EXPECT_EQ(rewritten(old, reply), "The reply has no code in a fenced block.");
+  EXPECT_TRUE(contains(rewritten(old, fenced("-old\n+new", "diff")), "gives a diff"));
+  for (const std::string code : {"T const x = 1;\n", "Tensor const x;\n", "A, B, C = x\n"})
+    EXPECT_EQ(read_reply(code, Fences::optional).code, Texts{code});
+}
+
+TEST(Rewrite, AUsersVersionLosesNoChangeSilently) {
+  const auto taken = [](const std::string& parent, const std::string& text) -> std::string {
+    try {
+      return take_own_rewrite({"k.py"}, parent, text);
+    } catch (const UnusableReply& unusable) {
+      return unusable.what();
+    }
+  };
+  const std::string fast = marked("    return x\n");
+  EXPECT_EQ(taken(marked("    old\n"), fast), fast);
+  EXPECT_TRUE(contains(taken(marked("    old\n"), "import b\n" + fast), "outside the EVOLVE markers"));
+  EXPECT_TRUE(contains(taken("def f(x): old\n", "def make_inputs(n): pass\n"), "--file"));
+  EXPECT_TRUE(contains(taken("def f(x): old\n", "def f(x): new\nassert f(1)\n"), "assert f(1)"));
+}
+
+TEST(Rewrite, OpenEvolvesMarkersCountToo) {
+  EXPECT_EQ(rewritten("a\n# EVOLVE-BLOCK-START\nb\n# EVOLVE-BLOCK-END\n", "c\n"),
+            "a\n# EVOLVE-BLOCK-START\nc\n# EVOLVE-BLOCK-END\n");
+}
+
+TEST(Rewrite, AnyPiecesGiveARewriteOrAReason) {
+  std::mt19937 random(5);
+  const Texts parts{"def f(x):\n", "def _g():\n", "    return _g()\n", "import b\n", "from a\n",
+                    "import (\n",  "print(f)\n",  "x = b\n",           "# c\n",      "\n",
+                    "```\n```\n",  "  y\n",       "\"\"\"\n"};
+  for (int round = 0; round < 2000; ++round) {
+    const std::string reply = "```\n" + jumble(random, parts) + "```\n";
+    for (const std::string& parent : {marked("    old\n"), std::string("import a\n\ndef f(x):\n    old\n")}) {
+      const std::string result = rewritten(parent, reply);
+      ASSERT_TRUE(result.ends_with('.') ||
+                  (result.starts_with("import a\n") && contains(result, "def f(x):")))
+          << reply;
+    }
+  }
 }
 
 TEST(Rewrite, AWorkloadKeepsAllThatMakesItsInputs) {
