@@ -46,11 +46,12 @@ std::string render_table(const Calibration& calibration) {
 std::string render_override(const CalibratedMetric& metric) {
   const Configuration& row = metric.configuration;
   const std::string band = format_percent(metric.recommended_band.value());
-  return fmt::format(
-      "      - when: {{{}runtime: {}, dtype: {}, batch_size: {}, threads: {}, device: {}}}\n        {}: "
-      "{{band: {}}}\n",
-      row.case_name ? fmt::format("case: {}, ", yaml_text(*row.case_name)) : "", row.runtime, row.dtype,
-      row.batch_size, row.threads, name_of(row.device), name_of(metric.name), band);
+  const std::string axes =
+      fmt::format("runtime: {}, dtype: {}, batch_size: {}, ", row.runtime, row.dtype, row.batch_size);
+  return fmt::format("      - when: {{{}{}threads: {}, device: {}}}\n        {}: {{band: {}}}\n",
+                     row.case_name ? fmt::format("case: {}, ", yaml_text(*row.case_name)) : "",
+                     row.is_of_suite() ? "" : axes, row.threads, name_of(row.device), name_of(metric.name),
+                     band);
 }
 
 std::string render_settings(const Calibration& calibration) {
@@ -58,8 +59,12 @@ std::string render_settings(const Calibration& calibration) {
   bool has_hopeless_row = false;
   for (const CalibratedMetric& metric : calibration.metrics) {
     has_hopeless_row = has_hopeless_row || !metric.recommended_band;
-    if (metric.recommended_band > metric.thresholds.band)
-      overrides[metric.configuration.workload] += render_override(metric);
+    const Configuration& row = metric.configuration;
+    if (metric.recommended_band > metric.thresholds.band) {
+      overrides[row.is_of_suite()
+                    ? fmt::format("command: ... # the one that runs {}", yaml_text(row.workload))
+                    : "path: " + yaml_text(row.workload)] += render_override(metric);
+    }
   }
   if (overrides.empty() && !has_hopeless_row)
     return fmt::format("The settings suit this machine:\n\nband: {}\nbudget: {}s\n",
@@ -72,7 +77,7 @@ std::string render_settings(const Calibration& calibration) {
   if (!overrides.empty())
     text += "\n# To keep the budget, add these to the workloads' entries:\nworkloads:\n";
   for (const auto& [workload, entries] : overrides)
-    text += fmt::format("  - path: {}\n    overrides:\n{}", yaml_text(workload), entries);
+    text += fmt::format("  - {}\n    overrides:\n{}", workload, entries);
   if (has_hopeless_row && !calibration.recommended_budget_seconds)
     text += "\n# No band settles some rows. Raise the budget, and calibrate again.\n";
   return text;

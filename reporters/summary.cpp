@@ -17,8 +17,8 @@ constexpr std::array verdicts_by_urgency{Verdict::slower,       Verdict::broken,
 
 std::vector<std::string> axes_of(const Row& row) {
   const Configuration& axes = row.configuration;
-  return {axes.runtime, axes.dtype, format_count(static_cast<std::size_t>(axes.threads), "thread"),
-          std::string(name_of(axes.device))};
+  return {axes.runtime, axes.is_of_suite() ? "" : axes.dtype,
+          format_count(static_cast<std::size_t>(axes.threads), "thread"), std::string(name_of(axes.device))};
 }
 
 bool has_changed_outputs(const Row& row) {
@@ -200,17 +200,19 @@ RowLabels::RowLabels(const Report& report) {
   }
   std::vector<std::string> shared;
   for (std::size_t axis = 0; axis < first.size(); ++axis) {
-    if (!varies_[axis]) shared.push_back(first[axis]);
+    if (!varies_[axis] && !first[axis].empty()) shared.push_back(first[axis]);
   }
   common_ = fmt::format("{}", fmt::join(shared, ", "));
 }
 
 std::string RowLabels::variant(const Row& row) const {
-  std::vector<std::string> parts{fmt::format("batch {}", row.configuration.batch_size)};
-  if (row.configuration.case_name) parts.insert(parts.begin(), *row.configuration.case_name);
+  std::vector<std::string> parts;
+  const Configuration& named = row.configuration;
+  if (named.case_name || named.is_of_suite()) parts.push_back(named.case_name.value_or("the whole file"));
+  if (!named.is_of_suite()) parts.push_back(fmt::format("batch {}", named.batch_size));
   const std::vector<std::string> axes = axes_of(row);
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    if (varies_[axis]) parts.push_back(axes[axis]);
+    if (varies_[axis] && !axes[axis].empty()) parts.push_back(axes[axis]);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -34,6 +34,10 @@ void Auditor::open(Job& job, const Task& task) {
   if (job.is_invoked())
     return job.give_up(Status::unsupported,
                        "An executable has no outputs to check. Gate it without an audit");
+  if (job.cell.suite)
+    return job.give_up(
+        Status::unsupported,
+        "An audit draws inputs of its own, which a suite cannot be given. Audit a workload file");
   if (const auto& failure = workspace_.build_failures.base)
     return record_failure(job, {Side::base, *failure});
 

@@ -7,9 +7,14 @@
 namespace kernel_gate {
 namespace {
 
+/// An edit to a suite may rename a row or resize its sweep.
+bool is_lost_call(const Job& job) {
+  return job.row.status == Status::removed && job.cell.call.places.base;
+}
+
 bool needs_stand_in(const Job& job, const Workspace& workspace) {
   const bool is_incomparable = job.row.status == Status::incomparable && !job.has_random_shapes;
-  if ((!job.is_runnable() && !is_incomparable) || job.row.outputs == Outputs::differ ||
+  if ((!job.is_runnable() && !is_incomparable && !is_lost_call(job)) || job.row.outputs == Outputs::differ ||
       !is_edited(job, workspace))
     return false;
   const auto is_library = [&](const std::string& file) {
@@ -29,6 +34,8 @@ Job stand_in_for(std::size_t index, const Roster& roster, Side version, const Wo
   Job stand_in{
       .cell = job.cell, .path = job.path, .stands_in_for = index, .needs_own_process = job.needs_own_process};
   stand_in.cell.head_inputs_from.clear();
+  stand_in.command = job.command;
+  stand_in.cell.call.places[other(version)] = job.cell.call.places[version];
   stand_in.path[other(version)] = lend_version(version, job, workspace);
   stand_in.row = blank_row(job.cell);
   stand_in.row.line = job.row.line;
@@ -38,7 +45,7 @@ Job stand_in_for(std::size_t index, const Roster& roster, Side version, const Wo
 }
 
 int urgency_of(const Job& job) {
-  if (job.row.status == Status::incomparable) return -1;
+  if (job.row.status == Status::incomparable || is_lost_call(job)) return -1;
   if (!job.is_runnable() || job.row.outputs == Outputs::differ) return 4;
   int urgency = 0;
   for (const Readings& metric : job.row.metrics) {
@@ -76,8 +83,10 @@ void add_stand_ins(Roster& roster, const Workspace& workspace,
   }
   for (const Side version : both_sides) {
     const std::size_t first = roster.jobs.size();
-    for (const std::size_t index : waiting)
-      roster.jobs.push_back(stand_in_for(index, roster, version, workspace));
+    for (const std::size_t index : waiting) {
+      if (version == Side::base || !is_lost_call(roster.jobs[index]))
+        roster.jobs.push_back(stand_in_for(index, roster, version, workspace));
+    }
     for (const JobGroup& group : roster.groups(first)) make_first_calls(group);
     // The library's interface may have changed along with the workload.
     std::erase_if(roster.jobs, [](const Job& job) {
@@ -105,7 +114,7 @@ void settle_stand_ins(Roster& roster) {
           {Claim::same_work,
            fmt::format("The edit to the workload itself was not measured, since the inputs changed: {}.",
                        job.row.cause)});
-    stand_in.is_dropped_at_head = job.is_dropped_at_head;
+    stand_in.is_dropped_at_head = job.is_dropped_at_head || is_lost_call(job);
     job = std::move(stand_in);
   }
 }

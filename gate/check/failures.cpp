@@ -22,9 +22,9 @@ void make_calls(ForkedWorker& worker, const Job& job, std::int64_t calls) {
     worker.invoke(job.cell);
     return;
   }
+  worker.make_inputs(job.cell);
   CallPreparation preparation = job.preparation;
   preparation.call_by_call = preparation.call_by_call || worker.has_before_call();
-  worker.make_inputs(job.cell);
   worker.prepare_timing(preparation);
   for (const std::int64_t last = worker.calls_made() + calls; worker.calls_made() <= last;)
     worker.time_block(plain_clock(job.cell), 1 + calls / 200);

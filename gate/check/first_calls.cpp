@@ -35,7 +35,8 @@ class FirstCalls {
         workspace_(workspace),
         servers_(servers),
         facts_(facts),
-        watch_(watch_ignored_files(workspace)) {}
+        watch_(watch_ignored_files(workspace)),
+        draws_again_(!group.front()->cell.suite) {}
 
   void check(Job& job) {
     if (job.needs_own_process) end_workers();
@@ -79,7 +80,8 @@ class FirstCalls {
         choose_device_timer(job, {callers_.base.worker.get(), callers_.head.worker.get()}, facts_);
     const bool checks_outputs = job.cell.settings.outputs != Reaction::ignore;
     if (!has_timer) end_workers();
-    const bool second_call_differs = checks_outputs && (!has_timer || differs_on_changed_inputs(job));
+    const bool second_call_differs =
+        checks_outputs && !job.cell.call.holds_graph && (!has_timer || differs_on_changed_inputs(job));
     measure_memory(job);
     if (checks_outputs) compare_outputs(job, second_call_differs);
     if (job.is_runnable()) compare_compilation(job, first_seconds);
@@ -154,7 +156,8 @@ class FirstCalls {
     } catch (const WorkerFailed&) {
       return false;
     }
-    if (job.has_random_shapes || job.stands_in_for || !is_edited(job, workspace_)) return false;
+    if (job.has_random_shapes || job.stands_in_for || job.cell.suite || !is_edited(job, workspace_))
+      return false;
     job.cell.head_inputs_from = lend_version(Side::base, job, workspace_);
     call_both(job);
     if (failures_.base || failures_.head || input_change()) {
@@ -324,7 +327,8 @@ class FirstCalls {
   Sides<Observation> seen_;
   Sides<Values> other_inputs_;
   Failures failures_;
-  bool draws_again_ = true;  ///< Some workloads set up their process in make_inputs, which works only once.
+  /// A suite makes a row's inputs only once, and so do workloads that set up their process in make_inputs.
+  bool draws_again_;
   bool has_compared_compilation_ = false;
 };
 

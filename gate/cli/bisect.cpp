@@ -32,7 +32,7 @@ Subcommand bisect_command() {
                                 {"--probability", "0.95", "How sure each verdict must be"},
                                 figures_option()};
   return {"bisect", "Find the first slow commit between two",
-          concatenate({own, matrix_options(), setup_options(), limit_options()}), run_bisect};
+          concatenate({own, matrix_options(), setup_options(), limit_options()}), run_bisect, true};
 }
 
 }  // namespace kernel_gate

@@ -32,9 +32,10 @@ Subcommand calibrate_command() {
                                 figures_option()};
   std::vector<Option> thresholds = policy_options();
   std::erase_if(thresholds, [](const Option& option) { return option.name == "--strict"; });
-  return {
-      "calibrate", "Measure this machine's noise and false alarms on your workloads, and suggest settings",
-      concatenate({own, matrix_options(), setup_options(), limit_options(), thresholds}), run_calibration};
+  return {"calibrate",
+          "Measure this machine's noise and false alarms on your workloads, and suggest settings",
+          concatenate({own, matrix_options(), setup_options(), limit_options(), thresholds}), run_calibration,
+          true};
 }
 
 }  // namespace kernel_gate

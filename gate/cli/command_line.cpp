@@ -28,6 +28,9 @@ void add_option(CLI::App& parser, const Option& option) {
     for (const Subcommand& command : commands) known.push_back(command.name);
     throw UsageError(fmt::format("Unknown command '{}'. {}", word, suggest(word, known)));
   }
+  if (chosen->takes_command && (word.starts_with("python") || word == "pytest"))
+    throw UsageError(
+        fmt::format("Put `--` before the command, as in `kernel-gate {} -- {} ...`.", chosen->name, word));
   for (const Option& option : chosen->options) known.push_back(option.name);
   throw UsageError(fmt::format("`{}` does not take '{}'. {}", chosen->name, word,
                                suggest(word.substr(0, word.find('=')), known)));
@@ -53,9 +56,21 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char*
   for (const Subcommand& command : commands) {
     CLI::App* parser = app.add_subcommand(command.name, command.help);
     for (const Option& option : command.options) add_option(*parser, option);
+    if (command.takes_command)
+      parser->footer(
+          "To use a benchmark that you have, end with `-- python SCRIPT ARGUMENTS` or `-- pytest "
+          "ARGUMENTS`.");
   }
+  Arguments arguments;
+  const std::vector<std::string> words(argv, argv + argc);
+  const auto dashes = std::ranges::find(words, "--");
+  const bool has_command =
+      dashes != words.end() && std::ranges::any_of(commands, [&](const Subcommand& command) {
+        return command.takes_command && command.name == words.at(1);
+      });
+  if (has_command) arguments.command.emplace(dashes + 1, words.end());
   try {
-    app.parse(argc, argv);
+    app.parse(has_command ? static_cast<int>(dashes - words.begin()) : argc, argv);
   } catch (const CLI::Success& done) {
     app.exit(done);
     return ExitCode::passed;
@@ -73,7 +88,6 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char*
     fmt::print(stderr, "{}", app.help());
     return ExitCode::usage_error;
   }
-  Arguments arguments;
   for (const Option& option : chosen->options) {
     const CLI::Option* parsed = app.get_subcommand(chosen->name)->get_option(option.name);
     if (parsed->count() > 0) arguments.values[option.name] = parsed->results();

@@ -21,6 +21,7 @@ struct Option {
 /// What was typed, by option name. A switch has the value "true".
 struct Arguments {
   std::map<std::string, std::vector<std::string>> values;
+  std::optional<std::vector<std::string>> command;  ///< What follows `--`.
 
   [[nodiscard]] std::vector<std::string> all(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> one(const std::string& name) const;
@@ -31,6 +32,7 @@ struct Subcommand {
   std::string help;
   std::vector<Option> options;
   ExitCode (*action)(const Arguments&) = nullptr;
+  bool takes_command = false;
 };
 
 Subcommand run_command();

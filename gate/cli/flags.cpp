@@ -17,7 +17,7 @@ constexpr std::array flags_that_are_keys{
     "--base",        "--runtimes",    "--dtypes",      "--batch-sizes", "--threads",  "--device",
     "--python",      "--base-python", "--head-python", "--budget",      "--timeout",  "--harness",
     "--band",        "--block-above", "--probability", "--strict",      "--parallel", "--memory",
-    "--memory-band", "--explain",     "--min-pairs",   "--long-run"};
+    "--memory-band", "--explain",     "--min-pairs",   "--long-run",    "--timers"};
 
 void read_shard(const Arguments& arguments, Request& request) {
   if (const auto shard = arguments.one("--shard")) {
@@ -32,6 +32,18 @@ void read_shard(const Arguments& arguments, Request& request) {
   if (!request.shard || request.gpu_shards >= request.shard->count)
     throw UsageError(
         "--gpu-shards: it must be below the N of --shard I/N. Leave it out if every shard has a GPU.");
+}
+
+void read_suite(const Arguments& arguments, Config& flags) {
+  for (const char* flag : {"--workload", "--runtimes", "--dtypes", "--batch-sizes"}) {
+    if (arguments.one(flag))
+      throw UsageError(fmt::format(
+          "{}: a command has its own files and sweep. Choose among its rows with --filter.", flag));
+  }
+  const std::string where = "After --";
+  TypedCommand typed = read_command(arguments.command.value(), {.where = where});
+  if (!typed.python.empty() && !flags.python) flags.python = {fs::absolute(typed.python), where};
+  flags.workloads = {{.path = {typed.target, where}, .suite = std::move(typed.suite)}};
 }
 
 }  // namespace
@@ -66,6 +78,7 @@ std::vector<Option> matrix_options() {
       {"--batch-sizes", "1,8", "Default: 1", true},
       {"--threads", "1,4", "CPU threads (default: 1)", true},
       {"--device", "auto|cpu|cuda", "Default: auto, a GPU if there is one"},
+      {"--timers", "A,B", "A benchmark's own timing functions, as in benchmarks.utils.time_kernel", true},
       {"--filter", "TEXT", "Only the rows whose key contains this"}};
 }
 
@@ -116,6 +129,7 @@ Request read_request(const Arguments& arguments) {
   if (const auto head = arguments.one("--head")) request.flags.refs.head = {*head, "--head"};
   for (const std::string& path : arguments.all("--workload"))
     request.flags.workloads.push_back({.path = {path, "--workload"}});
+  if (arguments.command) read_suite(arguments, request.flags);
   request.config_file = arguments.one("--config");
   request.filter = arguments.one("--filter").value_or("");
   if (const auto seed = arguments.one("--seed"))

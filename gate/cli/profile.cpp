@@ -65,7 +65,7 @@ Subcommand profile_command() {
                        setup_options(),
                        {timeout_option(), sandbox_option()},
                        sandbox_options()}),
-          run_profile};
+          run_profile, true};
 }
 
 }  // namespace kernel_gate

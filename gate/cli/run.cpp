@@ -94,7 +94,7 @@ Subcommand run_command() {
                        audit_options(),
                        output_options(),
                        publishing_options()}),
-          run};
+          run, true};
 }
 
 }  // namespace kernel_gate

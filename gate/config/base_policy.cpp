@@ -63,19 +63,25 @@ std::vector<std::string_view> changed_setup_keys(const Config& base, const Confi
 BasePolicy::BasePolicy(const Config& base, const Config& head, const Config& flags)
     : base_(base), head_(head), flags_(flags) {}
 
-Cell BasePolicy::floor_for(const Configuration& row, const std::string& base_path, const Scope& flags) const {
+Cell BasePolicy::floor_for(const Configuration& row, const std::string& base_path, const Scope& flags,
+                           const std::optional<Suite>& suite) const {
   Configuration at_base = row;
-  at_base.workload = base_path;
-  const WorkloadEntry* entry = find_entry(base_, at_base);
+  // A new file of a suite that base gates is held to that suite's settings.
+  at_base.workload = base_path.empty() && row.is_of_suite() ? row.workload : base_path;
+  const WorkloadEntry* entry = find_entry(base_, at_base, suite);
   // A workload that base does not gate may bring its own settings, but not change those of the top level.
-  if (entry == nullptr && (base_path.empty() || !base_.workloads.empty())) entry = find_entry(head_, row);
+  if (entry == nullptr && (base_path.empty() || !base_.workloads.empty()))
+    entry = find_entry(head_, row, suite);
   const WorkloadEntry unlisted;
   return settle(at_base, entry != nullptr ? *entry : unlisted, base_.scope, flags, Precedence::file);
 }
 
 void BasePolicy::enforce(Cell& cell, const std::string& base_path) {
   const std::string& workload = cell.configuration.workload;
-  const Cell floor = floor_for(cell.configuration, base_path, flags_.scope);
+  const Cell floor = floor_for(cell.configuration, base_path, flags_.scope, cell.suite);
+  for (const std::string& timer : floor.timers) {
+    if (std::ranges::count(cell.timers, timer) == 0) cell.timers.push_back(timer);
+  }
   hold_settings(cell.settings, floor.settings, workload);
   note_looser_defaults(cell, base_path);
   if (cell.harness != floor.harness) {

@@ -34,8 +34,8 @@ class BasePolicy {
   void report_to(RunFacts& run) const;
 
  private:
-  [[nodiscard]] Cell floor_for(const Configuration& row, const std::string& base_path,
-                               const Scope& flags) const;
+  [[nodiscard]] Cell floor_for(const Configuration& row, const std::string& base_path, const Scope& flags,
+                               const std::optional<Suite>& suite = {}) const;
   void hold_settings(RowSettings& asked, const RowSettings& floor, const std::string& workload);
   void hold_thresholds(Thresholds& asked, const Thresholds& floor, const std::string& workload);
   void note_looser_defaults(const Cell& cell, const std::string& base_path);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gate/config/settings.hpp"
+#include "gate/config/suite.hpp"
 
 namespace kernel_gate {
 
@@ -49,12 +50,17 @@ struct Scope {
   SettingsLayer settings;
   std::vector<Override> overrides;
   std::optional<Harness> harness;
-  std::vector<Located> paths;  ///< Patterns of the files that can affect it. Empty: any file can.
+  std::vector<Located> paths;       ///< Patterns of the files that can affect it. Empty: any file can.
+  std::vector<std::string> timers;  ///< A library's own, by their dotted names.
 };
 
 struct WorkloadEntry {
-  Located path;
+  Located path;  ///< For a suite whose files are found only when it runs, "pytest" or its module.
   Scope scope;
+  std::optional<Suite> suite;
+
+  /// Whether a row of this file may come from it.
+  [[nodiscard]] bool covers(const std::string& file) const;
 };
 
 /// The configuration file, or the command line in the same form.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <set>
@@ -192,20 +193,63 @@ Keys scope_keys(Scope& scope) {
   };
   Keys keys{{"overrides", items_into(scope.overrides, read_override)},
             {"harness", into(scope.harness, harness)},
-            {"paths", into(scope.paths, read_path_patterns)}};
+            {"paths", into(scope.paths, read_path_patterns)},
+            {"timers", words_into(scope.timers, "benchmarks.utils.time_kernel", read_timer)}};
   keys.merge(axis_keys(scope.axes));
   keys.merge(settings_keys(scope.settings));
   return keys;
 }
 
+void read_suite(const Node& command, const std::string& directory, WorkloadEntry& entry) {
+  const Axes& axes = entry.scope.axes;
+  if (!entry.path.value.empty() || !axes.cases.empty() || !axes.runtimes.empty() || !axes.dtypes.empty() ||
+      !axes.batch_sizes.empty()) {
+    command.refuse(
+        "a command has its own files and sweep. Remove 'path', 'cases', 'runtimes', 'dtypes' and "
+        "'batch_sizes' "
+        "beside it.");
+  }
+  std::vector<std::string> words;
+  if (command.kind != Node::Kind::list) words = split_command(command);
+  for (const Node& word : command.children) words.push_back(word.text);
+  TypedCommand typed = read_command(std::move(words), command);
+  if (!typed.python.empty())
+    command.refuse(
+        fmt::format("start the command with 'python' or 'pytest', and set 'python: {}'.", typed.python));
+  typed.suite.directory = directory == "." ? "" : directory;
+  if (typed.target.ends_with(".py")) {
+    typed.target = read_repository_path({.kind = Node::Kind::scalar,
+                                         .where = command.where,
+                                         .text = std::filesystem::path(directory) / typed.target});
+  }
+  entry.path = {typed.target, command.where};
+  entry.suite = std::move(typed.suite);
+}
+
+bool looks_like_command(const std::string& text) {
+  const std::string first = text.substr(0, text.find(' '));
+  return first == "pytest" || (first != text && (first == "python" || first == "python3"));
+}
+
 WorkloadEntry read_workload(const Node& node) {
   WorkloadEntry entry;
   const auto path = [](const Node& value) { return Located{read_repository_path(value), value.where}; };
-  if (node.kind == Node::Kind::scalar) return {.path = path(node)};
+  if (node.kind == Node::Kind::scalar) {
+    if (!looks_like_command(node.scalar("kernels/attention.py"))) return {.path = path(node)};
+    read_suite(node, "", entry);
+    return entry;
+  }
+  std::optional<Node> command;
+  std::string directory;
   Keys keys = scope_keys(entry.scope);
   keys["path"] = into(entry.path, path);
+  keys["command"] = [&](const Node& value) { command = value; };
+  keys["directory"] = into(directory, read_repository_path);
   read_map(node, keys, "path: kernels/attention.py");
-  if (entry.path.value.empty()) node.refuse("this workload has no file. Add 'path: kernels/attention.py'.");
+  if (command) read_suite(*command, directory, entry);
+  if (entry.path.value.empty())
+    node.refuse("this workload has no file. Add 'path: kernels/attention.py' or 'command: python bench.py'.");
+  if (!command && !directory.empty()) node.refuse("'directory' is where a 'command' starts. Remove it.");
   return entry;
 }
 
@@ -229,6 +273,10 @@ int read_explained_rows(const Node& node) {
 void require_known_cases(const Config& config) {
   std::vector<const Scope*> scopes{&config.scope};
   for (const WorkloadEntry& workload : config.workloads) scopes.push_back(&workload.scope);
+  // The calls of a suite get their names when it runs.
+  if (std::ranges::any_of(config.workloads,
+                          [](const WorkloadEntry& entry) { return entry.suite.has_value(); }))
+    return;
   std::set<std::string_view> names;
   for (const Scope* scope : scopes) {
     // An executable names further cases when it runs.

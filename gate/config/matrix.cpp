@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "gate/result/usage_error.hpp"
+#include "gate/system/files.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -19,7 +22,7 @@ Scopes scopes_of(const WorkloadEntry& workload, const Scope& file, const Scope& 
                                          : Scopes{&flags, &file, &workload.scope};
 }
 
-Axes effective_axes(const Scopes& scopes) {
+Axes effective_axes(const WorkloadEntry& workload, const Scopes& scopes) {
   Axes axes{.cases = {Case{}},
             .runtimes = {{default_runtime, "the default runtime"}},
             .dtypes = {"float32"},
@@ -30,13 +33,15 @@ Axes effective_axes(const Scopes& scopes) {
     if (!values.empty()) axis = values;
   };
   for (const Scope* scope : scopes) {
+    take(axes.threads, scope->axes.threads);
+    if (scope->axes.device) axes.device = scope->axes.device;
+    if (workload.suite) continue;  // It has a sweep of its own.
     take(axes.cases, scope->axes.cases);
     take(axes.runtimes, scope->axes.runtimes);
     take(axes.dtypes, scope->axes.dtypes);
     take(axes.batch_sizes, scope->axes.batch_sizes);
-    take(axes.threads, scope->axes.threads);
-    if (scope->axes.device) axes.device = scope->axes.device;
   }
+  if (workload.suite && !workload.suite->variant().empty()) axes.cases = {{workload.suite->variant()}};
   return axes;
 }
 
@@ -55,10 +60,13 @@ bool is_invoked(const Configuration& row) {
   });
 }
 
-/// An executable's rows are named CASE/BENCHMARK, where a benchmark's name may have further parts.
+/// An executable's rows are named CASE/BENCHMARK, where a benchmark's name may have further parts. A
+/// suite's start with the test or the function.
 bool belongs_to_case(const Configuration& row, const std::optional<std::string>& name) {
-  return row.case_name == name ||
-         (name && row.case_name && is_invoked(row) && row.case_name->starts_with(*name + "/"));
+  if (row.case_name == name) return true;
+  if (!name || !row.case_name || !row.case_name->starts_with(*name)) return false;
+  const char next = row.case_name->at(name->size());
+  return row.is_of_suite() ? mentions(" [:", {&next, 1}) : is_invoked(row) && next == '/';
 }
 
 bool matches(const Axes& when, const Configuration& row) {
@@ -66,6 +74,7 @@ bool matches(const Axes& when, const Configuration& row) {
     return values.empty() || std::ranges::find(values, value, projection) != values.end();
   };
   const auto names_case = [&](const Case& named) { return belongs_to_case(row, named.name); };
+  if (row.is_of_suite() && (!when.dtypes.empty() || !when.batch_sizes.empty())) return false;
   return (when.cases.empty() || std::ranges::any_of(when.cases, names_case)) &&
          allows(when.runtimes, row.runtime, &Located::value) &&
          allows(when.dtypes, row.dtype, std::identity()) &&
@@ -79,6 +88,7 @@ void apply_scopes(Cell& cell, const Scopes& scopes, Precedence precedence) {
   for (const Scope* scope : scopes) {
     cell.harness = scope->harness.value_or(cell.harness);
     if (!scope->paths.empty()) cell.paths = scope->paths;
+    cell.timers.insert(cell.timers.end(), scope->timers.begin(), scope->timers.end());
     layers.push_back(&scope->settings);
     for (const Override& entry : scope->overrides) {
       if (matches(entry.when, cell.configuration)) layers.push_back(&entry.settings);
@@ -105,7 +115,9 @@ void multiply(std::vector<Cell>& cells, const std::vector<Value>& values, Set se
 
 /// Those that were asked for and can open the file. If none can, a file that is not Python gets its usual
 /// one.
-std::vector<std::string> runtimes_for(const Located& path, const std::vector<Located>& asked) {
+std::vector<std::string> runtimes_for(const WorkloadEntry& workload, const std::vector<Located>& asked) {
+  if (workload.suite) return {workload.suite->is_pytest ? pytest_runtime : script_runtime};
+  const Located& path = workload.path;
   std::vector<std::string> runtimes;
   for (const Located& runtime : asked) {
     if (traits_of(runtime.value).opens(path.value)) runtimes.push_back(runtime.value);
@@ -140,17 +152,18 @@ void choose_device(Cell& cell, Device asked, Device declared, const std::functio
 
 std::vector<Cell> expand_workload(const WorkloadEntry& workload, const Scopes& scopes,
                                   const std::function<bool()>& has_gpu) {
-  const Axes axes = effective_axes(scopes);
-  std::vector<Cell> cells{
-      {.configuration = {.workload = workload.path.value}, .workload_where = workload.path.where}};
+  const Axes axes = effective_axes(workload, scopes);
+  std::vector<Cell> cells{{.configuration = {.workload = workload.path.value},
+                           .workload_where = workload.path.where,
+                           .suite = workload.suite}};
   multiply(cells, axes.cases, [](Cell& cell, const Case& value) {
     cell.configuration.case_name = value.name;
     cell.arguments = value.arguments;
   });
-  multiply(cells, runtimes_for(workload.path, axes.runtimes), [&](Cell& cell, const std::string& value) {
+  multiply(cells, runtimes_for(workload, axes.runtimes), [&](Cell& cell, const std::string& value) {
     cell.configuration.runtime = value;
     choose_device(cell, *axes.device, workload.scope.axes.device.value_or(Device::automatic), has_gpu);
-    if (!traits_of(value).opens(workload.path.value))
+    if (!workload.suite && !traits_of(value).opens(workload.path.value))
       cell.refusal = fmt::format("`{}` takes only {} files", value, traits_of(value).suffixes);
   });
   multiply(cells, axes.dtypes,
@@ -163,24 +176,58 @@ std::vector<Cell> expand_workload(const WorkloadEntry& workload, const Scopes& s
 
 }  // namespace
 
+bool WorkloadEntry::covers(const std::string& file) const {
+  if (file == path.value) return true;
+  if (!suite || path.value.ends_with(".py")) return false;
+  if (!suite->is_pytest) {
+    const std::string module = "/" + replace_all(suite->module, ".", "/");
+    return ("/" + file).ends_with(module + ".py") || ("/" + file).ends_with(module + "/__main__.py");
+  }
+  // Without a path among its arguments, pytest looks everywhere.
+  bool has_path = false;
+  std::string_view before;
+  for (const std::string& word : suite->arguments) {
+    const bool may_be_value = std::exchange(before, word).starts_with('-');
+    if (word.starts_with('-')) continue;
+    fs::path target = (fs::path(suite->directory) / word.substr(0, word.find("::")) / "").lexically_normal();
+    if (target == "." || is_within(file, target.parent_path())) return true;
+    has_path = has_path || !may_be_value;
+  }
+  const std::string name = fs::path(file).filename();
+  return !has_path && (name.starts_with("test_") || name.ends_with("_test.py"));
+}
+
 std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& flags) {
   if (flags.workloads.empty()) return file.workloads;
   std::vector<WorkloadEntry> selected;
   for (const WorkloadEntry& named : flags.workloads) {
-    const std::size_t before = selected.size();
-    std::ranges::copy_if(file.workloads, std::back_inserter(selected),
-                         [&](const WorkloadEntry& entry) { return entry.path.value == named.path.value; });
-    if (selected.size() == before) selected.push_back(named);
+    std::vector<WorkloadEntry> entries;
+    for (WorkloadEntry entry : file.workloads) {
+      if (!entry.covers(named.path.value) || (named.suite && !entry.suite)) continue;
+      if (entry.suite) entry.path = named.path;
+      entries.push_back(std::move(entry));
+    }
+    if (named.suite) {
+      const auto same = std::ranges::find(entries, named.suite, &WorkloadEntry::suite);
+      const Scope scope = same != entries.end() ? same->scope
+                          : entries.empty()     ? Scope{}
+                                                : entries.front().scope;
+      entries = {{named.path, scope, named.suite}};
+    }
+    if (entries.empty()) entries = {named};
+    selected.insert(selected.end(), entries.begin(), entries.end());
   }
   return selected;
 }
 
-const WorkloadEntry* find_entry(const Config& config, const Configuration& row) {
+const WorkloadEntry* find_entry(const Config& config, const Configuration& row,
+                                const std::optional<Suite>& suite) {
   std::vector<const WorkloadEntry*> entries;
   for (const WorkloadEntry& entry : config.workloads) {
-    if (entry.path.value == row.workload) entries.push_back(&entry);
+    if (entry.suite.has_value() != row.is_of_suite() || !entry.covers(row.workload)) continue;
+    entries.insert(suite && entry.suite == suite ? entries.begin() : entries.end(), &entry);
   }
-  if (entries.size() <= 1) return entries.empty() ? nullptr : entries.front();
+  if (entries.size() <= 1 || row.is_of_suite()) return entries.empty() ? nullptr : entries.front();
   const auto has_row = [&](const WorkloadEntry* entry) {
     const auto cells = expand_matrix({*entry}, config.scope, {}, [&] { return row.device == Device::cuda; });
     return std::ranges::any_of(cells, [&](Cell cell) {
@@ -199,7 +246,7 @@ Cell settle(const Configuration& row, const WorkloadEntry& workload, const Scope
   Cell cell{.configuration = row};
   const Scopes scopes = scopes_of(workload, file, flags, precedence);
   apply_scopes(cell, scopes, precedence);
-  for (const Case& known : effective_axes(scopes).cases) {
+  for (const Case& known : effective_axes(workload, scopes).cases) {
     if (belongs_to_case(row, known.name)) cell.arguments = known.arguments;
   }
   return cell;
@@ -210,7 +257,7 @@ std::vector<Cell> expand_matrix(const std::vector<WorkloadEntry>& workloads, con
                                 Precedence precedence) {
   double size = 0;
   for (const WorkloadEntry& workload : workloads) {
-    size += count_cells(effective_axes(scopes_of(workload, file, flags, precedence)));
+    size += count_cells(effective_axes(workload, scopes_of(workload, file, flags, precedence)));
     if (size > largest_matrix) {
       throw UsageError(
           fmt::format("{}: this workload brings the matrix to {} configurations, and the limit is {}. "

@@ -11,6 +11,27 @@ namespace kernel_gate {
 
 inline constexpr std::size_t largest_matrix = 2000;
 
+/// Finds one call of a timer again, in any run of its suite.
+struct CallPlace {
+  std::string test;  ///< pytest's id within the file; empty in a script.
+  std::string title;
+  int occurrence = 0;        ///< Among the calls with that test and title.
+  std::size_t position = 0;  ///< Among all the calls of a listing.
+
+  [[nodiscard]] bool names_same_call(const CallPlace& other) const {
+    return test == other.test && title == other.title && occurrence == other.occurrence;
+  }
+};
+
+/// What a suite's listing has shown of one row.
+struct SuiteCall {
+  Sides<std::optional<CallPlace>> places;
+  std::uint32_t seed = 0;           ///< For the suite's own code.
+  bool needs_earlier_calls = true;  ///< Whether the rows before it must each be called once.
+  bool holds_graph = false;         ///< Its inputs belong to a forward pass, and so cannot get other values.
+  bool is_graphed = false;          ///< The suite leaves the host's time out.
+};
+
 /// One configuration, with everything needed to run and judge it.
 struct Cell {
   Configuration configuration;
@@ -24,6 +45,9 @@ struct Cell {
   std::string
       head_inputs_from;  ///< Empty, or base's version of the workload in head's copy, for its make_inputs.
   std::string workload_where;
+  std::optional<Suite> suite;
+  std::vector<std::string> timers;
+  SuiteCall call;
 };
 
 /// The workloads named by flags, each with the file's settings for it; else those of the file.
@@ -33,7 +57,9 @@ std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& fl
 enum class Precedence { flags, file };
 
 /// The entry whose matrix has the row, where a file is listed more than once. Null if it is not listed.
-const WorkloadEntry* find_entry(const Config& config, const Configuration& row);
+/// `suite` is the command that the row came from, where that is known.
+const WorkloadEntry* find_entry(const Config& config, const Configuration& row,
+                                const std::optional<Suite>& suite = {});
 
 /// A cell with the settings that a row has under these scopes, whether or not their matrix has the row.
 Cell settle(const Configuration& row, const WorkloadEntry& workload, const Scope& file, const Scope& flags,

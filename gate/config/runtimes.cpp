@@ -25,7 +25,9 @@ const std::vector<RuntimeTraits>& all_runtimes() {
 
 std::vector<std::string_view> runtime_names() {
   std::vector<std::string_view> names;
-  for (const RuntimeTraits& runtime : all_runtimes()) names.push_back(runtime.name);
+  for (const RuntimeTraits& runtime : all_runtimes()) {
+    if (!runtime.runs_suites()) names.push_back(runtime.name);
+  }
   return names;
 }
 

@@ -18,6 +18,8 @@ struct RuntimeTraits {
 
   /// Whether its workloads are executables, which are started once for each sample.
   [[nodiscard]] bool invokes() const { return suffixes == "*"; }
+  /// Then a `command` chooses it, and `runtimes` cannot.
+  [[nodiscard]] bool runs_suites() const { return suffixes.empty(); }
   [[nodiscard]] bool opens(const std::string& path) const;
 };
 

@@ -35,7 +35,7 @@ std::string Historian::hardware(const store::Series& series, store::Id runner_id
 std::optional<double> Historian::cost(const store::Series& series, const store::Measurement& measurement) {
   const auto price = runner(measurement.runner).price_an_hour;
   if (!price || series.metric != MetricName::time || measurement.verdict == Verdict::skipped ||
-      !call_.viewer.token)
+      !call_.viewer.token || series.configuration.is_of_suite())
     return std::nullopt;
   return cost_of_a_million(measurement.seconds.head, series.configuration.batch_size, *price);
 }
@@ -48,6 +48,10 @@ const store::Measurement* latest_in(const Chain& chain) {
 
 std::string confirming_command(const store::Series& series, const Sides<std::string>& ends) {
   const Configuration& row = series.configuration;
+  if (row.is_of_suite()) {
+    return fmt::format("kernel-gate run --base {} --head {} --filter={}", ends.base.substr(0, 12),
+                       ends.head.substr(0, 12), shell_word(row.key()));
+  }
   return fmt::format(
       "kernel-gate run --base {} --head {} --workload={} --runtimes={} --dtypes={} --batch-sizes={} "
       "--threads={} --device={}{}",

@@ -37,8 +37,10 @@ std::string describe_axes(const store::Series& series, const std::string& hardwa
   const Configuration& row = series.configuration;
   const std::string metric = series.metric == MetricName::time ? ", host time" : ", device time";
   return fmt::format(
-      "{}batch {}, {}, {}, {}, {}{}", row.case_name ? *row.case_name + ", " : "", row.batch_size, row.runtime,
-      row.dtype, format_count(static_cast<std::size_t>(row.threads), "thread"),
+      "{}{}, {}, {}{}", row.case_name ? *row.case_name + ", " : "",
+      row.is_of_suite() ? row.runtime
+                        : fmt::format("batch {}, {}, {}", row.batch_size, row.runtime, row.dtype),
+      format_count(static_cast<std::size_t>(row.threads), "thread"),
       hardware.empty() ? name_of(row.device) : hardware, row.device == Device::cuda ? metric : "");
 }
 

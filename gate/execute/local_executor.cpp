@@ -8,6 +8,8 @@
 #include "gate/check/first_calls.hpp"
 #include "gate/check/later_calls.hpp"
 #include "gate/check/shared_inputs.hpp"
+#include "gate/check/suite_files.hpp"
+#include "gate/check/suite_rows.hpp"
 #include "gate/execute/executor.hpp"
 #include "gate/measure/forked_pairs.hpp"
 #include "gate/measure/sampling.hpp"
@@ -112,11 +114,25 @@ class Execution {
     return gpu.get().name.has_value();
   }
 
-  /// All at first, so that a missing package ends the run before anything is compiled.
-  void start_servers(LazyGpu& gpu) {
+  void rule_out_unrunnable(LazyGpu& gpu) {
     for (Job& job : roster_.jobs) {
       if (job.is_runnable()) rule_out_if_unrunnable(job, workspace_, gpu, run_.machine);
     }
+  }
+
+  void list_suites(LazyGpu& gpu) {
+    rule_out_unrunnable(gpu);
+    find_suite_files(roster_, workspace_, *servers_, run_.seed);
+    lend_workloads(roster_, workspace_);
+    list_suite_rows(
+        roster_, [this](Job& job) { selection_.resettle(job); }, workspace_, *servers_, progress_);
+    selection_.narrow_suites(roster_);
+    run_.machine.gpu.reset();  // A suite may have turned out not to use it.
+  }
+
+  /// All at first, so that a missing package ends the run before anything is compiled.
+  void start_servers(LazyGpu& gpu) {
+    rule_out_unrunnable(gpu);
     progress_.stage(fmt::format("Checking {}", format_count(roster_.jobs.size(), "configuration")));
     for (const JobGroup& group : roster_.groups()) {
       on_both_sides([&](Side side) {
@@ -136,7 +152,7 @@ class Execution {
 
   void measure(LazyGpu& gpu) {
     Servers& servers = *servers_;
-    lend_workloads(roster_, workspace_);
+    list_suites(gpu);
     start_servers(gpu);
     list_command_rows(
         roster_, [this](Job& job) { selection_.resettle(job); }, workspace_, servers, run_.seed, progress_);
@@ -172,7 +188,7 @@ class Execution {
     selection_.report_to(run_);
     find_shared_inputs(roster_, workspace_);
     find_evaded_rows(roster_, workspace_, task_);
-    run_.workload_changes = std::move(roster_.workload_changes);
+    for (const auto& [path, change] : roster_.workload_changes) run_.workload_changes.push_back(change);
     for (Job& job : roster_.jobs) run_.rows.push_back(finished_row(job, run_));
     run_.duration_seconds = running_.seconds();
     if (servers_ && task_.timing)

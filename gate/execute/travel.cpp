@@ -71,8 +71,9 @@ FIELDS(ThresholdLayer, band, block_above, probability)
 FIELDS(SettingsLayer, thresholds, time, device_time, metrics, outputs, already_broken, memory, memory_band,
        rtol, atol, timeout, min_pairs, long_run, cold_l2, device_timer)
 FIELDS(Override, when, settings, where)
-FIELDS(Scope, axes, settings, overrides, harness, paths)
-FIELDS(WorkloadEntry, path, scope)
+FIELDS(Scope, axes, settings, overrides, harness, paths, timers)
+FIELDS(Suite, is_pytest, module, arguments, environment, directory)
+FIELDS(WorkloadEntry, path, scope, suite)
 FIELDS(Config, scope, workloads, refs, python, side_python, budget, parallel, explain, max_file_size, strict,
        accept_label, build, build_timeout, python_path, shared_modules, shared_files, preload)
 FIELDS(SandboxLimits, memory_bytes, disk_bytes, processes)

@@ -120,6 +120,10 @@ class Merger {
         throw UsageError(fmt::format("{} brings the rows past the limit of {}.", file, most_rows));
       merged_.rows.push_back(std::move(row));
     } else if (!was_left_out(row)) {
+      // Every shard lists a suite, and so finds it broken.
+      if (row.configuration.is_of_suite() && row.status != Status::measured &&
+          row.status == merged_.rows[index].status)
+        return;
       if (!was_left_out(merged_.rows[index])) {
         throw UsageError(
             fmt::format("{} and {} both measured '{}'. Split the rows between them with --shard.",

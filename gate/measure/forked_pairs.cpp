@@ -46,6 +46,7 @@ void ForkedPair::prepare(Side side, const RowPair& pair, bool is_new) {
     worker.load(job.path[side], job.cell, seed_, {.all_cores = options_.all_cores});
   }
   if (job.is_invoked()) return;
+  if (job.cell.suite) worker.suite().reach(job.cell);  // Its kernels must be imported before they can forget.
   if (pair.is_confirming && job.sides_tuned_apart) worker.forget_tuning();
   worker.make_inputs(job.cell);
   worker.prepare_timing(job.preparation);

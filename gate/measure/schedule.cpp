@@ -103,8 +103,8 @@ std::optional<Turn> Schedule::take_from_round() {
     turn.is_alone = lanes_ == 1 || std::ranges::any_of(turn.jobs, &Job::needs_whole_machine);
     if (turn.is_alone && running_ > 0) return std::nullopt;
     round_.pop_front();
-    // What a row leaves in the allocator must not always meet the same next row.
-    std::ranges::shuffle(turn.jobs, random_);
+    // What a row leaves in the allocator must not always meet the same next row. A suite has its own order.
+    if (!turn.jobs.front()->cell.suite) std::ranges::shuffle(turn.jobs, random_);
     turn.seed = static_cast<std::uint32_t>(random_());
     return turn;
   }

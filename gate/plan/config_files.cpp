@@ -104,7 +104,13 @@ Policy enforced_policy(const BaseConfig& base, const Config& head, RunFacts& run
 Config rooted_flags(const Git& repository, const Request& request) {
   Config flags = request.flags;
   for (WorkloadEntry& workload : flags.workloads) {
+    if (workload.suite && workload.suite->directory.empty()) {
+      const fs::path directory =
+          fs::weakly_canonical(request.directory).lexically_relative(repository.root());
+      if (directory != ".") workload.suite->directory = directory;
+    }
     const fs::path typed = workload.path.value;
+    if (workload.suite && typed.extension() != ".py") continue;
     const bool from_root =
         !entry_exists(request.directory / typed) && entry_exists(repository.root() / typed);
     const auto path =

@@ -1,5 +1,6 @@
 #include "gate/plan/saved_policy.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -53,7 +54,11 @@ void hold_result_to_base(Record& record, const Git& repository, const Request& r
        expand_matrix(base.config->workloads, base.config->scope, {}, [] { return false; })) {
     Configuration wanted = cell.configuration;
     if (!cell.needs_gpu) wanted.device = Device::automatic;
-    if (keys.contains(wanted.key())) continue;
+    const WorkloadEntry entry{.path = {wanted.workload}, .suite = cell.suite};
+    const auto is_its_row = [&](const MeasuredRow& row) {
+      return row.configuration.is_of_suite() && entry.covers(row.configuration.workload);
+    };
+    if (keys.contains(wanted.key()) || (cell.suite && std::ranges::any_of(run.rows, is_its_row))) continue;
     run.rows.push_back({{.configuration = cell.configuration,
                          .status = Status::removed,
                          .cause = "Base gates this row, and the result lacks it"}});

@@ -10,6 +10,9 @@
 // What ran, and where.
 namespace kernel_gate {
 
+inline constexpr const char* script_runtime = "script";
+inline constexpr const char* pytest_runtime = "pytest";
+
 /// One cell of the matrix.
 struct Configuration {
   std::string workload;  ///< Relative to the repository's root.
@@ -20,6 +23,8 @@ struct Configuration {
   int threads = 1;
   Device device = Device::cpu;
 
+  /// Whether it comes from a user's own benchmark, which chooses its dtypes and sizes itself.
+  [[nodiscard]] bool is_of_suite() const { return runtime == script_runtime || runtime == pytest_runtime; }
   /// Stable across runs, and different for any two configurations.
   [[nodiscard]] std::string key() const;
 };

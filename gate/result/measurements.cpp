@@ -16,8 +16,9 @@ bool is_more_memory(const Sides<double>& bytes, double band_bytes) {
 }  // namespace
 
 std::string Configuration::key() const {
-  return fmt::format("{}{} {} {} batch={} threads={} {}", workload, case_name ? "[" + *case_name + "]" : "",
-                     runtime, dtype, batch_size, threads, name_of(device));
+  return fmt::format("{}{} {}{} threads={} {}", workload, case_name ? "[" + *case_name + "]" : "", runtime,
+                     is_of_suite() ? "" : fmt::format(" {} batch={}", dtype, batch_size), threads,
+                     name_of(device));
 }
 
 std::int64_t Readings::calls() const {

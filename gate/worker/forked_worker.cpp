@@ -84,9 +84,9 @@ void ForkedWorker::load(const std::string& path, const Cell& cell, std::uint32_t
                                             {"empty_caches", options.has_empty_caches},
                                             {"all_cores", options.all_cores},
                                             {"flat_results", cell.compares_runtimes}});
-  has_before_call_ = reply.at("has_before_call");
   compiles_ = reply.at("compiles");
   reply.at("import_seconds").get_to(import_seconds_);
+  if (cell.suite) suite_.open(cell);
 }
 
 void ForkedWorker::make_inputs(const Cell& cell) {
@@ -96,14 +96,17 @@ void ForkedWorker::make_inputs(const Cell& cell) {
 
 void ForkedWorker::make_raw_inputs(const Cell& cell, const InputOptions& options) {
   settings_ = cell.settings;
-  request("make_inputs", {{"do", "make_inputs"},
-                          {"key", cell.configuration.key()},
-                          {"batch_size", cell.configuration.batch_size},
-                          {"dtype", cell.configuration.dtype},
-                          {"arguments", Json::parse(cell.arguments)},
-                          {"inputs_from", launcher().side == Side::head ? cell.head_inputs_from : ""},
-                          {"other_draw", options.is_other_draw},
-                          {"rehearses", options.rehearses}});
+  if (cell.suite) suite_.reach(cell);
+  const Json reply =
+      request("make_inputs", {{"do", "make_inputs"},
+                              {"key", cell.configuration.key()},
+                              {"batch_size", cell.configuration.batch_size},
+                              {"dtype", cell.configuration.dtype},
+                              {"arguments", Json::parse(cell.arguments)},
+                              {"inputs_from", launcher().side == Side::head ? cell.head_inputs_from : ""},
+                              {"other_draw", options.is_other_draw},
+                              {"rehearses", options.rehearses}});
+  has_before_call_ = reply.at("has_before_call");
 }
 
 void ForkedWorker::adapt() {

@@ -12,6 +12,7 @@
 #include "gate/system/affinity.hpp"
 #include "gate/worker/block_timer.hpp"
 #include "gate/worker/invocation.hpp"
+#include "gate/worker/suite_calls.hpp"
 #include "gate/worker/values.hpp"
 #include "gate/worker/worker_process.hpp"
 
@@ -56,6 +57,8 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
  public:
   using WorkerProcess::WorkerProcess;
 
+  SuiteCursor& suite() { return suite_; }
+  /// Of the row whose inputs it has.
   [[nodiscard]] bool has_before_call() const { return has_before_call_; }
   [[nodiscard]] std::int64_t calls_made() const { return calls_made_; }
   /// By module, after a `load` that watched files.
@@ -122,6 +125,7 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
  private:
   Values read_values(const nlohmann::json& message);
 
+  SuiteCursor suite_{*this};
   Cores cores_;
   std::map<std::string, Invocation> invocations_;
   std::map<std::string, double> import_seconds_;

@@ -148,7 +148,10 @@ void WorkerProcess::fail(Failure failure) const {
         sandbox->take_breach(failure.cause.find("No space left on device") != std::string::npos);
     if (breach) throw WorkerFailed(launcher_.side, {.cause = *breach, .check = Check::sandbox});
   }
-  // Paths become the user's own, and the shim's frames and the list of extension modules go.
+  throw WorkerFailed(launcher_.side, as_users_see_it(std::move(failure)));
+}
+
+Failure WorkerProcess::as_users_see_it(Failure failure) const {
   const std::string snapshot = launcher_.imports.snapshot.string() + "/";
   const std::string shim = fs::path(launcher_.server.arguments.back()).parent_path();
   std::vector<std::string> lines = split(replace_all(failure.log.substr(0, 16384), snapshot, ""), '\n');
@@ -160,7 +163,7 @@ void WorkerProcess::fail(Failure failure) const {
   constexpr std::size_t longest_cause = 240;
   failure.cause = replace_all(failure.cause, snapshot, "");
   if (failure.cause.size() > longest_cause) failure.cause = failure.cause.substr(0, longest_cause) + "...";
-  throw WorkerFailed(launcher_.side, std::move(failure));
+  return failure;
 }
 
 }  // namespace kernel_gate

@@ -28,6 +28,8 @@ class WorkerProcess {
   nlohmann::json request(std::string_view step, const nlohmann::json& message,
                          const std::vector<int>& descriptors = {});
   [[noreturn]] void fail(Failure failure) const;
+  /// Paths become the user's own, and the shim's frames and the list of extension modules go.
+  [[nodiscard]] Failure as_users_see_it(Failure failure) const;
 
   [[nodiscard]] pid_t id() const { return id_; }
   [[nodiscard]] bool is_alive() const { return !ended_; }

@@ -47,7 +47,9 @@ class Bisector {
     bisection_.steps.push_back(step_from(bisection_.range, whole));
     if (!metric_) return std::move(bisection_);
 
-    request_.flags.workloads = {{.path = {row.configuration.workload, "the slower row"}}};
+    std::vector<WorkloadEntry>& workloads = request_.flags.workloads;
+    workloads = {{.path = {row.configuration.workload, "the slower row"},
+                  .suite = workloads.empty() ? std::nullopt : workloads.front().suite}};
     search_commits(bisection_, [this](Sides<std::size_t> commits, bool may_be_last) {
       return take_step(commits, may_be_last);
     });

@@ -116,7 +116,8 @@ class Examination {
   [[nodiscard]] std::string list_workloads(const Git& repository) const {
     std::vector<std::string> paths;
     for (const WorkloadEntry& entry : config_.workloads) {
-      if (!config_.build && !entry_exists(root_ / entry.path.value))
+      const bool names_file = !entry.suite || entry.path.value.ends_with(".py");
+      if (names_file && !config_.build && !entry_exists(root_ / entry.path.value))
         throw UsageError(
             fmt::format("{}: there is no file {}. Check the path.", entry.path.where, entry.path.value));
       paths.push_back(entry.path.value);

@@ -41,9 +41,11 @@ struct Job {
   bool needs_own_process = false;    ///< The rows of its file leave state behind that breaks one of them.
   bool needs_whole_machine = false;  ///< Whether no other pair may run beside one of its own.
   TritonUse triton_use = TritonUse::none;
-  bool sides_tuned_apart = false;  ///< Triton's autotuner chose differently for them.
-  std::string baseline_runtime;    ///< Base's, if it is not the row's.
-  std::string benchmark;           ///< Its name in an executable's JSON; empty for the wall time.
+  bool sides_tuned_apart = false;      ///< Triton's autotuner chose differently for them.
+  std::string baseline_runtime;        ///< Base's, if it is not the row's.
+  std::string benchmark;               ///< Its name in an executable's JSON; empty for the wall time.
+  std::optional<std::size_t> command;  ///< Numbers a run's suites.
+  std::size_t pass = 0;                ///< A suite's rows share a process only if they share this.
   MeasuredRow row;
 
   [[nodiscard]] const std::string& runtime(Side side) const {

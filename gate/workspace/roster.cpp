@@ -42,15 +42,12 @@ class Lister {
     }
     if (keys_.empty()) {
       throw UsageError(
-          "Found no workload: a Python file that defines make_inputs(batch_size, dtype, device) and "
-          "run(*inputs). "
-          "`kernel-gate init` shows one; name yours with --workload FILE.");
+          "Found no workload. To gate a benchmark that you have, add its command, as in `-- python bench.py` "
+          "or "
+          "`-- pytest benchmarks`, or let `kernel-gate init` find it. Or write a Python file that defines "
+          "make_inputs(batch_size, dtype, device) and run(*inputs).");
     }
-    if (matches_ == 0) {
-      throw UsageError(fmt::format("--filter: no row's key contains '{}'. A key looks like '{}'.",
-                                   matrix_.filter, *keys_.begin()));
-    }
-    for (const auto& [path, change] : changed_workloads_) roster_.workload_changes.push_back(change);
+    if (matches_ == 0) refuse_filter(matrix_.filter, *keys_.begin());
     return std::move(roster_);
   }
 
@@ -88,24 +85,25 @@ class Lister {
   /// Null if the row is already there, or filtered out.
   Job* add(Cell cell) {
     const std::string key = cell.configuration.key();
-    if (!keys_.insert(key).second || !passes_filter(key)) return nullptr;
+    if (!keys_.insert(key).second || !passes_filter(cell)) return nullptr;
     ++matches_;
     const std::string& path = cell.configuration.workload;
     const auto renamed = changes_.renames.find(path);
     const std::string& base_path = renamed == changes_.renames.end() ? path : renamed->second;
     if (policy_ != nullptr)
-      policy_->enforce(cell, workspace_.has_workload(Side::base, base_path) ? base_path : "");
+      policy_->enforce(cell, cell.suite || workspace_.has_workload(Side::base, base_path) ? base_path : "");
     return &roster_.jobs.emplace_back(job_for(cell));
   }
 
-  [[nodiscard]] bool passes_filter(const std::string& key) const {
-    return key.find(matrix_.filter) != std::string::npos;
+  [[nodiscard]] bool passes_filter(const Cell& cell) const {
+    // A suite's rows are filtered once they are known.
+    return cell.suite || cell.configuration.key().find(matrix_.filter) != std::string::npos;
   }
 
   void add_from_head(const Cell& configured) {
     const Cell cell = at_head(configured);
     const std::string& path = cell.configuration.workload;
-    if (!workspace_.has_workload(Side::head, path) && !workspace_.has_workload(Side::base, path)) {
+    if (!has(Side::head, cell) && !has(Side::base, cell)) {
       throw UsageError(
           fmt::format("{}: there is no file {} at head or base. Check the path, which starts at the "
                       "repository's root. A file that git ignores must be made by `build:`.",
@@ -115,75 +113,44 @@ class Lister {
     head_workloads_.insert(path);
     Job* job = add(cell);
     if (job == nullptr) return;
-    if (workspace_.has_workload(Side::head, path)) {
-      choose_base_copy(*job);
+    if (has(Side::head, cell)) {
+      keep(*job);
     } else {
       mark_removed(*job);
     }
   }
 
-  void choose_base_copy(Job& job) {
-    const std::string& path = job.path.head;
-    const auto [line, is_new] = lines_.emplace(path, 1);
-    if (is_new) line->second = line_of_run(snapshots_.head.root / path);
+  void keep(Job& job) {
+    if (job.cell.suite) return;  // Its files are found later.
+    const auto [line, is_new] = lines_.emplace(job.path.head, 1);
+    if (is_new) line->second = line_of_run(snapshots_.head.root / job.path.head);
     job.row.line = line->second;
-
-    const auto renamed = changes_.renames.find(path);
-    WorkloadChange change{.workload = path};
-    if (renamed != changes_.renames.end()) {
-      change.edit = WorkloadEdit::renamed;
-      change.renamed_from = renamed->second;
-    } else if (!workspace_.has_workload(Side::base, path)) {
-      change.edit = WorkloadEdit::added;
-    } else if (!changes_.files.contains(path)) {
-      return;
-    }
-    // Head's copy of a model, or of what a build made, would be compared with itself.
-    const bool can_be_lent = snapshots_.head.has(path) && !is_self_contained(path);
-    change.head_copy_on_both_sides =
-        can_be_lent && (change.edit == WorkloadEdit::added || job.cell.harness == Harness::head);
-    // A file that is listed twice has one copy at base, so its first entry decides.
-    change = changed_workloads_.emplace(path, change).first->second;
-
-    if (!can_be_lent && change.edit == WorkloadEdit::added)
-      return job.give_up(Status::added, "Base has no such file");
-    if (!change.head_copy_on_both_sides) {
-      job.path.base = change.renamed_from.value_or(path);
-    } else {
-      job.base_copy =
-          change.edit == WorkloadEdit::added ? BaseCopy::heads_for_lack : BaseCopy::heads_by_choice;
-    }
-    if (change.edit != WorkloadEdit::added) return;
-    for (fs::path folder = fs::path(path).parent_path(); !folder.empty() && !base_has_files_in(folder);
-         folder = folder.parent_path())
-      job.lent_folder = folder;
+    choose_base_copy(job, workspace_, roster_);
   }
 
-  [[nodiscard]] bool base_has_files_in(const fs::path& folder) const {
-    return std::ranges::any_of(snapshots_.base.files,
-                               [&](const std::string& file) { return is_within(file, folder); });
+  [[nodiscard]] bool has(Side side, const Cell& cell) const {
+    const std::string& path = cell.configuration.workload;
+    return (cell.suite && !path.ends_with(".py")) || workspace_.has_workload(side, path);
   }
 
   /// A row of base's that head's file no longer has.
   void add_if_dropped(const Cell& cell) {
-    if (!workspace_.has_workload(Side::base, cell.configuration.workload)) return;
+    if (!has(Side::base, cell)) return;
     Job* job = add(at_head(cell));
     if (job == nullptr) return;
-    if (policy_ == nullptr || !workspace_.has_workload(Side::head, job->path.head)) {
+    if (policy_ == nullptr || !has(Side::head, job->cell)) {
       mark_removed(*job);
       return;
     }
     job->is_dropped_at_head = true;
-    choose_base_copy(*job);
+    keep(*job);
   }
 
   /// A row of base's that the flags do not select.
   void add_if_left_out(const Cell& cell) {
     Job job = job_for(at_head(cell));
     const std::string key = job.row.configuration.key();
-    if (!workspace_.has_workload(Side::base, cell.configuration.workload) ||
-        (keys_.contains(key) && passes_filter(key)))
-      return;
+    if (!has(Side::base, cell) || (keys_.contains(key) && passes_filter(job.cell))) return;
     job.give_up(
         Status::removed,
         "Base gates this row, and the step's inputs leave it out. To split the rows between jobs, use "
@@ -196,8 +163,7 @@ class Lister {
   void note_defaults_left_out() {
     std::vector<std::string> keys;
     for (const Cell& cell : cells_of(*matrix_.base, Side::base, {})) {
-      if (std::string key = at_head(cell).configuration.key();
-          !keys_.contains(key) && workspace_.has_workload(Side::base, cell.configuration.workload))
+      if (std::string key = at_head(cell).configuration.key(); !keys_.contains(key) && has(Side::base, cell))
         keys.push_back(std::move(key));
     }
     if (keys.empty()) return;
@@ -208,11 +174,11 @@ class Lister {
 
   void mark_removed(Job& job) {
     const std::string& path = job.path.head;
-    const bool has_file = workspace_.has_workload(Side::head, path);
+    const bool has_file = has(Side::head, job.cell);
     job.give_up(Status::removed,
                 has_file ? "Base gates this row, and head does not" : "Its workload file is gone at head");
     if (!has_file || !head_workloads_.contains(path))
-      changed_workloads_[path] = {.edit = WorkloadEdit::removed, .workload = path};
+      roster_.workload_changes[path] = {.edit = WorkloadEdit::removed, .workload = path};
   }
 
   const Matrix& matrix_;
@@ -226,11 +192,15 @@ class Lister {
   std::size_t matches_ = 0;  ///< Of `keys_`, those that pass the filter.
   std::map<std::string, int> lines_;
   std::set<std::string> head_workloads_;
-  std::map<std::string, WorkloadChange> changed_workloads_;
   Roster roster_;
 };
 
 }  // namespace
+
+void refuse_filter(const std::string& filter, const std::string& some_key) {
+  throw UsageError(
+      fmt::format("--filter: no row's key contains '{}'. A key looks like '{}'.", filter, some_key));
+}
 
 MeasuredRow blank_row(const Cell& cell) {
   return {{.configuration = cell.configuration,
@@ -241,14 +211,22 @@ MeasuredRow blank_row(const Cell& cell) {
 
 std::vector<JobGroup> Roster::groups(std::size_t first) {
   std::vector<JobGroup> groups;
-  std::map<std::tuple<std::string, std::string, std::string, Device, int>, std::size_t> index_by_process;
+  std::map<
+      std::tuple<std::string, std::string, std::string, Device, int, std::optional<std::size_t>, std::size_t>,
+      std::size_t>
+      index_by_process;
   for (Job& job : std::span(jobs).subspan(first)) {
     if (!job.is_runnable()) continue;
     const Configuration& row = job.cell.configuration;
     const auto [entry, is_new] = index_by_process.emplace(
-        std::tuple(job.path.base, job.path.head, row.runtime, row.device, row.threads), groups.size());
+        std::tuple(job.path.base, job.path.head, row.runtime, row.device, row.threads, job.command, job.pass),
+        groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(&job);
+  }
+  for (JobGroup& group : groups) {
+    std::ranges::stable_sort(
+        group, {}, [](const Job* job) { return job->cell.call.places.head.value_or(CallPlace{}).position; });
   }
   return groups;
 }
@@ -256,6 +234,42 @@ std::vector<JobGroup> Roster::groups(std::size_t first) {
 Roster list_rows(const Matrix& matrix, const Workspace& workspace, BasePolicy* policy,
                  const std::function<bool()>& has_gpu) {
   return Lister(matrix, workspace, policy, has_gpu).list();
+}
+
+void choose_base_copy(Job& job, const Workspace& workspace, Roster& roster) {
+  const std::string& path = job.path.head;
+  const auto renamed = workspace.changes.renames.find(path);
+  WorkloadChange change{.workload = path};
+  if (renamed != workspace.changes.renames.end()) {
+    change.edit = WorkloadEdit::renamed;
+    change.renamed_from = renamed->second;
+  } else if (!workspace.has_workload(Side::base, path)) {
+    change.edit = WorkloadEdit::added;
+  } else if (!workspace.changes.files.contains(path)) {
+    return;
+  }
+  // Head's copy of a model, or of what a build made, would be compared with itself.
+  const bool can_be_lent = workspace.snapshots.head.has(path) && !is_self_contained(path);
+  change.head_copy_on_both_sides =
+      can_be_lent && (change.edit == WorkloadEdit::added || job.cell.harness == Harness::head);
+  // A file that is listed twice has one copy at base, so its first entry decides.
+  change = roster.workload_changes.emplace(path, change).first->second;
+
+  if (!can_be_lent && change.edit == WorkloadEdit::added)
+    return job.give_up(Status::added, "Base has no such file");
+  if (!change.head_copy_on_both_sides) {
+    job.path.base = change.renamed_from.value_or(path);
+  } else {
+    job.base_copy = change.edit == WorkloadEdit::added ? BaseCopy::heads_for_lack : BaseCopy::heads_by_choice;
+  }
+  if (change.edit != WorkloadEdit::added) return;
+  const auto base_has_files_in = [&](const fs::path& folder) {
+    return std::ranges::any_of(workspace.snapshots.base.files,
+                               [&](const std::string& file) { return is_within(file, folder); });
+  };
+  for (fs::path folder = fs::path(path).parent_path(); !folder.empty() && !base_has_files_in(folder);
+       folder = folder.parent_path())
+    job.lent_folder = folder;
 }
 
 void lend_workloads(const Roster& roster, const Workspace& workspace) {

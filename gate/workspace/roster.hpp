@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "gate/config/base_policy.hpp"
@@ -12,7 +13,7 @@ namespace kernel_gate {
 /// The rows of a run.
 struct Roster {
   std::vector<Job> jobs;
-  std::vector<WorkloadChange> workload_changes;
+  std::map<std::string, WorkloadChange> workload_changes;  ///< By head's path.
   std::vector<std::string> notes;
   std::size_t comparisons_elsewhere = 0;  ///< Metrics that other shards measure.
 
@@ -27,6 +28,11 @@ MeasuredRow blank_row(const Cell& cell);
 /// `policy` is null unless base's configuration is binding. Throws UsageError if there is no row.
 Roster list_rows(const Matrix& matrix, const Workspace& workspace, BasePolicy* policy,
                  const std::function<bool()>& has_gpu);
+
+[[noreturn]] void refuse_filter(const std::string& filter, const std::string& some_key);
+
+/// Decides which copy of the job's file base runs, and notes in the roster what became of the file.
+void choose_base_copy(Job& job, const Workspace& workspace, Roster& roster);
 
 /// Copies head's workload files, and their new folders, into base, where base is to run them.
 void lend_workloads(const Roster& roster, const Workspace& workspace);

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "gate/result/usage_error.hpp"
 #include "gate/system/hash.hpp"
 #include "gate/system/path_pattern.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -62,12 +64,30 @@ void skip_untouched(Roster& roster, const Workspace& workspace, const std::vecto
   }
 }
 
+bool is_suite_to_list(const Job& job) {
+  return job.cell.suite && job.is_runnable();
+}
+
+/// This shard among those that share a suite's rows. Its index is 0 if it is not one of them.
+Shard shards_for(const Job& job, const Shard& shard, int gpu_shards) {
+  const int others = shard.count - gpu_shards;
+  if (job.cell.needs_gpu && gpu_shards > 0) return {std::max(0, shard.index - others), gpu_shards};
+  return {shard.index <= others ? shard.index : 0, others};
+}
+
+/// By its name alone, so that machines whose sweeps differ a little still agree on every other row.
+bool is_dealt_to(const Shard& shard, const Job& job) {
+  const auto hash = std::stoull(hash_text(key_on_any_device(job)).substr(0, 15), nullptr, 16);
+  return std::cmp_equal(hash % static_cast<unsigned>(shard.count), shard.index - 1);
+}
+
 /// `portable` is the same roster for a machine without a GPU, and alone decides the split.
 void keep_shard(Roster& roster, const Roster& portable, const Shard& shard, int gpu_shards, RunFacts& facts) {
   std::set<std::string> needing_gpu;
   std::set<std::pair<bool, std::string>>
       order;  // Skipped rows last, so that they do not unbalance the shards.
   for (const Job& job : portable.jobs) {
+    if (is_suite_to_list(job)) continue;
     order.emplace(!job.is_runnable(), key_on_any_device(job));
     if (job.cell.needs_gpu && gpu_shards > 0) needing_gpu.insert(key_on_any_device(job));
   }
@@ -83,6 +103,7 @@ void keep_shard(Roster& roster, const Roster& portable, const Shard& shard, int 
     deal += fmt::format("{} {}\n", index_by_key[key], key);
   }
   std::erase_if(roster.jobs, [&](const Job& job) {
+    if (is_suite_to_list(job)) return shards_for(job, shard, gpu_shards).index == 0;
     if (index_by_key.at(key_on_any_device(job)) == shard.index) return false;
     if (job.is_runnable()) roster.comparisons_elsewhere += job.cell.settings.metrics.size();
     return true;
@@ -104,7 +125,7 @@ void compare_with_baseline(Roster& roster, const std::string& baseline) {
     job.baseline_runtime = baseline;
     job.cell.compares_runtimes = true;
     const bool lacks_gpu = traits.device == Device::cuda && job.cell.configuration.device != Device::cuda;
-    if (!traits.opens(job.path.base) || lacks_gpu || traits.invokes() || job.is_invoked())
+    if (!traits.opens(job.path.base) || lacks_gpu || traits.invokes() || job.is_invoked() || job.cell.suite)
       job.cell.refusal = fmt::format("It cannot be compared with `{}`. Choose another --baseline", baseline);
   }
 }
@@ -143,11 +164,50 @@ Roster Selection::list_touched(const Workspace& workspace, std::optional<BasePol
 
 void Selection::resettle(Job& job) {
   const Configuration& row = job.cell.configuration;
-  const WorkloadEntry* entry = find_entry(matrix_.head, row);
+  const WorkloadEntry* entry = find_entry(matrix_.head, row, job.cell.suite);
   Cell cell = settle(row, entry != nullptr ? *entry : WorkloadEntry{}, matrix_.head.scope,
                      matrix_.flags.scope, Precedence::flags);
+  cell.suite = job.cell.suite;
   if (policy_) policy_->enforce(cell, job.path.base);
-  job.cell.settings.metrics = cell.settings.metrics;
+  job.cell.settings = cell.settings;
+  const MeasuredRow blank = blank_row(job.cell);
+  job.row.configuration = row;
+  job.row.on_changed_outputs = blank.on_changed_outputs;
+  job.row.on_already_broken = blank.on_already_broken;
+  job.row.on_more_memory = blank.on_more_memory;
+}
+
+void Selection::narrow_suites(Roster& roster) const {
+  // A row without a call stands for all those that its failure hides.
+  const auto is_call = [](const Job& job) { return job.cell.call.places.base || job.cell.call.places.head; };
+  const auto is_gated_by_base = [&](const Job& job) {
+    return policy_ && find_entry(*matrix_.base, job.cell.configuration) != nullptr;
+  };
+  const auto first_call = std::ranges::find_if(roster.jobs, is_call);
+  if (first_call == roster.jobs.end()) return;
+  const std::string some_key = first_call->cell.configuration.key();
+  std::erase_if(roster.jobs, [&](const Job& job) {
+    const Configuration& row = job.cell.configuration;
+    const bool hides_others = !is_call(job) && (!row.case_name || row.runtime != pytest_runtime);
+    return job.command && !hides_others && !is_gated_by_base(job) && !mentions(row.key(), matrix_.filter);
+  });
+  if (roster.jobs.empty() && !matrix_.shard) refuse_filter(matrix_.filter, some_key);
+  for (Job& job : roster.jobs) {
+    if (is_call(job) && !mentions(job.cell.configuration.key(), matrix_.filter))
+      job.give_up(Status::removed, "Base gates this row, and the step's inputs leave it out");
+  }
+  std::erase_if(roster.jobs, [&](const Job& job) {
+    if (!matrix_.shard || !is_call(job) ||
+        is_dealt_to(shards_for(job, *matrix_.shard, matrix_.gpu_shards), job))
+      return false;
+    if (job.is_runnable()) roster.comparisons_elsewhere += job.cell.settings.metrics.size();
+    return true;
+  });
+  if (std::cmp_greater(std::ranges::count_if(roster.jobs, &Job::is_runnable), largest_matrix)) {
+    throw UsageError(fmt::format(
+        "The benchmarks bring the rows past the limit of {}. Choose fewer with --filter, or use shards.",
+        largest_matrix));
+  }
 }
 
 void Selection::hold_budget(Timing& timing, std::size_t rows) {

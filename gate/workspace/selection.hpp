@@ -14,8 +14,10 @@ class Selection {
 
   /// Skips the rows whose `paths` match no changed file, and leaves out those of other shards.
   Roster list(const Workspace& workspace, const std::function<bool()>& has_gpu, RunFacts& facts);
-  /// Gives a row that has been renamed the metrics for its new name.
+  /// Gives a row that has been renamed the settings for its new name.
   void resettle(Job& job);
+  /// Applies the filter and the shard to the rows that suites turned out to have.
+  void narrow_suites(Roster& roster) const;
   void hold_budget(Timing& timing, std::size_t rows);
   /// Adds what base's configuration overruled.
   void report_to(RunFacts& facts) const;

@@ -132,7 +132,7 @@ class Repository:
     def _read_back(self, name, *arguments, cwd="."):
         saved = self.home / name
         saved.unlink(missing_ok=True)
-        run = self.gate(*arguments, "--json", saved, cwd=cwd)
+        run = self.gate(arguments[0], "--json", saved, *arguments[1:], cwd=cwd)
         if saved.exists():
             run.result = json.loads(saved.read_text())
         return run

@@ -51,8 +51,11 @@ def update(name: str, change: Callable[[bytes], bytes]) -> None:
     """For a file that both sides add to, one after the other. It starts empty."""
     path = Path(os.environ["KERNEL_GATE_ARTEFACTS"], name)
     with _locked(name):
-        content = change(path.read_bytes() if path.exists() else b"")
-        _make_whole(str(path), lambda target: Path(target).write_bytes(content))
+        write_whole(str(path), change(path.read_bytes() if path.exists() else b""))
+
+
+def write_whole(path: str, content: bytes) -> None:
+    _make_whole(path, lambda target: Path(target).write_bytes(content))
 
 
 @contextlib.contextmanager

@@ -52,7 +52,7 @@ class ForeignArray(GpuArray):
         dtype = kind if kind == "bool" else f"{kind}{bits}"
         super().__init__(dtype, shape, tensor.data + tensor.byte_offset, capsule)
         self._source = source
-        self._is_on_gpu = tensor.device_type in (_CUDA, _CUDA_MANAGED)
+        self.is_on_gpu = tensor.device_type in (_CUDA, _CUDA_MANAGED)
         self._item, self._steps = bits // 8, steps
         self._is_row_major = all(
             size <= 1 or step == usual for size, step, usual in zip(shape, steps, _row_major(shape))
@@ -105,7 +105,7 @@ class ForeignArray(GpuArray):
         return data
 
     def _copy(self, target: int, source: int, size: int) -> None:
-        if not self._is_on_gpu:
+        if not self.is_on_gpu:
             ctypes.memmove(target, source, size)
         elif size:
             cuda_driver.use_gpu()

@@ -7,9 +7,9 @@ import importlib.util
 import os
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
-from typing import Any
+from typing import Any, Callable
 
 
 def _is_within(path: str, folder: str) -> bool:
@@ -30,6 +30,7 @@ class OwnCodeFinder:
         self._reported: set[str] = set()
         self._search_path_as_given = list(sys.path)
         self._last_resort: str | None = None
+        self.after_import: Callable[[ModuleType], object] | None = None
 
     @property
     def snapshot(self) -> str:
@@ -81,7 +82,14 @@ class OwnCodeFinder:
             spec = self._redirect(spec)
         if spec is None:
             self._missing.add(name)
+        elif self.after_import is not None and type(spec.loader) is SourceFileLoader:
+            execute, after_import = spec.loader.exec_module, self.after_import
+            vars(spec.loader)["exec_module"] = lambda module: (execute(module), after_import(module))
         return spec
+
+    def is_own(self, file: str) -> bool:
+        """Whether it is in the snapshot, or in what the build installed."""
+        return any(_is_within(file, folder) for folder in (self._snapshot, *self._roots))
 
     def watch_files(self) -> None:
         """Slows every audited event down, so it is never on in a timed process."""

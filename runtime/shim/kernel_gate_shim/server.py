@@ -16,7 +16,8 @@ from .audit import AuditSession
 from .channel import Channel
 from .imports import OwnCodeFinder
 from .runtimes import Runtime
-from .worker import Session, work
+from .suites.session import SuiteSession
+from .worker import Session, answer
 
 _GATE_DESCRIPTOR = 3
 _ASK_NVML = "PYTORCH_NVML_BASED_CUDA_CHECK"
@@ -38,12 +39,17 @@ def _become_worker(request: dict[str, Any], descriptors: list[int], runtime: Run
         os.chdir(request["imports"]["snapshot"])
         finder = OwnCodeFinder(request["imports"])
         finder.install()
-        role = request["audit"]
-        work(Channel(socket), AuditSession(runtime, finder, role) if role else Session(runtime, finder))
+        channel = Channel(socket)
+        if runtime.runs_suite:
+            session: Session = SuiteSession(runtime, finder, channel)
+        else:
+            role = request["audit"]
+            session = AuditSession(runtime, finder, role) if role else Session(runtime, finder)
+        while True:
+            answer(channel, session, *channel.receive())
     except BaseException:
         traceback.print_exc()
         os._exit(1)
-    os._exit(0)
 
 
 def _reap(worker: int, ended: dict[int, int]) -> dict[str, Any]:

@@ -106,11 +106,7 @@ class Session:
         if not path.endswith(".py"):
             self._compile_seconds = time.monotonic() - start
         self._restore_settings = process_settings.restorer()
-        return {
-            "has_before_call": self._workload.before_call is not None,
-            "compiles": self._runtime.compiles,
-            "import_seconds": self._imports,
-        }
+        return {"compiles": self._runtime.compiles, "import_seconds": self._imports}
 
     def make_inputs(
         self,
@@ -135,24 +131,14 @@ class Session:
         functions, inputs = workload.with_inputs(
             batch_size, {"dtype": dtype, "device": self._device}, arguments
         )
-        self._program = Program(
-            functions.run,
-            functions.before_call,
-            functions.wait,
-            inputs,
-            dtype,
-            self._device,
-            self._threads,
-            artefacts.for_this_run(f"{key} {self._path} {inputs_from}"),
-            self._finder.snapshot,
-        )
+        self._program = self._program_of(functions, inputs, dtype, f"{key} {inputs_from}")
         start = time.monotonic()
         if self._runtime.compiles and self._rehearses and rehearses:
             # A fault of the workload's own gets a plain traceback this way, and a hang the shorter limit.
             with self._memory.leaving_out(), self._program.rehearsal(), watch_autocast() as self._autocast:
                 driving.finished(functions.run(*inputs))
         self._rehearsal_seconds = time.monotonic() - start
-        return {}
+        return {"has_before_call": functions.before_call is not None}
 
     def adapt(self, eagerly: bool) -> Reply:
         """`eagerly` leaves out compiling, capturing and autocast, for a reference in a wider dtype."""
@@ -170,10 +156,7 @@ class Session:
         return {}
 
     def release(self) -> Reply:
-        for name in ("_program", "_run"):
-            vars(self).pop(name, None)
-        self._result, self._bound_run, self._bound_prepare = None, None, None
-        self._autocast, self._saved, self._rewinders = set(), {}, []
+        self._drop_row()
         collector.collect()
         native.release_heap_padding()
         return {}
@@ -377,6 +360,18 @@ class Session:
     def _open(self, path: str) -> Workload:
         return self._runtime.open(path, self._finder)
 
+    def _program_of(self, functions: Workload, inputs: tuple[Any, ...], dtype: str, row: str) -> Program:
+        folder = artefacts.for_this_run(f"{row} {self._path}")
+        return Program(
+            *functions[1:], inputs, dtype, self._device, self._threads, folder, self._finder.snapshot
+        )
+
+    def _drop_row(self) -> None:
+        for name in ("_program", "_run"):
+            vars(self).pop(name, None)
+        self._result, self._bound_run, self._bound_prepare = None, None, None
+        self._autocast, self._saved, self._rewinders = set(), {}, []
+
     def _skips_runtime(self) -> bool:
         return self._is_eager_reference and (self._runtime.compiles or self._runtime.hides_lines)
 
@@ -406,24 +401,25 @@ class Session:
         self._runtime.configure(
             min(self._threads, torch.get_num_threads()) if torch else self._threads, self._device
         )
-        seed = (self._seed + step) % 2**32
+        self._seed_generators(self._seed + step)
+
+    def _seed_generators(self, seed: int) -> None:
+        seed %= 2**32
         random.seed(seed)
         self._runtime.seed(seed)
         if "numpy" in sys.modules:
             sys.modules["numpy"].random.seed(seed)
 
 
-def work(channel: Channel, session: Session) -> None:
+def answer(channel: Channel, session: Session, request: Reply, descriptors: list[int]) -> None:
     worker_id = os.getpid()
-    while True:
-        request, descriptors = channel.receive()
-        request.update(zip(("descriptor", "source"), descriptors))
-        try:
-            reply = getattr(session, request.pop("do"))(**request)
-        except BaseException as error:  # sys.exit() in a workload is its failure too.
-            reply = errors.describe(error)
-            with contextlib.suppress(Exception):
-                sys.stdout.flush()
-        if os.getpid() != worker_id:
-            return  # A child that the workload forked has come back through the shim.
-        channel.send(reply)
+    request.update(zip(("descriptor", "source"), descriptors))
+    try:
+        reply = getattr(session, request.pop("do"))(**request)
+    except BaseException as error:  # sys.exit() in a workload is its failure too.
+        reply = errors.describe(error)
+        with contextlib.suppress(Exception):
+            sys.stdout.flush()
+    if os.getpid() != worker_id:
+        os._exit(0)  # A child that the workload forked has come back through the shim.
+    channel.send(reply)

@@ -5,7 +5,7 @@ and make no CUDA call.
 
 The build reads two more lines from each module, so that the gate can plan without Python:
 
-    FILES = ".py .onnx"    the suffixes that it opens, or "*" for executables; default ".py"
+    FILES = ".py .onnx"    the suffixes that it opens, "*" for executables or "" for suites; default ".py"
     DEVICE = "cuda"        it needs a GPU; with "cpu", `device: auto` means the CPU
 """
 
@@ -35,6 +35,12 @@ class Runtime:
 
     fixes_threads = False
     """Whether another number of threads would make it compile again."""
+
+    runs_suite = False
+    """Whether its workloads are users' own benchmarks: see ../suites."""
+
+    runs_tests = False
+    """Whether those are pytest's."""
 
     def versions(self) -> dict[str, str]:
         return {}

@@ -1,0 +1,66 @@
+#include "gate/check/suite_baselines.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+constexpr std::array outsiders{"torch",  "pytorch", "torch-native", "torch_native", "huggingface", "hf",
+                               "cublas", "cudnn",   "cutlass",      "apex",         "numpy",       "scipy"};
+
+/// As a value of the sweep, or as a part of pytest's id.
+bool names(const std::string& row, std::string_view outsider) {
+  const std::string name = lower_case(row) + " ";
+  return mentions(name, fmt::format("={} ", outsider)) ||
+         std::ranges::any_of(std::array{"[{}]", "[{}-", "-{}-", "-{}]"}, [&](const char* form) {
+           return mentions(name, fmt::format(fmt::runtime(form), outsider));
+         });
+}
+
+/// Compiled code runs unseen, and pytest's fixtures are shared.
+bool may_reach_any_row(const std::string& file) {
+  return is_native_source(file) || fs::path(file).filename() == "conftest.py";
+}
+
+}  // namespace
+
+void skip_baselines(std::vector<Job>& rows, const Sides<Listing>& listings, const Workspace& workspace) {
+  const std::set<std::string>& changed = workspace.changes.files;
+  if (!workspace.sides_differ_in_files_alone() || workspace.has_build() ||
+      std::ranges::any_of(changed, may_reach_any_row))
+    return;
+  const auto is_apart = [&](const ListedCall* call) {
+    return call != nullptr && !call->trial.runs_library &&
+           std::ranges::none_of(call->trial.files,
+                                [&](const std::string& file) { return changed.contains(file); });
+  };
+  std::map<Job*, std::string_view> baselines;
+  for (const char* outsider : outsiders) {
+    // What comes before a script's first timer includes its imports, and so tells nothing.
+    const auto agrees = [&](const ListedCall& call) {
+      return !names(call.name, outsider) || is_apart(&call) ||
+             (call.place.position == 0 && call.place.test.empty());
+    };
+    if (!std::ranges::all_of(listings.base.calls, agrees) ||
+        !std::ranges::all_of(listings.head.calls, agrees))
+      continue;
+    for (Job& row : rows) {
+      const std::string name = row.cell.configuration.case_name.value_or("");
+      if (row.is_runnable() && names(name, outsider) && is_apart(listings.base.find(name)) &&
+          is_apart(listings.head.find(name)))
+        baselines[&row] = outsider;
+    }
+  }
+  if (std::ssize(baselines) == std::ranges::count_if(rows, &Job::is_runnable)) return;
+  for (const auto& [row, outsider] : baselines) {
+    row->give_up(
+        Status::untouched,
+        fmt::format("Its `{}` rows are skipped, since they run none of the repository's library", outsider));
+  }
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,237 @@
+"""A worker that runs a suite. It answers the gate's requests from inside the call of a timer."""
+
+from __future__ import annotations
+
+import contextlib
+import cProfile
+import importlib
+import os
+import sys
+import zlib
+from types import CodeType
+from typing import Any, Callable
+
+from .. import arrays, collector, driving
+from ..channel import Channel
+from ..imports import OwnCodeFinder
+from ..leaves import arrays_in
+from ..runtimes import Runtime
+from ..worker import Reply, Session, answer
+from ..workload import Workload
+from . import statements
+from .call_sites import CallSite, frames_from
+from .closures import Inputs
+from .script import run_script
+from .timer_call import TimerCall
+from .timers import Timers
+
+
+def _is_on_gpu(array: Any) -> bool:
+    return bool(array.is_cuda if arrays.is_tensor(array) else getattr(array, "is_on_gpu", False))
+
+
+class _Stop:
+    """The timer's call that the suite has stopped in."""
+
+    def __init__(self, call: TimerCall, site: CallSite, files: set[str]) -> None:
+        self.call, self.site, self.files = call, site, files
+        self.has_run = False
+        self.error: BaseException | None = None
+        self.restorers: list[Callable[[], None]] | None = None
+
+    def find_inputs(self) -> Inputs:
+        return Inputs(self.call, self._is_of_suite)
+
+    def _is_of_suite(self, code: CodeType) -> bool:
+        return code.co_filename in self.files or code.co_filename == statements.FILE_NAME
+
+
+class SuiteSession(Session):
+    _stop: _Stop
+
+    def __init__(self, runtime: Runtime, finder: OwnCodeFinder, channel: Channel) -> None:
+        super().__init__(runtime, finder)
+        self._channel = channel
+        self._wanted_test: str | None = None
+        self._test = ""
+        self._lists = False
+        self._failures: list[Reply] = []
+        self._profile: cProfile.Profile | None = None
+        self._has_stopped = False
+
+    def open_suite(
+        self,
+        arguments: list[str],
+        module: str,
+        directory: str,
+        environment: dict[str, str],
+        timers: list[str],
+        seed: int,
+    ) -> Reply:
+        """After `load`. The suite's own random numbers are the same in every process, and so are its rows."""
+        self._arguments, self._module, self._suite_seed = arguments, module, seed
+        self._file = os.path.join(self._finder.snapshot, self._path)
+        os.environ.update(environment, MPLBACKEND="Agg")
+        os.chdir(os.path.join(self._finder.snapshot, directory))
+        os.environ["PWD"] = os.getcwd()
+        self._timers = Timers(self._visit, timers, self._finder.snapshot, self._file)
+        self._timers.patch_loaded_modules()
+        self._finder.after_import = self._timers.patch
+        self._seed_suite("")
+        return {}
+
+    def list_test_files(self) -> Reply:
+        files = self._tests().run_tests(None, self._arguments, self, self._timers)
+        own = [os.path.relpath(file, self._finder.snapshot) for file in files]
+        return {"files": own, "failures": self._failures}
+
+    def next_timer(self, test: str | None, calls: bool, lists: bool) -> Reply:
+        """Starts the suite, and returns at its end. Further such requests reach `_visit`."""
+        self._wanted_test, self._lists = test, lists
+        try:
+            if self._runtime.runs_tests:
+                self._tests().run_tests(self._file, self._arguments, self, self._timers)
+            else:
+                run_script(self._file, self._module, self._arguments, self._timers)
+        finally:
+            self._take_files_that_ran()
+        return {"call": None, "failures": self._failures}
+
+    def try_call(self) -> Reply:
+        """Makes the one call that a listing gives each row."""
+        stop = self._stop
+        stop.has_run = True
+        try:
+            stop.call.prepare()
+            result = driving.finished(stop.call.run())
+            uses_gpu = "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized()
+            self._runtime.finish("cuda" if uses_gpu else "cpu")
+        except Exception as error:
+            stop.error = error
+            raise
+        finally:
+            files = self._take_files_that_ran()
+        inputs = stop.find_inputs()
+        found = inputs.arrays
+        with contextlib.suppress(Exception):
+            found += arrays_in(result)
+        return {
+            "is_on_gpu": any(map(_is_on_gpu, found)) if found else uses_gpu,
+            "holds_graph": inputs.holds_graph,
+            "runs_library": files is None or bool(files - stop.files),
+            "files": sorted(os.path.relpath(file, self._finder.snapshot) for file in stop.files),
+        }
+
+    def make_inputs(self, key: str, dtype: str, **_: Any) -> Reply:  # type: ignore[override]
+        stop = self._stop
+        stop.has_run = True
+        self.release()
+        self._start_step(1)
+        self._level_heap()
+        self._memory.start_row()
+        stop.call.prepare()
+        inputs = stop.find_inputs().by_name
+
+        def prepare(*_: Any) -> None:
+            stop.call.prepare()
+            if stop.call.set_up is not None:
+                inputs.update(stop.find_inputs().by_name)
+
+        prepares = bool(stop.call.gradients_of or stop.call.set_up)
+        self._program = self._program_of(
+            Workload(dict, stop.call.run, prepare if prepares else None), (inputs,), dtype, key
+        )
+        return {"has_before_call": prepares}
+
+    def write_inputs(self, values: list[dict[str, Any]], are_new: bool, descriptor: int) -> Reply:
+        if self._stop.restorers is None:  # The rest of the suite must find its own values.
+            self._stop.restorers = self._program.restorers()
+        return super().write_inputs(values, are_new, descriptor)
+
+    def wants_test(self, name: str) -> bool:
+        if self._wanted_test not in (None, name):
+            return False
+        self._test = name
+        self._seed_suite(name)
+        self._watch_what_runs()
+        return True
+
+    def note_failure(self, test: str, failure: Reply) -> None:
+        self._failures.append({"test": test, **failure})
+
+    def _open(self, path: str) -> Workload:
+        return Workload(dict, dict)  # Each row brings its own functions.
+
+    @staticmethod
+    def _tests() -> Any:
+        return importlib.import_module(".tests", __package__)  # It needs pytest.
+
+    def _seed_suite(self, place: str) -> None:
+        """A row's inputs do not depend on which rows were measured before it."""
+        self._seed_generators(self._suite_seed + zlib.crc32(place.encode(errors="replace")))
+
+    def _watch_what_runs(self) -> None:
+        if self._lists:
+            self._take_files_that_ran()
+            self._profile = cProfile.Profile()
+            self._profile.enable()
+
+    def _take_files_that_ran(self) -> set[str] | None:
+        """Of the repository, since the suite left the last timer; None before the first."""
+        profile, self._profile = self._profile, None
+        if profile is None:
+            return None
+        profile.disable()
+        files = (getattr(entry.code, "co_filename", "") for entry in profile.getstats())
+        return {file for file in files if self._finder.is_own(file) and not file.endswith("conftest.py")}
+
+    def _visit(self, call: TimerCall) -> None:
+        site = CallSite(call, self._finder.snapshot, self._runtime.runs_tests)
+        stop = self._stop = _Stop(
+            call, site, {self._file, *(frame.f_code.co_filename for frame in site.frames)}
+        )
+        title = site.title()
+        if not self._has_stopped:
+            self._has_stopped = True
+            collector.freeze()  # Or each row would pay for walking all that the suite has imported.
+        description = {"test": self._test, "title": title, **(self._describe(stop) if self._lists else {})}
+        self._channel.send({"call": description, "failures": self._failures})
+        self._failures = []
+        request = self._serve()
+        self._wanted_test = request["test"]
+        for restore in stop.restorers or ():
+            restore()
+        self._drop_row()
+        del self._stop
+        self._seed_suite(f"{self._test} {title}")
+        if self._wanted_test not in (None, self._test):
+            self._tests().skip_test()
+        if call.caller is not None:  # pytest-benchmark cannot run under cProfile.
+            self._watch_what_runs()
+        if stop.error is not None:
+            raise stop.error
+        if request["calls"] and not stop.has_run:  # What follows may need its side effects.
+            call.prepare()
+            call.run()
+
+    def _describe(self, stop: _Stop) -> Reply:
+        lines = [
+            frame.f_lineno for frame in frames_from(sys._getframe()) if frame.f_code.co_filename == self._file
+        ]
+        return {
+            "details": stop.site.details([list(array.shape) for array in stop.find_inputs().arrays]),
+            "line": lines[0] if lines else 1,
+            "threads": stop.call.threads,
+            "is_graphed": stop.call.is_graphed,
+        }
+
+    def _serve(self) -> Reply:
+        """Answers requests, and returns the one that asks for the next timer."""
+        while True:
+            try:
+                request, descriptors = self._channel.receive()
+            except EOFError:  # The suite might catch it.
+                os._exit(0)
+            if request["do"] == "next_timer":
+                return request
+            answer(self._channel, self, request, descriptors)
