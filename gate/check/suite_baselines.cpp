@@ -10,7 +10,7 @@ namespace kernel_gate {
 namespace {
 
 constexpr std::array outsiders{"torch",  "pytorch", "torch-native", "torch_native", "huggingface", "hf",
-                               "cublas", "cudnn",   "cutlass",      "apex",         "numpy",       "scipy"};
+                               "cublas", "cudnn",   "pil", "opencv", "torchvision",      "apex",         "numpy",       "scipy"};
 
 /// As a value of the sweep, or as a part of pytest's id.
 bool names(const std::string& row, std::string_view outsider) {

@@ -52,7 +52,9 @@ Listing list_side(Side side, const Job& job, Servers& servers) {
   if (!worker) return listing;
   listing.failures.insert(worker->suite().failures().begin(), worker->suite().failures().end());
   try {
-    if (worker->is_alive()) listing.origins = worker->origins();
+    if (!worker->is_alive()) return listing;
+    listing.origins = worker->origins();
+    listing.preloadable = worker->suite().preloadable();
   } catch (const WorkerFailed& failed) {
     listing.failures.emplace("", failed.failure);
   }

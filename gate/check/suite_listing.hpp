@@ -16,6 +16,7 @@ struct Listing {
   std::vector<ListedCall> calls;
   std::map<std::string, TestFailure> failures;  ///< By test. The empty name stands for the whole file.
   Origins origins;
+  std::optional<std::set<std::string>> preloadable;  ///< See SuiteCursor.
   double seconds_of_calls = 0;
 
   /// Null if there is none.

@@ -145,9 +145,18 @@ void assign_passes(std::vector<Job>& rows) {
   }
 }
 
-std::vector<Job> rows_of(Job file, const Workspace& workspace, Servers& servers) {
+/// By runtime, what its servers are to import; empty once any suite objects.
+using Preloads = std::map<std::string, std::optional<std::set<std::string>>>;
+
+std::vector<Job> rows_of(Job file, const Workspace& workspace, Servers& servers, Preloads& preloads) {
   const OpenWatch watch = watch_ignored_files(workspace);
   const Sides<Listing> listings = list_calls(file, servers);
+  auto& modules = preloads.try_emplace(file.cell.configuration.runtime, std::in_place).first->second;
+  for (const Side side : both_sides) {
+    const auto& wanted = listings[side].preloadable;
+    if (!wanted) modules.reset();
+    if (modules && wanted) modules->insert(wanted->begin(), wanted->end());
+  }
   Sides<Origins> origins{listings.base.origins, listings.head.origins};
   watch.add_opened(origins.head.opened);
   check_origins(file, origins, workspace);
@@ -178,6 +187,7 @@ void list_suite_rows(Roster& roster, const std::function<void(Job&)>& resettle, 
                      Servers& servers, Progress& progress) {
   std::vector<Job> jobs;
   std::set<std::string> keys;
+  Preloads preloads;
   std::map<std::size_t, std::optional<Job>> without_rows;  // By command.
   for (Job& job : roster.jobs) {
     if (!job.is_runnable() || !job.cell.suite) {
@@ -187,7 +197,7 @@ void list_suite_rows(Roster& roster, const std::function<void(Job&)>& resettle, 
     }
     progress.stage("Listing the benchmarks of " + job.path.head);
     std::optional<Job>& idle = without_rows.emplace(job.command.value(), job).first->second;
-    for (Job& row : rows_of(job, workspace, servers)) {
+    for (Job& row : rows_of(job, workspace, servers, preloads)) {
       idle.reset();
       std::optional<std::string>& name = row.cell.configuration.case_name;
       // Two commands may run one file.
@@ -204,6 +214,9 @@ void list_suite_rows(Roster& roster, const std::function<void(Job&)>& resettle, 
     if (file) refuse_without_timers(*file);
   }
   roster.jobs = std::move(jobs);
+  for (const auto& [runtime, modules] : preloads) {
+    if (modules) servers.preload(runtime, *modules);
+  }
 }
 
 }  // namespace kernel_gate

@@ -110,7 +110,7 @@ void preload_triton_where_used(const std::vector<JobGroup>& groups, Servers& ser
     for (const Job* job : group) use = std::max(use, job->triton_use);
   }
   for (const auto& [runtime, use] : use_by_runtime) {
-    if (use == TritonUse::plain) servers.preload_triton(runtime);
+    if (use == TritonUse::plain) servers.preload(runtime, {"triton"});
   }
 }
 

@@ -57,9 +57,9 @@ bool ForkServer::is_alive() const {
   return !channel_.closed() && !has_ended(process_->id());
 }
 
-void ForkServer::preload_triton() {
+void ForkServer::preload(const std::set<std::string>& modules) {
   const std::scoped_lock lock(mutex_);
-  channel_.send(Json{{"do", "preload_triton"}}.dump());
+  channel_.send(Json{{"do", "preload"}, {"modules", modules}}.dump());
   if (!receive(start_limit_seconds))
     throw std::runtime_error("the fork server stopped answering\n" + log_.tail());
 }

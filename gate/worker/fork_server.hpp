@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <stdexcept>
+#include <set>
 #include <string>
 
 #include "gate/system/captured_log.hpp"
@@ -27,7 +28,7 @@ class ForkServer {
   [[nodiscard]] const std::string& torch_version() const { return torch_version_; }
   [[nodiscard]] bool is_alive() const;
 
-  void preload_triton();
+  void preload(const std::set<std::string>& modules);
 
   /// `socket` and `log` become the worker's.
   pid_t fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed);

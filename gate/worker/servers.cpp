@@ -18,13 +18,13 @@ std::shared_ptr<ForkServer> Servers::start(Side side, const std::string& runtime
                   pin_thread(0, everywhere_);
                   return std::make_shared<ForkServer>(std::move(command), runtime);
                 }).get();
-  if (runtimes_with_triton_.contains(runtime)) server->preload_triton();
+  if (preloaded_.contains(runtime)) server->preload(preloaded_.at(runtime));
   return server;
 }
 
-void Servers::preload_triton(const std::string& runtime) {
-  runtimes_with_triton_.insert(runtime);
-  on_both_sides([&](Side side) { server(side, runtime)->preload_triton(); });
+void Servers::preload(const std::string& runtime, const std::set<std::string>& modules) {
+  preloaded_[runtime].insert(modules.begin(), modules.end());
+  on_both_sides([&](Side side) { server(side, runtime)->preload(modules); });
 }
 
 std::shared_ptr<ForkServer> Servers::server(Side side, const std::string& runtime) {

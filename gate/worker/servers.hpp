@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "gate/system/random.hpp"
@@ -35,7 +36,8 @@ class Servers {
   Workers fork_pair(const Sides<std::string>& runtimes, std::uint32_t layout_seed);
 
   /// For this runtime's servers, now and after a restart. No other thread may be using them.
-  void preload_triton(const std::string& runtime);
+  /// The modules are among those of the shim's preloading.py.
+  void preload(const std::string& runtime, const std::set<std::string>& modules);
 
   /// Replaces the running servers, whose workers all inherit their address layout and hash seed.
   /// The old ones serve until the new ones are ready, and last as long as their workers.
@@ -59,7 +61,7 @@ class Servers {
   Cores everywhere_ = allowed_cores();
   Random random_;
   std::atomic<Random::result_type> hash_seed_;  ///< The same on both sides, so that sets iterate alike.
-  std::set<std::string> runtimes_with_triton_;
+  std::map<std::string, std::set<std::string>> preloaded_;  ///< By runtime.
   std::mutex replacing_;
   Sides<Running> running_;
 };

@@ -55,6 +55,11 @@ void SuiteCursor::reach(const Cell& cell) {
   }
 }
 
+std::optional<std::set<std::string>> SuiteCursor::preloadable() {
+  const nlohmann::json modules = worker_.request("listing its modules", {{"do", "preloadable"}}).at("modules");
+  return modules.is_null() ? std::nullopt : std::optional(modules.get<std::set<std::string>>());
+}
+
 std::optional<TimerCall> SuiteCursor::step(const std::optional<std::string>& test, bool calls, bool lists) {
   const nlohmann::json reply = worker_.request("the suite's code between two timers",
                                                {{"do", "next_timer"},

@@ -51,6 +51,9 @@ class SuiteCursor {
   /// Goes on to the cell's call, unless it is there. Other tests are skipped.
   void reach(const Cell& cell);
 
+  /// The slow imports of the suite so far; empty if a server must make none of them for it.
+  std::optional<std::set<std::string>> preloadable();
+
   /// By the tests' names. A file that cannot be collected has the empty name.
   [[nodiscard]] const std::map<std::string, TestFailure>& failures() const { return failures_; }
 

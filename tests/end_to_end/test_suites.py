@@ -281,7 +281,7 @@ def test_filters_overrides_shards_and_bisect_know_the_rows_by_name(repo):
     """
     good = repo.commit(library() | TESTS | {".kernel-gate.yml": config})
 
-    assert repo.run("--filter", "fresh").row["metrics"]["time"]["band"] == 2
+    assert repo.run("--filter", "fresh").row["metrics"]["time"]["thresholds"]["band"] == 2
     assert "A key looks like 'benchmarks/test_filters.py[" in repo.run("--filter", "none").err
     for shard in ("1/2", "2/2"):
         repo.run("--shard", shard)
@@ -291,7 +291,7 @@ def test_filters_overrides_shards_and_bisect_know_the_rows_by_name(repo):
 
     slow = repo.commit(library(smooth=30))
     found = repo.bisect(*repo.flags_of_run, "--filter", "8000", good, repo.commit({"notes.md": "later"}))
-    assert found.out.split()[-1] == slow, found.out + found.err
+    assert f"The first slow commit is {slow[:7]}" in found.out, found.out + found.err
 
 
 @pytest.mark.usefixtures("with_triton")

@@ -209,7 +209,8 @@ class _Walk:
         if _is_leaf(value):
             return Leaf(path, value, is_state)
         array: Any = dlpack.view(value)
-        if array is None and self._reads_all and "numpy" in sys.modules and hasattr(type(value), "__array__"):
+        converts = hasattr(type(value), "__array__") or hasattr(type(value), "__array_interface__")
+        if array is None and self._reads_all and "numpy" in sys.modules and converts:
             with contextlib.suppress(Exception):
                 array = sys.modules["numpy"].asarray(value)
         return Leaf(path, array, is_state) if arrays.is_array(array) else None

@@ -9,9 +9,10 @@ import os
 import sys
 import tempfile
 import traceback
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from . import collector, errors, native, triton_start
+from . import collector, errors, native, preloading
 from .audit import AuditSession
 from .channel import Channel
 from .imports import OwnCodeFinder
@@ -60,17 +61,23 @@ def _reap(worker: int, ended: dict[int, int]) -> dict[str, Any]:
     return {"status": ended.pop(worker)}
 
 
-def _import_runtime(name: str) -> Runtime:
-    # Many modules ask whether there is a GPU. PyTorch's usual way of finding out does not survive a fork.
+@contextlib.contextmanager
+def _asking_nvml() -> Iterator[None]:
+    """Many modules ask whether there is a GPU. PyTorch's usual way of finding out does not survive a fork."""
     is_ours = _ASK_NVML not in os.environ
     os.environ.setdefault(_ASK_NVML, "1")
-    runtime: Runtime = importlib.import_module(f".runtimes.{name}", __package__).RUNTIME
-    for module in os.environ.get("KERNEL_GATE_PRELOAD", "").split():
-        importlib.import_module(module)
-    with contextlib.suppress(ImportError):
-        importlib.import_module("numpy.random")  # So that it can be seeded before a workload is imported.
+    yield
     if is_ours:
         del os.environ[_ASK_NVML]
+
+
+def _import_runtime(name: str) -> Runtime:
+    with _asking_nvml():
+        runtime: Runtime = importlib.import_module(f".runtimes.{name}", __package__).RUNTIME
+        for module in os.environ.get("KERNEL_GATE_PRELOAD", "").split():
+            importlib.import_module(module)
+        with contextlib.suppress(ImportError):
+            importlib.import_module("numpy.random")  # So that it can be seeded before a workload is imported.
     return runtime
 
 
@@ -95,8 +102,9 @@ def serve() -> None:
             if request["do"] == "reap":
                 channel.send(_reap(request["worker"], ended))
                 continue
-            if request["do"] == "preload_triton":
-                triton_start.preload()
+            if request["do"] == "preload":
+                with _asking_nvml():
+                    preloading.preload(request["modules"])
                 collector.freeze()
                 channel.send({})
                 continue

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
+
 from ..framework import WithTorchIfInstalled
 
 FILES = ""
+
+os.environ["MPLBACKEND"] = "Agg"  # A plot's window would wait to be closed.
 
 
 class Script(WithTorchIfInstalled):

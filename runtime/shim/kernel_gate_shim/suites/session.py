@@ -11,7 +11,7 @@ import zlib
 from types import CodeType
 from typing import Any, Callable
 
-from .. import arrays, collector, driving
+from .. import arrays, collector, driving, preloading
 from ..channel import Channel
 from ..imports import OwnCodeFinder
 from ..leaves import arrays_in
@@ -71,7 +71,8 @@ class SuiteSession(Session):
         """After `load`. The suite's own random numbers are the same in every process, and so are its rows."""
         self._arguments, self._module, self._suite_seed = arguments, module, seed
         self._file = os.path.join(self._finder.snapshot, self._path)
-        os.environ.update(environment, MPLBACKEND="Agg")
+        self._settings = preloading.settings()
+        os.environ.update(environment)
         os.chdir(os.path.join(self._finder.snapshot, directory))
         os.environ["PWD"] = os.getcwd()
         self._timers = Timers(self._visit, timers, self._finder.snapshot, self._file)
@@ -121,6 +122,11 @@ class SuiteSession(Session):
             "runs_library": files is None or bool(files - stop.files),
             "files": sorted(os.path.relpath(file, self._finder.snapshot) for file in stop.files),
         }
+
+    def preloadable(self) -> Reply:
+        """After a listing. None if the suite might get other modules from a server than by its own imports."""
+        is_plain = preloading.settings() == self._settings
+        return {"modules": preloading.in_use(self._finder.is_own) if is_plain else None}
 
     def make_inputs(self, key: str, dtype: str, **_: Any) -> Reply:  # type: ignore[override]
         stop = self._stop

@@ -22,6 +22,7 @@ _OPTIONS = {
     "no_cov": True,
     "capture": "no",
     "color": "no",
+    "no_header": True,
     "reruns": 0,
     "continue_on_collection_errors": True,
     "benchmark_skip": False,
