@@ -5,6 +5,8 @@ branding:
   color: green
 
 inputs:
+  command:
+    description: A benchmark that you have, such as "pytest benchmarks" or "python bench.py". Default, those configured.
   workload:
     description: Workload files, separated by commas or lines. Default, those configured or else found.
   runtimes:
@@ -33,6 +35,10 @@ inputs:
     description: The interpreter that has PyTorch
   base:
     description: A ref to compare with, for pushes and manual runs
+  base-with:
+    description: Packages for base alone, such as "torch==2.5.1". One on each line.
+  head-with:
+    description: Packages for head alone. One without a version means its newest release.
   shard:
     description: This job's part of the matrix, such as "1/3"
   gpu-shards:
@@ -171,6 +177,9 @@ runs:
         GATE_AUDIT: ${{ inputs.audit }}
         GATE_PYTHON: ${{ inputs.python }}
         GATE_BASE: ${{ inputs.base }}
+        GATE_COMMAND: ${{ inputs.command }}
+        GATE_BASE_WITH: ${{ inputs.base-with }}
+        GATE_HEAD_WITH: ${{ inputs.head-with }}
         GATE_SHARD: ${{ inputs.shard }}
         GATE_GPU_SHARDS: ${{ inputs.gpu-shards }}
         GATE_RESULT: ${{ inputs.result }}

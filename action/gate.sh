@@ -16,6 +16,12 @@ pass_on() {
   done
 }
 
+# Arguments are a flag and its values.
+pass_each_line() {
+  local line
+  while IFS= read -r line; do flags+=("--$1=$line"); done < <(lines_of "$2")
+}
+
 mapfile -t results < <(lines_of "$GATE_RESULT")
 pass_on comment
 if [ ${#results[@]} -gt 0 ] && [ "$GITHUB_EVENT_NAME" = workflow_run ]; then
@@ -24,7 +30,7 @@ fi
 
 pass_on runtimes batch-sizes dtypes threads device config block-above budget python base shard gpu-shards leg upload
 [[ $GATE_WORKLOAD == *$'\n'* ]] || GATE_WORKLOAD=${GATE_WORKLOAD//,/$'\n'}
-while IFS= read -r workload; do flags+=("--workload=$workload"); done < <(lines_of "$GATE_WORKLOAD")
+pass_each_line workload "$GATE_WORKLOAD"
 if is_on strict "$GATE_STRICT" false; then flags+=(--strict); fi
 if is_on audit "$GATE_AUDIT" false; then flags+=(--audit); fi
 reports=$(mktemp -d "$RUNNER_TEMP/kernel-gate.XXXXXX")
@@ -41,4 +47,7 @@ printf '[safe]\ndirectory = *\n' >>"$settings"
 export GIT_CONFIG_GLOBAL=$settings
 
 [ ${#results[@]} -eq 0 ] || exec "$GATE_PROGRAM" merge "${flags[@]}" -- "${results[@]}"
+pass_on command
+pass_each_line base-with "$GATE_BASE_WITH"
+pass_each_line head-with "$GATE_HEAD_WITH"
 exec "$GATE_PROGRAM" run "${flags[@]}"

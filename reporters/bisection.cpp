@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::size_t most_listed = 20;
 
-std::string short_hash(const Bisection& bisection, std::size_t index) {
-  return bisection.commits.at(index).hash.substr(0, 7);
+const char* noun_of(const Bisection& bisection) {
+  return bisection.package.empty() ? "commit" : "release";
 }
 
 std::string subject_of(const Bisection& bisection, std::size_t index) {
@@ -22,11 +22,12 @@ std::string subject_of(const Bisection& bisection, std::size_t index) {
 }
 
 std::string render_steps(const Bisection& bisection) {
-  std::vector<std::vector<std::string>> cells{{"commit", "against", "verdict", "change", "interval", ""}};
+  std::vector<std::vector<std::string>> cells{
+      {noun_of(bisection), "against", "verdict", "change", "interval", ""}};
   for (const BisectStep& step : bisection.steps) {
     const auto& change = step.estimate;
     cells.push_back(
-        {short_hash(bisection, step.commits.head), short_hash(bisection, step.commits.base),
+        {bisection.name_at(step.commits.head), bisection.name_at(step.commits.base),
          change ? std::string(name_of(step.verdict)) : "skipped", change ? format_change(change->median) : "",
          change ? fmt::format("{} to {}", format_change(change->low), format_change(change->high)) : "",
          step.message.empty() ? subject_of(bisection, step.commits.head)
@@ -47,19 +48,24 @@ std::string describe_rest(const Bisection& bisection) {
   const BisectStep& whole = bisection.steps.front();
   const bool explains_all = (1 + whole.estimate->low) / (1 + found_change(bisection).high) - 1 <= whole.band;
   if (explains_all || bisection.range.head == whole.commits.head) return "";
-  return fmt::format("The whole change is {}. For the rest, run `kernel-gate bisect {} {}`.\n",
-                     format_change(whole.estimate->median), short_hash(bisection, bisection.range.head),
-                     short_hash(bisection, whole.commits.head));
+  return fmt::format("The whole change is {}. For the rest, run `kernel-gate bisect {}{} {}`.\n",
+                     format_change(whole.estimate->median),
+                     bisection.package.empty() ? "" : "--package " + bisection.package + " ",
+                     bisection.name_at(bisection.range.head), bisection.name_at(whole.commits.head));
 }
 
 std::string render_answer(const Bisection& bisection) {
   const auto [before, last] = bisection.range;
   if (bisection.finding == BisectFinding::nothing) {
     return fmt::format("Nothing to bisect: no row is credibly slower at {} than at {}.\n",
-                       short_hash(bisection, last), short_hash(bisection, before));
+                       bisection.name_at(last), bisection.name_at(before));
   }
   const std::string change =
       fmt::format("{} on {}", format_change(found_change(bisection).median), printable_line(bisection.key));
+  if (bisection.finding == BisectFinding::commit && !bisection.package.empty()) {
+    return fmt::format("{}.\n{}The first slow release of {} is {}\n", change, describe_rest(bisection),
+                       bisection.package, bisection.name_at(last));
+  }
   if (bisection.finding == BisectFinding::commit) {
     const Commit& commit = bisection.commits[last];
     const std::string inside =
@@ -67,20 +73,22 @@ std::string render_answer(const Bisection& bisection) {
             ? ""
             : fmt::format("It is a merge. To look inside, run `kernel-gate bisect {} {}`.\n",
                           commit.branch_point.substr(0, 7), commit.merged.substr(0, 7));
-    return fmt::format("The first slow commit is {} {}\n{}.\n{}{}", short_hash(bisection, last),
+    return fmt::format("The first slow commit is {} {}\n{}.\n{}{}", bisection.name_at(last),
                        subject_of(bisection, last), change, inside, describe_rest(bisection));
   }
-  std::string text =
-      wrap(fmt::format("{} {}..{}: {}. {}",
-                       bisection.finding == BisectFinding::creep ? "The slowdown crept in over"
-                                                                 : "The slowdown is somewhere in",
-                       short_hash(bisection, before), short_hash(bisection, last), change,
-                       bisection.finding == BisectFinding::creep
-                           ? "No commit that was tried is credibly slower than its parent."
-                           : "The commits that were tried in between cannot be measured."),
-           "", line_width);
+  std::string text = wrap(
+      fmt::format(
+          "{} {}..{}: {}. {}",
+          bisection.finding == BisectFinding::creep ? "The slowdown crept in over"
+                                                    : "The slowdown is somewhere in",
+          bisection.name_at(before), bisection.name_at(last), change,
+          bisection.finding == BisectFinding::creep
+              ? fmt::format("No {} that was tried is credibly slower than {}.", noun_of(bisection),
+                            bisection.package.empty() ? "its parent" : "the one before")
+              : fmt::format("The {}s that were tried in between cannot be measured.", noun_of(bisection))),
+      "", line_width);
   for (std::size_t index = before + 1; index <= last && last - before <= most_listed; ++index)
-    text += fmt::format("  {} {}\n", short_hash(bisection, index), subject_of(bisection, index));
+    text += fmt::format("  {} {}\n", bisection.name_at(index), subject_of(bisection, index));
   return text + describe_rest(bisection);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "gate/result/units.hpp"
 
@@ -72,6 +73,21 @@ std::vector<std::string> describe_changes(const std::vector<WorkloadChange>& cha
         fmt::format("`{}` {}", fmt::join(names, "`, `"), describe_change(*group.front(), group.size() > 1)));
   }
   return sentences;
+}
+
+std::string describe_packages(const std::vector<PackageChange>& packages) {
+  constexpr std::size_t most_packages = 12;
+  std::vector<std::string> parts;
+  for (const auto& [name, versions] : std::span(packages).first(std::min(packages.size(), most_packages))) {
+    const Side only = versions.head ? Side::head : Side::base;
+    parts.push_back(
+        versions.base && versions.head
+            ? fmt::format("`{}` went from {} to {}", name, *versions.base, *versions.head)
+            : fmt::format("only {} had `{}` {}", name_of(only), name, versions[only].value_or("")));
+  }
+  if (packages.size() > most_packages)
+    parts.push_back(fmt::format("the JSON names {} more", packages.size() - most_packages));
+  return fmt::format("The sides ran with different packages: {}.", fmt::join(parts, "; "));
 }
 
 std::string_view describe_clock(Clock clock) {
@@ -287,6 +303,7 @@ std::vector<Advice> collect_advice(const Report& report) {
 std::vector<std::string> collect_notes(const Report& report) {
   std::vector<std::string> notes = describe_changes(report.workload_changes);
   notes.insert(notes.begin(), report.notes.begin(), report.notes.end());
+  if (!report.packages.empty()) notes.insert(notes.begin(), describe_packages(report.packages));
   std::ranges::move(describe_compiling(report), std::back_inserter(notes));
   std::set<std::string> said;
   for (const Row& row : report.rows) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gate/result/units.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate {
@@ -19,11 +20,6 @@ bool may_make_files(const fs::path& file) {
   static const std::set<std::string> kinds{".py",     ".sh", ".mk", ".cmake", "Makefile", "CMakeLists.txt",
                                            "justfile"};
   return kinds.contains(file.extension()) || kinds.contains(file.filename());
-}
-
-std::string name_first(const std::set<std::string>& files) {
-  return fmt::format("`{}`{}", *files.begin(),
-                     files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "");
 }
 
 /// Finds a file by way of which the change could reach a row's ignored files: one that changed and that the
@@ -85,16 +81,10 @@ void check_origins(Job& job, const Sides<Origins>& origins, const Workspace& wor
 void find_shared_inputs(Roster& roster, const Workspace& workspace) {
   MakerSearch makers(workspace);
   for (Job& job : roster.jobs) {
-    if (!job.is_runnable()) continue;
-    if (!workspace.unmet_dependencies.empty()) {
-      job.row.gaps.push_back(
-          {Claim::own_code,
-           fmt::format(
-               "This change edits the dependencies in {}, but both sides ran on the same installed ones, so "
-               "that edit was not measured. Give base its own environment with `--base-python`.",
-               name_first(workspace.unmet_dependencies))});
-    }
-    if (job.used_ignored_files.empty()) continue;
+    if (!job.is_runnable() && job.row.status != Status::broken_at_head) continue;
+    if (!workspace.unmet_dependencies.empty())
+      job.row.gaps.push_back({Claim::own_code, workspace.unmet_dependencies});
+    if (!job.is_runnable() || job.used_ignored_files.empty()) continue;
     const std::string shared = fmt::format("Both sides were given your working tree's {}, which git ignores.",
                                            name_first(job.used_ignored_files));
     if (const auto maker = makers.find(job)) {

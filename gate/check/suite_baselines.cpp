@@ -9,8 +9,9 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::array outsiders{"torch",  "pytorch", "torch-native", "torch_native", "huggingface", "hf",
-                               "cublas", "cudnn",   "pil", "opencv", "torchvision",      "apex",         "numpy",       "scipy"};
+constexpr std::array outsiders{"torch",       "pytorch", "torch-native", "torch_native", "huggingface",
+                               "hf",          "cublas",  "cudnn",        "pil",          "opencv",
+                               "torchvision", "apex",    "numpy",        "scipy"};
 
 /// As a value of the sweep, or as a part of pytest's id.
 bool names(const std::string& row, std::string_view outsider) {
@@ -30,7 +31,7 @@ bool may_reach_any_row(const std::string& file) {
 
 void skip_baselines(std::vector<Job>& rows, const Sides<Listing>& listings, const Workspace& workspace) {
   const std::set<std::string>& changed = workspace.changes.files;
-  if (!workspace.sides_differ_in_files_alone() || workspace.has_build() ||
+  if (workspace.may_differ_in_packages() || workspace.has_build() ||
       std::ranges::any_of(changed, may_reach_any_row))
     return;
   const auto is_apart = [&](const ListedCall* call) {

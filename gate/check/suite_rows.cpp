@@ -70,15 +70,17 @@ class Matcher {
 
   /// Whether the call fails, and the suite does not catch that.
   [[nodiscard]] bool ends_suite(Side side, const ListedCall* call) const {
-    return call != nullptr && call->error && std::ranges::any_of(listings_[side].failures, [&](const auto& entry) {
-      return is_caused_by(*call, entry.first, entry.second.failure);
-    });
+    return call != nullptr && call->error &&
+           std::ranges::any_of(listings_[side].failures, [&](const auto& entry) {
+             return is_caused_by(*call, entry.first, entry.second.failure);
+           });
   }
 
   static bool is_caused_by(const ListedCall& call, const std::string& test, const Failure& failure) {
     constexpr std::size_t lines_of_last_frame = 3;
     return call.error && call.error->cause == failure.cause &&
-           last_lines(call.error->log, lines_of_last_frame) == last_lines(failure.log, lines_of_last_frame) && (test.empty() || test == call.place.test);
+           last_lines(call.error->log, lines_of_last_frame) == last_lines(failure.log, lines_of_last_frame) &&
+           (test.empty() || test == call.place.test);
   }
 
   /// The suite chooses the device, and a Timer its threads.
@@ -109,7 +111,9 @@ class Matcher {
     const Side shown = failures.head ? Side::head : Side::base;
     const auto has_row = [&](const ListedCall& call) {
       const Listing& opposite = listings_[other(shown)];
-      return is_caused_by(call, test, *failures[shown]) && (opposite.find(call.name) != nullptr || (shown == Side::head && !opposite.has_failed(call.place.test)));
+      return is_caused_by(call, test, *failures[shown]) &&
+             (opposite.find(call.name) != nullptr ||
+              (shown == Side::head && !opposite.has_failed(call.place.test)));
     };
     if ((!is_benchmark && failures.base) || std::ranges::any_of(listings_[shown].calls, has_row)) return;
     Job job = named(test);

@@ -13,7 +13,7 @@ Bisection bisect_with_progress(const Arguments& arguments) {
   request.flags.refs = {Located{arguments.one("GOOD").value(), "GOOD"},
                         Located{arguments.one("BAD").value(), "BAD"}};
   ConsoleProgress progress;
-  return bisect(request, local_executor(), progress);
+  return bisect(request, arguments.one("--package").value_or(""), local_executor(), progress);
 }
 
 ExitCode run_bisect(const Arguments& arguments) {
@@ -26,13 +26,17 @@ ExitCode run_bisect(const Arguments& arguments) {
 }  // namespace
 
 Subcommand bisect_command() {
-  const std::vector<Option> own{{"GOOD", "REF", "A commit that is fast"},
-                                {"BAD", "REF", "A later one that is slow"},
-                                {"--band", "2%", "Changes within this count as equivalent"},
-                                {"--probability", "0.95", "How sure each verdict must be"},
-                                figures_option()};
-  return {"bisect", "Find the first slow commit between two",
-          concatenate({own, matrix_options(), setup_options(), limit_options()}), run_bisect, true};
+  const std::vector<Option> own{
+      {"GOOD", "REF", "A commit that is fast"},
+      {"BAD", "REF", "A later one that is slow"},
+      {"--package", "NAME", "GOOD and BAD are versions of this package, and the working tree is run"},
+      {"--explain", "1", "0 turns the search for the slow line off"},
+      seed_option(),
+      figures_option()};
+  return {"bisect", "Find the first slow commit, or release of a package, between two",
+          concatenate(
+              {own, matrix_options(), setup_options(), limit_options(), policy_options(), memory_options()}),
+          run_bisect, true};
 }
 
 }  // namespace kernel_gate

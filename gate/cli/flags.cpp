@@ -8,6 +8,7 @@
 #include "gate/config/runtimes.hpp"
 #include "gate/config/scalars.hpp"
 #include "gate/result/usage_error.hpp"
+#include "gate/revision/requirements.hpp"
 #include "gate/system/files.hpp"
 
 namespace kernel_gate {
@@ -40,8 +41,10 @@ void read_suite(const Arguments& arguments, Config& flags) {
       throw UsageError(fmt::format(
           "{}: a command has its own files and sweep. Choose among its rows with --filter.", flag));
   }
-  const std::string where = "After --";
-  TypedCommand typed = read_command(arguments.command.value(), {.where = where});
+  const std::string where = arguments.command ? "After --" : "--command";
+  TypedCommand typed = read_command(
+      arguments.command ? *arguments.command : split_command(as_node(where, arguments.all(where))),
+      {.where = where});
   if (!typed.python.empty() && !flags.python) flags.python = {fs::absolute(typed.python), where};
   flags.workloads = {{.path = {typed.target, where}, .suite = std::move(typed.suite)}};
 }
@@ -129,7 +132,16 @@ Request read_request(const Arguments& arguments) {
   if (const auto head = arguments.one("--head")) request.flags.refs.head = {*head, "--head"};
   for (const std::string& path : arguments.all("--workload"))
     request.flags.workloads.push_back({.path = {path, "--workload"}});
-  if (arguments.command) read_suite(arguments, request.flags);
+  if (arguments.command || arguments.one("--command")) read_suite(arguments, request.flags);
+  for (const Side side : both_sides) {
+    const std::string flag = fmt::format("--{}-with", name_of(side));
+    for (const std::string& text : arguments.all(flag)) {
+      if (!read_requirement(text))
+        throw UsageError(
+            fmt::format("{}: '{}' is not a requirement. Write it as in 'torch==2.5.1'.", flag, text));
+      request.packages[side].push_back(text);
+    }
+  }
   request.config_file = arguments.one("--config");
   request.filter = arguments.one("--filter").value_or("");
   if (const auto seed = arguments.one("--seed"))

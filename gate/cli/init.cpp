@@ -8,13 +8,16 @@
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/discovery.hpp"
 #include "gate/revision/snapshot.hpp"
+#include "gate/revision/suite_discovery.hpp"
+#include "gate/system/text.hpp"
 #include "reporters/plain_text.hpp"
 
 namespace kernel_gate {
 namespace {
 
 constexpr std::string_view example =
-    R"(Found no workload yet. Write a Python file like this one, anywhere in the repository:
+    R"(Found no benchmark. If you have one, try `kernel-gate run -- python YOURS.py`.
+Or write a Python file like this one, anywhere in the repository:
 
     import torch
 
@@ -34,24 +37,35 @@ void refuse_to_replace(const std::string& name, const Arguments& arguments) {
 }
 
 std::string install_command(const fs::path& root) {
-  if (entry_exists(root / "requirements.txt")) return "pip install numpy -r requirements.txt";
+  const std::string config = read_start(root / find_config_file(root).value_or(""), 65536).value_or("");
+  const std::string start =
+      mentions(config, "pytest") ? "pip install numpy pytest-benchmark" : "pip install numpy";
+  if (entry_exists(root / "requirements.txt")) return start + " -r requirements.txt";
   const bool is_package =
       entry_exists(root / "setup.py") ||
       read_start(root / "pyproject.toml", 65536).value_or("").find("[project]") != std::string::npos;
-  return is_package ? "pip install numpy setuptools ." : "pip install numpy";
+  return is_package ? start + " setuptools ." : start;
 }
 
 void write_config(const Git& repository, const std::string& name) {
   const fs::path& root = repository.root();
-  const auto workloads = discover_workloads(root, list_working_files(repository, {"--cached", "--others"}));
-  write_output_file(
-      root / name,
-      starter_config(workloads, entry_exists(root / "setup.py") || entry_exists(root / "CMakeLists.txt"),
-                     workloads.empty() || !sets_own_sizes(root / workloads.front())));
+  const auto files = list_working_files(repository, {"--cached", "--others", "--exclude-standard"});
+  const auto workloads = discover_workloads(root, files);
+  const auto commands = discover_suites(root, files);
+  write_output_file(root / name,
+                    starter_config(workloads, commands,
+                                   entry_exists(root / "setup.py") || entry_exists(root / "CMakeLists.txt"),
+                                   workloads.empty() || !sets_own_sizes(root / workloads.front())));
 
-  std::string text = fmt::format("Wrote {} with {}.\n", name, format_count(workloads.size(), "workload"));
+  std::string text =
+      fmt::format("Wrote {} with {}.\n", name, format_count(commands.size() + workloads.size(), "workload"));
+  for (const FoundCommand& command : commands) text += fmt::format("  {}\n", printable_line(command.text));
+  if (!commands.empty())
+    text +=
+        "The commands were found by reading the files. Give them their arguments, and remove those that you "
+        "do not want.\n";
   for (const std::string& workload : workloads) text += fmt::format("  {}\n", printable_line(workload));
-  print(stdout, text.append(workloads.empty() ? example : ""));
+  print(stdout, text.append(workloads.empty() && commands.empty() ? example : ""));
 }
 
 ExitCode init(const Arguments& arguments) {
@@ -77,7 +91,7 @@ ExitCode init(const Arguments& arguments) {
 
 Subcommand init_command() {
   return {"init",
-          "Find the workloads and write a commented .kernel-gate.yml",
+          "Find the benchmarks and workloads, and write a commented .kernel-gate.yml",
           {{"--workflow", "", "Write a GitHub workflow, and the configuration only if there is none"},
            {"--force", "", "Replace an existing file"}},
           init};

@@ -71,11 +71,15 @@ Subcommand run_command() {
   const std::vector<Option> what{
       {"--base", "REF", "Compare with this (default: the merge base with the default branch)"},
       {"--head", "REF", "Judge this (default: the working tree, untracked files included)"},
+      {"--command", "TEXT", "The same as the words after `--`, in one string"},
       {"--shard", "I/N", "Only the Ith of N parts of the matrix; `merge` joins them"},
       {"--gpu-shards", "K", "The last K shards take the rows that need a GPU, and no others"}};
   const std::vector<Option> how{
       {"--base-python", "EXE", "Interpreter for base alone"},
       {"--head-python", "EXE", "Interpreter for head alone"},
+      {"--base-with", "PACKAGE==1", "A package for base alone; without --base, base is the working tree",
+       true},
+      {"--head-with", "PACKAGE==2", "The same for head; without a version, the newest", true},
       {"--harness", "own|head", "Whose copy of a workload file base runs (default: own)"},
       {"--explain", "5", "The most slower rows that are profiled; 0 for none"},
       seed_option()};

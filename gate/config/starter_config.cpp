@@ -15,7 +15,9 @@ band: 2%              # changes within this, either way, count as equivalent
 probability: 0.95     # how sure a verdict must be
 # block_above: 5%     # a slowdown between the band and this only warns; default: the band
 # outputs: warn       # changed outputs fail the gate unless this is set
+)";
 
+constexpr std::string_view axes = R"(
 runtimes: [pytorch_eager]  # also torch_compile, cuda_graphs, onnxruntime, libtorch and more
 dtypes: [float32]     # also float16, bfloat16, float64
 batch_sizes: [1, 8]
@@ -68,18 +70,28 @@ jobs:
 
 }  // namespace
 
-std::string starter_config(const std::vector<std::string>& workloads, bool has_build_script,
+std::string starter_config(const std::vector<std::string>& workloads,
+                           const std::vector<FoundCommand>& commands, bool has_build_script,
                            bool takes_batch_sizes) {
-  std::string text = fmt::format("{}{}\n", settings, has_build_script ? build_advice : "");
+  std::string text = fmt::format("{}{}{}\n", settings, workloads.empty() && !commands.empty() ? "" : axes,
+                                 has_build_script ? build_advice : "");
   if (!takes_batch_sizes) text = replace_all(text, "batch_sizes: [1, 8]\n", "");
-  if (workloads.empty()) {
+  if (workloads.empty() && commands.empty()) {
     return text +
            "# With none listed, every file that defines make_inputs and run is gated.\n# workloads:\n#   - "
            "path: kernels/attention.py\n";
   }
   text += "workloads:\n";
+  for (const FoundCommand& command : commands) {
+    text += fmt::format("  - command: {}\n{}", yaml_text(command.text),
+                        command.needs_gpu ? "    device: cuda\n" : "");
+    if (!command.timers.empty()) text += "    timers:\n";
+    for (const std::string& timer : command.timers) text += fmt::format("      - {}\n", yaml_text(timer));
+  }
+  if (!commands.empty())
+    text += "    # paths: [src/kernels/**]   # a change to no such file skips this command\n";
   for (const std::string& workload : workloads) text += fmt::format("  - path: {}\n", yaml_text(workload));
-  return text.append(workload_extras);
+  return text.append(workloads.empty() ? "" : workload_extras);
 }
 
 std::string starter_workflow(const std::string& install) {

@@ -83,6 +83,8 @@ class Execution {
 
     workspace_.prepare(progress_);
     for (const std::string& warning : workspace_.warnings) run_.warn(warning);
+    run_.notes.insert(run_.notes.end(), workspace_.notes.begin(), workspace_.notes.end());
+    run_.packages = workspace_.packages;
     Servers& servers = servers_.emplace(workspace_.launchers, workspace_.compile_limit_seconds, run_.seed);
     LazyGpu gpu(servers, runtimes_in_use(task_.matrix.head, task_.matrix.flags).front());
     roster_ = selection_.list(

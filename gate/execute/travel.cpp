@@ -56,13 +56,14 @@ FIELDS(RowFacts, configuration, line, part, status, cause, log, outputs, outputs
        on_changed_outputs, on_already_broken, on_more_memory, memory, costs, gaps, explanation, gpu_states,
        compilation, sampling_seconds, audit)
 FIELDS(WorkloadChange, edit, workload, renamed_from, head_copy_on_both_sides)
+FIELDS(PackageChange, name, versions)
 FIELDS(Shard, index, count)
 FIELDS(Part, id, shard, machine, seed)
 FIELDS(CiJob, key, title)
 FIELDS(BackendProblem, message, unreachable)
 FIELDS(RunFacts, id, tool_version, started_at, duration_seconds, repository, repository_url, branch,
        default_branch, pull_request, job, shard, matrix_id, parts, missing_shards, audit, revisions, machine,
-       seed, budget_seconds, workload_changes, run_warnings, notes, backend_problems, page_url)
+       seed, budget_seconds, workload_changes, packages, run_warnings, notes, backend_problems, page_url)
 FIELDS(Thresholds, band, block_above, probability)
 FIELDS(Located, text, where)
 FIELDS(Case, name, arguments)
@@ -79,7 +80,7 @@ FIELDS(Config, scope, workloads, refs, python, side_python, budget, parallel, ex
 FIELDS(SandboxLimits, memory_bytes, disk_bytes, processes)
 FIELDS(SandboxRequest, limits, readable)
 FIELDS(AuditRequest, scans, seed, domains)
-FIELDS(SourceTree, commit, is_working_tree, python, builds)
+FIELDS(SourceTree, commit, is_working_tree, python, builds, packages)
 FIELDS(Rivals, paths, candidate_files)
 FIELDS(Matrix, flags, head, base, is_base_binding, config_files, filter, shard, gpu_shards, baseline_runtime)
 FIELDS(Timing, budget, parallel, least_pairs, most_pairs, most_seconds_for_stalls, is_brief,

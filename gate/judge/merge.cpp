@@ -85,6 +85,7 @@ class Merger {
     merged_.missing_shards.insert(merged_.missing_shards.end(), part.missing_shards.begin(),
                                   part.missing_shards.end());
     if (!merged_.audit) merged_.audit = part.audit;
+    if (merged_.packages.empty()) merged_.packages = part.packages;
     for (const std::string& warning : part.run_warnings) merged_.warn(warning);
     for (const std::string& note : part.notes) {
       if (notes_.insert(note).second) merged_.notes.push_back(note);

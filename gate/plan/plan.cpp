@@ -93,6 +93,7 @@ void describe_origin(RunFacts& facts, const Git& repository, const Sides<SourceT
   for (const Side side : both_sides) facts.revisions[side].commit = trees[side].commit;
   if (trees.head.is_working_tree) {
     facts.revisions.head.dirty = is_dirty(repository);
+    facts.revisions.base.dirty = trees.base.is_working_tree && facts.revisions.head.dirty;
     facts.branch = current_branch(repository);
   }
   const Remote remote = describe_remote(repository);
@@ -113,8 +114,8 @@ Plan finish_plan(Task task, Policy policy, const Git& repository) {
   for (const Side side : both_sides) {
     SourceTree& tree = task.trees[side];
     tree.builds = builds[side];
-    tree.python =
-        choose_python(tree.is_working_tree ? Side::head : side, setup, matrix.flags, task.repository);
+    tree.python = choose_python(tree.is_working_tree && !task.names_packages() ? Side::head : side, setup,
+                                matrix.flags, task.repository);
   }
 
   Timing& timing = task.timing.emplace();
@@ -153,11 +154,17 @@ Plan plan_change(const Request& request) {
   }
   validate_matrix(matrix.head, matrix.flags, head ? fs::path() : task.repository);
   task.trees.head = {.commit = head_commit(), .is_working_tree = !head};
+  for (const Side side : both_sides) task.trees[side].packages = request.packages[side];
+  const bool has_one_tree = task.names_packages() && !named_base;
+  task.trees.base.is_working_tree = has_one_tree && !head;
   task.trees.base.commit =
-      choose_base(repository, named_base ? named_base : matrix.head.refs.base, task.trees.head.commit);
+      has_one_tree
+          ? task.trees.head.commit
+          : choose_base(repository, named_base ? named_base : matrix.head.refs.base, task.trees.head.commit);
 
-  const BaseConfig base = (request.enforce_base ? load_base_policy : load_base_config)(
-      repository, request, task.trees.base.commit);
+  const BaseConfig base = has_one_tree ? BaseConfig{matrix.head}
+                                       : (request.enforce_base ? load_base_policy : load_base_config)(
+                                             repository, request, task.trees.base.commit);
   matrix.base = base.config;
   matrix.is_base_binding = request.enforce_base && base.config;
   const Policy policy = request.enforce_base ? enforced_policy(base, matrix.head, task.facts) : Policy{};

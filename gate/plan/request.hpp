@@ -29,6 +29,8 @@ struct Request {
   /// Overrides the configuration file. Its workloads are relative to `directory`, or else to the root.
   Config flags;
   std::optional<fs::path> config_file;
+  Sides<std::vector<std::string>>
+      packages;        ///< Requirements. With any, base is the working tree unless a commit is named.
   std::string filter;  ///< Keeps the rows whose key contains it.
   std::optional<std::uint32_t> seed;
   bool enforce_base = false;  ///< Makes base's configuration binding: see BasePolicy.

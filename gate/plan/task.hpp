@@ -11,7 +11,8 @@ struct SourceTree {
   std::string commit;
   bool is_working_tree = false;  ///< With that commit checked out.
   Located python;
-  std::vector<std::string> builds;  ///< Scripts, of which the first that works is used.
+  std::vector<std::string> builds;    ///< Scripts, of which the first that works is used.
+  std::vector<std::string> packages;  ///< Requirements that are laid over the interpreter's environment.
 };
 
 /// Two files of one working tree, of which each side runs one.
@@ -65,6 +66,10 @@ struct Task {
   bool looks_for_evasion = false;  ///< Whether a row that the change keeps from being compared gets a gap.
   std::optional<Timing> timing;
   std::optional<Profiling> profiling;  ///< Of head, for every row.
+
+  [[nodiscard]] bool names_packages() const {
+    return !trees.base.packages.empty() || !trees.head.packages.empty();
+  }
 };
 
 }  // namespace kernel_gate

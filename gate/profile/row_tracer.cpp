@@ -29,7 +29,9 @@ RowTracer::Tally::Tally(const Job& job, const Workspace& workspace, Side side)
     : sources(workspace.snapshots[side], workspace.launchers[side].imports.roots,
               workspace.launchers[side].server.environment.at("TORCHINDUCTOR_CACHE_DIR"),
               workspace.launchers[side].server.sandbox.get()),
-      attribution(job.cell.configuration, sources) {}
+      attribution(job.cell.configuration, sources) {
+  sources.add_packages(workspace.differing_modules[side]);
+}
 
 RowTracer::RowTracer(const Job& job, const Workspace& workspace, Servers& servers, TraceOptions options)
     : job_(job),

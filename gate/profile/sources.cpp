@@ -51,6 +51,11 @@ Sources::Sources(const Snapshot& snapshot, const std::vector<fs::path>& import_r
   }
 }
 
+void Sources::add_packages(const std::vector<fs::path>& entries) {
+  packages_ = entries;
+  own_paths_.insert(own_paths_.end(), entries.begin(), entries.end());
+}
+
 std::vector<std::string> Sources::traced_paths() const {
   std::vector<std::string> paths(own_paths_.begin(), own_paths_.end());
   paths.push_back(generated_);
@@ -85,6 +90,7 @@ std::string Sources::repository_path(const fs::path& file) const {
     if (!is_within(file, own)) continue;
     if (own == snapshot_.root) return file.lexically_relative(own);
     const std::string installed = file.lexically_relative(own.parent_path());
+    if (is_within_any(file, packages_)) return package_prefix + installed;
     const auto original = std::ranges::find_if(snapshot_.files, [&](const std::string& path) {
       return path == installed || path.ends_with("/" + installed);
     });

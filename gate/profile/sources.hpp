@@ -19,6 +19,9 @@ class Sources {
   Sources(const Snapshot& snapshot, const std::vector<fs::path>& import_roots, const fs::path& generated,
           const Sandbox* sandbox = nullptr);
 
+  /// Other people's modules and packages, whose lines are then shown too.
+  void add_packages(const std::vector<fs::path>& entries);
+
   /// Where Python's lines are worth tracing.
   [[nodiscard]] std::vector<std::string> traced_paths() const;
   [[nodiscard]] bool is_generated(const fs::path& file) const { return is_within(file, generated_); }
@@ -39,6 +42,7 @@ class Sources {
   const Snapshot& snapshot_;
   const Sandbox* sandbox_;
   std::vector<fs::path> own_paths_;
+  std::vector<fs::path> packages_;  ///< Among those.
   fs::path generated_;
   std::map<fs::path, std::vector<std::string>> texts_;
   std::map<std::pair<std::string, int>, SourceLine> lines_;

@@ -135,6 +135,12 @@ struct WorkloadChange {
   bool head_copy_on_both_sides = false;
 };
 
+/// A package of which the sides had different versions.
+struct PackageChange {
+  std::string name;
+  Sides<std::optional<std::string>> versions;  ///< Empty for a side that lacks it.
+};
+
 struct Shard {
   int index = 1;  ///< From 1.
   int count = 1;
@@ -187,6 +193,7 @@ struct RunFacts {
   std::uint32_t seed = 0;
   double budget_seconds = 0;
   std::vector<WorkloadChange> workload_changes;
+  std::vector<PackageChange> packages;
   std::vector<std::string> run_warnings;  ///< About the run as a whole.
   std::vector<std::string> notes;         ///< The same, with no effect on the outcome.
   std::vector<BackendProblem> backend_problems;

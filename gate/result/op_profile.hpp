@@ -11,6 +11,9 @@
 // What a profile says about ops. Times, counts and bytes are for one call of the workload.
 namespace kernel_gate {
 
+/// Starts the name of a file in a package that the sides had in different versions.
+inline constexpr const char* package_prefix = "site-packages/";
+
 struct SourceLine {
   std::string file;  ///< Relative to the repository's root; empty if the line is not known.
   int line = 0;

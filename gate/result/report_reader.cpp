@@ -212,6 +212,13 @@ WorkloadChange read_change(const Field& field) {
   return change;
 }
 
+PackageChange read_package(const Field& field) {
+  PackageChange change;
+  change.name = field["name"].text();
+  for (const Side side : both_sides) change.versions[side] = field[name_of(side)].unless_null(&Field::text);
+  return change;
+}
+
 CiJob read_ci_job(const Field& field) {
   CiJob job;
   job.key = field["key"].text();
@@ -306,6 +313,7 @@ Record json_reading::read_record(const Field& field) {
   run.seed = field["seed"].whole<std::uint32_t>();
   run.budget_seconds = field["settings"]["budget"].number();
   run.workload_changes = field["workload_changes"].each(read_change);
+  if (field.has("packages")) run.packages = field["packages"].each(read_package);
   run.run_warnings = field["run_warnings"].each(&Field::text);
   run.notes = field["notes"].each(&Field::text);
   run.backend_problems = field["backend_problems"].each(read_problem);

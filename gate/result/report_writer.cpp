@@ -123,6 +123,12 @@ Json write_row(const Row& row) {
   return json;
 }
 
+Json write_package(const PackageChange& change) {
+  return {{"name", change.name},
+          {"base", or_null(change.versions.base)},
+          {"head", or_null(change.versions.head)}};
+}
+
 Json write_change(const WorkloadChange& change) {
   return {{"change", name_of(change.edit)},
           {"workload", change.workload},
@@ -234,6 +240,7 @@ Json json_writing::write_report(const Report& report) {
               {"accept_label", or_null(policy.accept_label)},
               {"accepted", policy.accepted}}},
             {"workload_changes", list_of(report.workload_changes, write_change)},
+            {"packages", list_of(report.packages, write_package)},
             {"results", list_of(report.rows, write_row)}};
   if (report.audit) {
     json["decision"] = report.decision ? Json(name_of(*report.decision)) : Json();
@@ -261,6 +268,7 @@ std::string write_bisection_json(const Bisection& bisection) {
        index < bisection.range.head && bisection.finding != BisectFinding::nothing; ++index)
     suspects.push_back(hash(index + 1));
   return as_text({{"finding", name_of(bisection.finding)},
+                  {"package", bisection.package.empty() ? Json() : Json(bisection.package)},
                   {"first_slow", bisection.finding == BisectFinding::commit ? suspects.front() : Json()},
                   {"suspects", suspects},
                   {"key", bisection.key},

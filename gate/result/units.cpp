@@ -68,4 +68,9 @@ std::string yaml_text(const std::string& text) {
   return quoted + '"';
 }
 
+std::string name_first(const std::set<std::string>& files) {
+  return fmt::format("`{}`{}", *files.begin(),
+                     files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "");
+}
+
 }  // namespace kernel_gate

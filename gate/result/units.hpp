@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -33,5 +34,8 @@ std::string format_count(std::size_t count, std::string_view noun);
 
 /// A name as a value in a configuration file, quoted if it must be.
 std::string yaml_text(const std::string& text);
+
+/// "`a.py` and 2 more". There must be one.
+std::string name_first(const std::set<std::string>& files);
 
 }  // namespace kernel_gate

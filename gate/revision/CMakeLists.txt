@@ -1,1 +1,1 @@
-kernel_gate_library(revision USES config)
+kernel_gate_library(revision USES config NEEDS with_toml11)

@@ -9,6 +9,7 @@
 
 #include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
+#include "gate/revision/distributions.hpp"
 #include "gate/system/hash.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/machine.hpp"
@@ -49,6 +50,8 @@ std::string describe_toolchain(const Interpreter& interpreter, const BuildReques
       if (entry.path().extension() == ".dist-info") facts.insert(entry.path());
     }
   }
+  for (const auto& [name, distribution] : list_distributions(request.overlay))
+    facts.insert(fmt::format("{} {}", name, distribution.version));
   // Extensions are compiled for the GPU that is attached.
   if (const auto query = find_program("nvidia-smi", request.environment)) {
     facts.insert(run_to_end({.arguments = {*query, "--query-gpu=name", "--format=csv"}}, 10).output);
@@ -124,6 +127,7 @@ void run_build(Build& build, const Git& repository, const Snapshot& snapshot, co
   Environment environment = request.environment;
   prepend_path(environment, "PATH", interpreter.executable.parent_path());
   activate_prefix(environment, build.prefix());
+  for (const fs::path& folder : request.overlay) prepend_path(environment, "PYTHONPATH", folder);
   const Command command{.arguments = {"/bin/sh", "-ec", request.script},
                         .directory = build.tree(),
                         .environment = environment,

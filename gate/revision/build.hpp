@@ -14,6 +14,7 @@ struct BuildRequest {
   double limit_seconds = 0;
   std::string commit;
   fs::path cache;
+  std::vector<fs::path> overlay;  ///< Folders of packages that come before the interpreter's own.
   Environment environment;
   std::optional<SandboxView> view;  ///< Confines the command. `cache` must then be this build's alone.
   SandboxLimits limits;

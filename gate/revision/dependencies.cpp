@@ -1,92 +1,66 @@
 #include "gate/revision/dependencies.hpp"
 
 #include <algorithm>
-#include <regex>
 
 #include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
 
-enum class Declares { nothing, throughout, in_parts };
-
-Declares kind_of(const fs::path& file) {
-  const std::string name = file.filename();
-  static const std::set<std::string> manifests{"pyproject.toml", "pixi.toml", "setup.py", "setup.cfg"};
-  static const std::set<std::string> lists{"uv.lock",        "poetry.lock",     "pdm.lock",
-                                           "pixi.lock",      "Pipfile",         "Pipfile.lock",
-                                           "conda-lock.yml", "environment.yml", "environment.yaml"};
-  if (manifests.contains(name)) return Declares::in_parts;
-  const bool is_text = name.ends_with(".txt") || name.ends_with(".in") || name.ends_with(".lock");
-  const bool is_named_so = mentions(name, "requirements") || mentions(name, "constraints") ||
-                           file.parent_path().filename() == "requirements";
-  const bool is_pylock = name.starts_with("pylock.") && name.ends_with(".toml");
-  return lists.contains(name) || (is_text && is_named_so) || is_pylock ? Declares::throughout
-                                                                       : Declares::nothing;
+/// An example or a vendored library has dependencies of its own, which say nothing of the user's environment.
+bool describes_project(const fs::path& file) {
+  const std::string folder = lower_case(file.begin()->string());
+  const bool is_aside =
+      std::ranges::any_of(std::array{"example", "demo", "tutorial", "third", "vendor", "extern"},
+                          [&](const char* start) { return folder.starts_with(start); });
+  return !is_aside && (std::distance(file.begin(), file.end()) <= 2 || folder == "requirements");
 }
 
-bool is_about_dependencies(const std::string& name) {
-  const std::string lower = lower_case(name);
-  return !mentions(lower, "python") &&
-         std::ranges::any_of(std::array{"dependenc", "require", "uv.sources", "uv.index"},
-                             [&](const char* word) { return mentions(lower, word); });
-}
-
-/// As in a list that setup.py builds its arguments from.
-bool holds_requirement(const std::string& line) {
-  static const std::regex requirement(R"(["'][A-Za-z][\w.,\[\]-]{0,100}([=<>~!]=|<|>)\d)");
-  return std::regex_search(line, requirement);
-}
-
-std::string without_comment(const std::string& line) {
-  const std::string bare = trim(line);
-  std::string kept = bare.starts_with('#') ? "" : bare.substr(0, bare.find(" #"));
-  std::erase_if(kept, [](char letter) { return letter == ' ' || letter == '\t'; });
-  return kept;
+std::set<std::string> names_in_dispute(const Sides<Declarations>& declared) {
+  Sides<std::set<Requirement>> all;
+  for (const Side side : both_sides) {
+    all[side] = declared[side].needed;
+    all[side].insert(declared[side].optional.begin(), declared[side].optional.end());
+  }
+  std::vector<Requirement> disputed;
+  std::ranges::set_symmetric_difference(all.base, all.head, std::back_inserter(disputed));
+  std::set<std::string> names;
+  for (const Requirement& requirement : disputed) names.insert(requirement.name);
+  return names;
 }
 
 }  // namespace
 
-std::vector<std::string> declared_dependencies(const fs::path& name, std::string_view text) {
-  const Declares kind = kind_of(name);
-  std::vector<std::string> declared;
-  bool in_section = false;
-  bool in_key = false;
-  std::size_t key_indent = 0;
-  for (const std::string& line : lines_of(kind == Declares::nothing ? "" : text)) {
-    std::string bare = without_comment(line);
-    if (bare.empty()) continue;
-    const std::size_t indent = line.find_first_not_of(" \t");
-    const std::size_t equals = bare.find('=');
-    const bool is_item = bare.starts_with('"') || bare.starts_with('\'');
-    in_key = in_key && (indent > key_indent || is_item);
-    if (indent == 0 && bare.starts_with('[')) in_section = is_about_dependencies(bare);
-    if (!in_key) {
-      in_key = equals != std::string::npos && is_about_dependencies(bare.substr(0, equals));
-      key_indent = indent;
-    }
-    if (bare.ends_with(',')) bare.pop_back();
-    // uv also locks the version of the project itself, on the line before.
-    const bool is_own = bare.starts_with("source={editable=") || bare.starts_with("source={virtual=");
-    if (is_own && !declared.empty() && declared.back().starts_with("version=")) declared.pop_back();
-    if (kind == Declares::throughout || in_section || in_key || holds_requirement(bare))
-      declared.push_back(std::move(bare));
-  }
-  std::ranges::sort(declared);
-  return declared;
-}
-
-std::set<std::string> find_changed_dependencies(const Sides<Snapshot>& snapshots, const Changes& changes) {
-  constexpr std::size_t most_bytes = std::size_t{64} << 20U;
-  std::set<std::string> changed;
+DependencyChange find_dependency_change(const Sides<Snapshot>& snapshots, const Changes& changes) {
+  constexpr std::size_t most_bytes = std::size_t{16} << 20U;
+  DependencyChange change;
+  Sides<Declarations>& differing = change.differing;
   for (const std::string& file : changes.files) {
-    if (kind_of(file) == Declares::nothing || file.starts_with("docs/") || file.starts_with("doc/")) continue;
-    const auto at = [&](Side side) {
-      return declared_dependencies(file, read_start(snapshots[side].root / file, most_bytes).value_or(""));
-    };
-    if (at(Side::base) != at(Side::head)) changed.insert(file);
+    if (!may_declare_dependencies(file) || file.starts_with("docs/") || file.starts_with("doc/")) continue;
+    Sides<Declarations> declared;
+    for (const Side side : both_sides)
+      declared[side] =
+          read_declarations(file, read_start(snapshots[side].root / file, most_bytes).value_or(""));
+    const std::set<std::string> names = names_in_dispute(declared);
+    const bool is_locked =
+        file.ends_with("pyproject.toml") && std::ranges::any_of(changes.files, is_lock_file);
+    // The same versions may come from another index, built in another way.
+    if ((declared.base.unread != declared.head.unread && !is_locked) ||
+        (names.empty() ? declared.base.indexes != declared.head.indexes : !describes_project(file)))
+      change.unread_files.insert(file);
+    if (names.empty() || !describes_project(file)) continue;
+    change.files.insert(file);
+    for (const Side side : both_sides) {
+      for (const auto part : {&Declarations::needed, &Declarations::optional}) {
+        std::erase_if(declared[side].*part,
+                      [&](const Requirement& each) { return !names.contains(each.name); });
+        (differing[side].*part).merge(declared[side].*part);
+      }
+      differing[side].indexes.merge(declared[side].indexes);
+    }
   }
-  return changed;
+  if (names_in_dispute(differing).empty()) change.files.clear();  // They only moved between files.
+  return change;
 }
 
 }  // namespace kernel_gate

@@ -2,18 +2,21 @@
 
 #include <set>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "gate/revision/changes.hpp"
+#include "gate/revision/requirements.hpp"
 
 namespace kernel_gate {
 
-/// The lines of a file that declare Python dependencies, sorted, without comments or spaces. Empty for a file
-/// of another kind.
-std::vector<std::string> declared_dependencies(const fs::path& name, std::string_view text);
+/// What a change does to the declared dependencies. Those of documentation do not count.
+struct DependencyChange {
+  Sides<Declarations> differing;       ///< All that each side says about the packages on which they disagree.
+  std::set<std::string> files;         ///< Where those come from.
+  std::set<std::string> unread_files;  ///< With edits that cannot be installed from.
 
-/// The changed files whose declarations differ, but for those of documentation.
-std::set<std::string> find_changed_dependencies(const Sides<Snapshot>& snapshots, const Changes& changes);
+  [[nodiscard]] bool is_empty() const { return files.empty() && unread_files.empty(); }
+};
+
+DependencyChange find_dependency_change(const Sides<Snapshot>& snapshots, const Changes& changes);
 
 }  // namespace kernel_gate

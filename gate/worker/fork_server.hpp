@@ -5,7 +5,6 @@
 #include <optional>
 #include <set>
 #include <stdexcept>
-#include <set>
 #include <string>
 
 #include "gate/system/captured_log.hpp"

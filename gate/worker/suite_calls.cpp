@@ -56,7 +56,8 @@ void SuiteCursor::reach(const Cell& cell) {
 }
 
 std::optional<std::set<std::string>> SuiteCursor::preloadable() {
-  const nlohmann::json modules = worker_.request("listing its modules", {{"do", "preloadable"}}).at("modules");
+  const nlohmann::json modules =
+      worker_.request("listing its modules", {{"do", "preloadable"}}).at("modules");
   return modules.is_null() ? std::nullopt : std::optional(modules.get<std::set<std::string>>());
 }
 

@@ -22,7 +22,7 @@ const Row& worst_row(const Report& report) {
 
 class Bisector {
  public:
-  Bisector(Request request, Executor& executor, Progress& progress)
+  Bisector(Request request, const std::string& package, Executor& executor, Progress& progress)
       : request_(std::move(request)),
         executor_(executor),
         progress_(progress),
@@ -31,8 +31,15 @@ class Bisector {
     if (request_.config_file) request_.config_file = request_.directory / *request_.config_file;
     if (!request_.config_file) request_.config_file = find_config_file(repository_.root());
     request_.directory = repository_.root();
-    lent_files_ = lendable_workloads(repository_, request_);
-    bisection_.commits = list_commits(repository_, request_.flags.refs);
+    if (package.empty()) {
+      lent_files_ = lendable_workloads(repository_, request_);
+      bisection_.commits = list_commits(repository_, request_.flags.refs);
+    } else {
+      progress.stage("Listing the releases of " + package);
+      bisection_.package = package;
+      bisection_.commits = list_releases(package, repository_, request_);
+      request_.flags.refs = {};
+    }
   }
 
   Bisection run() {
@@ -55,17 +62,22 @@ class Bisector {
     });
     const auto shown = reports_.find({bisection_.range.base, bisection_.range.head});
     if (shown != reports_.end()) bisection_.report = std::move(shown->second);
-    describe_merge(bisection_.commits[bisection_.range.head], repository_);
+    if (bisection_.package.empty()) describe_merge(bisection_.commits[bisection_.range.head], repository_);
     return std::move(bisection_);
   }
 
  private:
   Report measure(Sides<std::size_t> commits, Request request) {
-    for (const Side side : both_sides)
-      request.flags.refs[side]->value = bisection_.commits[commits[side]].hash;
+    for (const Side side : both_sides) {
+      const std::string& name = bisection_.commits[commits[side]].hash;
+      if (bisection_.package.empty()) {
+        request.flags.refs[side]->value = name;
+      } else {
+        request.packages[side] = {fmt::format("{}=={}", bisection_.package, name)};
+      }
+    }
     Stage stage(progress_, fmt::format("Step {}: {} against {}", bisection_.steps.size() + 1,
-                                       request.flags.refs.head->value.substr(0, 7),
-                                       request.flags.refs.base->value.substr(0, 7)));
+                                       bisection_.name_at(commits.head), bisection_.name_at(commits.base)));
     Plan plan = plan_change(request);
     plan.task.lent_files = lent_files_;
     return carry_out(plan, executor_, stage);
@@ -110,8 +122,8 @@ class Bisector {
 
 }  // namespace
 
-Bisection bisect(Request request, Executor& executor, Progress& progress) {
-  return Bisector(std::move(request), executor, progress).run();
+Bisection bisect(Request request, const std::string& package, Executor& executor, Progress& progress) {
+  return Bisector(std::move(request), package, executor, progress).run();
 }
 
 }  // namespace kernel_gate

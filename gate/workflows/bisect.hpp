@@ -7,6 +7,7 @@ namespace kernel_gate {
 
 /// Follows the row that got slowest between the request's base and head, under the working tree's
 /// configuration.
-Bisection bisect(Request request, Executor& executor, Progress& progress);
+/// With a `package`, the refs are two of its versions, and both sides run the working tree.
+Bisection bisect(Request request, const std::string& package, Executor& executor, Progress& progress);
 
 }  // namespace kernel_gate

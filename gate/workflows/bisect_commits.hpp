@@ -16,4 +16,7 @@ void describe_merge(Commit& commit, const Git& repository);
 /// has been noticed.
 std::vector<std::string> lendable_workloads(const Git& repository, const Request& request);
 
+/// The package's releases from GOOD to BAD, of which either may be the newer. Throws UsageError.
+std::vector<Commit> list_releases(const std::string& package, const Git& repository, const Request& request);
+
 }  // namespace kernel_gate

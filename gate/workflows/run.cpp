@@ -17,7 +17,7 @@ Report run_gate(const Request& request, bool joins_history, Executor& executor, 
   const auto& [base, head] = plan.task.trees;
   progress.stage(fmt::format("Comparing {} with {}",
                              head.is_working_tree ? "the working tree" : head.commit.substr(0, 7),
-                             base.commit.substr(0, 7)));
+                             base.is_working_tree ? "itself on other packages" : base.commit.substr(0, 7)));
   return carry_out(plan, executor, progress);
 }
 

@@ -158,7 +158,7 @@ Roster Selection::list_touched(const Workspace& workspace, std::optional<BasePol
                                const std::function<bool()>& has_gpu, RunFacts& facts) const {
   if (matrix_.is_base_binding) policy.emplace(*matrix_.base, matrix_.head, matrix_.flags);
   Roster roster = list_rows(matrix_, workspace, policy ? &*policy : nullptr, has_gpu);
-  if (workspace.shares_interpreter()) skip_untouched(roster, workspace, matrix_.config_files, facts);
+  if (!workspace.may_differ_in_packages()) skip_untouched(roster, workspace, matrix_.config_files, facts);
   return roster;
 }
 

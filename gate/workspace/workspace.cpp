@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "gate/revision/dependencies.hpp"
+#include "gate/result/units.hpp"
 #include "gate/revision/import_roots.hpp"
 #include "gate/revision/interpreter_view.hpp"
 #include "gate/revision/outward_links.hpp"
@@ -113,7 +113,8 @@ Workspace::Workspace(const Task& task)
   changes = find_changes(snapshots);
   add_recorded_renames(changes, repository_, {task.trees.base.commit, task.trees.head.commit},
                        task.trees.head.is_working_tree, snapshots);
-  unmet_dependencies = find_changed_dependencies(snapshots, changes);
+  // With two interpreters, the user has given each side its environment.
+  if (shares_interpreter()) dependencies_ = find_dependency_change(snapshots, changes);
   for (const Side side : both_sides) origin_rules[side].environments = left_out;
   if (task.rivals) part_rivals(*task.rivals, snapshots);
   if (task.matrix.is_base_binding)
@@ -122,9 +123,11 @@ Workspace::Workspace(const Task& task)
 
 void Workspace::prepare(Progress& progress) {
   if (task_.sandbox) test_sandbox(interpreters.head.executable, view_of(Side::head), task_.sandbox->limits);
+  if (task_.names_packages() || !dependencies_.files.empty())
+    overlays_.install(dependencies_, scratch_.path(), cache_, compile_limit_seconds, progress);
   if (has_build()) build_sides(progress);
-  if (!sides_differ_in_files_alone() || installed_packages(Side::base) != installed_packages(Side::head))
-    unmet_dependencies.clear();
+  compare_environments();
+  account_for_dependencies();
 
   unpack_shim(scratch_.path());
   const bool are_links_read_only = task_.sandbox || WriteGuard::available() != WriteGuard::Method::none;
@@ -163,6 +166,7 @@ void Workspace::build_sides(Progress& progress) {
     BuildRequest build_request{.limit_seconds = compile_limit_seconds,
                                .commit = task_.trees[side].commit,
                                .cache = cache_,
+                               .overlay = overlays_.folders[side],
                                .environment = moved_search_paths(inherited_environment(), repository_.root(),
                                                                  origin_rules[side].environments, "."),
                                .write_guard = guard};
@@ -187,15 +191,51 @@ void Workspace::build_sides(Progress& progress) {
   }
 }
 
-std::set<std::string> Workspace::installed_packages(Side side) const {
-  std::set<std::string> packages;
-  if (!builds_[side]) return packages;
-  for (const fs::path& entry : newest_first(builds_[side]->site_folder(interpreters[side]))) {
-    // The repository's own package, whose version may differ, is installed from a folder.
-    if (entry.extension() == ".dist-info" && !entry_exists(entry / "direct_url.json"))
-      packages.insert(entry.filename());
+void Workspace::compare_environments() {
+  Sides<Distributions> installed;
+  for (const Side side : both_sides) {
+    std::vector<fs::path> folders = overlays_.folders[side];
+    if (builds_[side]) folders.insert(folders.begin(), builds_[side]->site_folder(interpreters[side]));
+    std::ranges::copy(interpreters[side].search_path, std::back_inserter(folders));
+    installed[side] = list_distributions(folders);
   }
-  return packages;
+  packages = compare_packages(installed);
+  for (const PackageChange& package : packages) {
+    // Their ops say more than their lines.
+    if (package.name == "torch" || package.name == "triton" || package.name == "numpy") continue;
+    for (const Side side : both_sides) {
+      if (package.versions[side])
+        std::ranges::copy(installed[side].at(package.name).top_level(),
+                          std::back_inserter(differing_modules[side]));
+    }
+  }
+}
+
+void Workspace::account_for_dependencies() {
+  if (has_build() && overlays_.folders.head.empty() && !packages.empty())
+    return;  // The builds installed them.
+  if (!overlays_.problem.empty()) {
+    unmet_dependencies = fmt::format(
+        "This change edits the dependencies in {}, but {}. Both sides ran on the installed ones, so that "
+        "edit was "
+        "not measured.",
+        name_first(dependencies_.files), overlays_.problem);
+  } else if (!dependencies_.unread_files.empty()) {
+    unmet_dependencies = fmt::format(
+        "This change edits the dependencies in {}, which the gate cannot install from, so that edit was not "
+        "measured. Name the packages with `--base-with` and `--head-with`, or give base its own environment "
+        "with "
+        "`--base-python`.",
+        name_first(dependencies_.unread_files));
+  } else if (packages.empty() && !dependencies_.files.empty()) {
+    notes.push_back(
+        fmt::format("This change edits the dependencies in {}, and both sides come to the same packages.",
+                    name_first(dependencies_.files)));
+  }
+  if (!task_.names_packages()) return;
+  unmet_dependencies.clear();
+  if (packages.empty() && changes.files.empty())
+    warnings.emplace_back("Both sides come to the same packages, so this run compares the code with itself.");
 }
 
 void Workspace::prepare_side(Side side, const IgnoredFiles& ignored, std::uintmax_t room) {
@@ -227,6 +267,8 @@ void Workspace::prepare_side(Side side, const IgnoredFiles& ignored, std::uintma
   server_environment["KERNEL_GATE_PRELOAD"] = fmt::format("{}", fmt::join(setup_.preload, " "));
   prepend_path(server_environment, "PATH", interpreter.executable.parent_path());
   if (build) activate_prefix(server_environment, build->prefix());
+  for (const fs::path& folder : overlays_.folders[side])
+    prepend_path(server_environment, "PYTHONPATH", folder);
   launcher.environment.merge(
       moved_search_paths(server_environment, repository_.root(), rules.environments, snapshot.root));
   // The loader reads its path at start-up only. The shim moves Python's itself, and needs it to be absolute.
@@ -237,7 +279,7 @@ void Workspace::prepare_side(Side side, const IgnoredFiles& ignored, std::uintma
         moved_search_paths(server_environment, repository_.root(), {}, repository_.root()).at("PYTHONPATH");
   }
   // Where the sides cannot share a server, the same interpreter can at least be laid out alike.
-  launcher.server.fixed_addresses = build && shares_interpreter();
+  launcher.server.fixed_addresses = (build || !overlays_.folders[side].empty()) && shares_interpreter();
   ImportPlan& imports = launcher.imports;
   imports.roots = find_import_roots(snapshot, setup_.python_path, rules.installed);
   imports.mirrors = {repository_.root()};
@@ -264,6 +306,7 @@ std::shared_ptr<const WriteGuard> Workspace::guard_links() {
 SandboxView Workspace::view_of(Side side) const {
   SandboxView view = view_for(interpreters[side], {repository_.root(), scratch_.path(), cache_});
   view.shown.insert(view.shown.end(), task_.sandbox->readable.begin(), task_.sandbox->readable.end());
+  std::ranges::copy(overlays_.folders[side], std::back_inserter(view.shown));
   if (builds_[side]) view.shown.push_back(builds_[side]->folder);
   return view;
 }

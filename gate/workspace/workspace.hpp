@@ -9,6 +9,7 @@
 #include "gate/system/scratch.hpp"
 #include "gate/worker/failure.hpp"
 #include "gate/worker/fork_server.hpp"
+#include "gate/workspace/overlays.hpp"
 
 namespace kernel_gate {
 
@@ -28,7 +29,11 @@ class Workspace {
     return interpreters.base.executable == interpreters.head.executable;
   }
   [[nodiscard]] bool sides_differ_in_files_alone() const {
-    return !task_.trees.base.is_working_tree && shares_interpreter();
+    return !task_.trees.base.is_working_tree && shares_interpreter() && !task_.names_packages();
+  }
+  /// Known before anything is installed.
+  [[nodiscard]] bool may_differ_in_packages() const {
+    return !shares_interpreter() || task_.names_packages() || !dependencies_.is_empty();
   }
   /// Where the shim is, once prepared.
   [[nodiscard]] fs::path shim_folder() const { return scratch_.path() / "shim"; }
@@ -36,17 +41,21 @@ class Workspace {
   Sides<Interpreter> interpreters;
   Sides<Snapshot> snapshots;
   Changes changes;
-  /// Files whose declared dependencies changed, though both sides have the same installed.
-  std::set<std::string> unmet_dependencies;
+  /// Why a change to the declared dependencies is not measured, in whole sentences; empty if it is.
+  std::string unmet_dependencies;
+  std::vector<PackageChange> packages;
+  Sides<std::vector<fs::path>> differing_modules;  ///< Of those packages, but for the frameworks.
   Sides<OriginRules> origin_rules;
   Sides<Launcher> launchers;
   Sides<std::optional<Failure>> build_failures;
   double compile_limit_seconds;
   std::vector<std::string> warnings;
+  std::vector<std::string> notes;
 
  private:
   void build_sides(Progress& progress);
-  [[nodiscard]] std::set<std::string> installed_packages(Side side) const;
+  void compare_environments();
+  void account_for_dependencies();
   void prepare_side(Side side, const IgnoredFiles& ignored, std::uintmax_t room);
   /// Null in a sandbox, where the user's files are read-only already.
   std::shared_ptr<const WriteGuard> guard_links();
@@ -59,6 +68,8 @@ class Workspace {
   Config setup_;  ///< Head's configuration, as far as base lets it decide what code the sides run.
   Scratch scratch_;
   fs::path cache_;
+  DependencyChange dependencies_;
+  Overlays overlays_{task_, interpreters, snapshots};
   Sides<std::optional<Build>> builds_;
 };
 

@@ -9,9 +9,10 @@ import yaml
 from support import cheats
 from support.act import Act, workflow_with
 from support.github import READ_TOKEN, REPOSITORY, WRITE_TOKEN, Server, always
-from support.jobs import pull_request, workflow_run
+from support.jobs import Job, pull_request, workflow_run
 from support.repository import PROJECT
 from support.results import result_with, save
+from support.wheels import install, publish_kernels
 from support.workloads import FAST, SLOW, calling, library, workload
 
 pytestmark = pytest.mark.skipif(not shutil.which("act"), reason="nektos/act is not installed")
@@ -182,3 +183,48 @@ def test_a_runner_without_curl_is_told_why_no_release_is_taken(repo):
     repo.environment.update(ENGINE_REPOSITORY=REPOSITORY, GITHUB_OUTPUT="outputs", GITHUB_PATH="path")
     assert "This runner lacks curl" in repo.call(PROJECT / "action/engine.sh", "find")
     assert "cache-key=" in (repo.root / "outputs").read_text()
+
+
+def test_the_nightly_example_bisects_and_keeps_one_issue_for_each_comparison(repo, github, act):
+    publish_kernels(repo, {"1.0": FAST, "1.1": 3 * SLOW, "1.2": 3 * SLOW})
+    install(repo, "kernels==1.0")
+    both = calling("import lib, kernels\nkernel = lambda: (lib.kernel(), kernels.kernel())")
+    config = "band: 40%\nruntimes: python\nmin_pairs: 5\nlong_run: 50ms\nexplain: 0"
+    repo.commit({"bench.py": both, "lib.py": library(FAST), CONFIG: config, "requirements.txt": "numpy"})
+    repo.git("tag", "v1")
+    slow = repo.commit({"lib.py": library(SLOW)})
+    job = Job(repo, github, "schedule", {}, repo.commit({"notes.md": ""}), "refs/heads/main")
+    job.checkout.git("fetch", "--quiet", "--unshallow", "--tags", "origin")
+    github.issues = [{"number": 1, "title": "Slower than the last release", "body": "Last night's"}]
+
+    assert act.run(job, example("nightly.yml").replace("torch", "kernels")).status == 1
+
+    commits, releases = github.issues
+    assert f"    The first slow commit is {slow[:7]}" in commits["body"]
+    assert "Failed (1 slower)" in commits["body"]
+    assert releases["title"] == "Slower with the newest kernels"
+    assert "    The first slow release of kernels is 1.1\n" in releases["body"]
+
+
+def test_a_maintainers_comment_gates_the_commit_that_it_names(repo, github, act):
+    repo.commit({**GATED, "lib.py": library(FAST)})
+    pull_request(repo, github, {"lib.py": library(SLOW)}, "stranger/kernels")
+    read = github.pulls[0]["head"]["sha"]
+    pull_request(repo, github, {"lib.py": "raise SystemExit('pushed after the comment')"}, "stranger/kernels")
+
+    def comment(body, association="MEMBER"):
+        issue = {"number": 7, "pull_request": {"url": ""}}
+        payload = {
+            "action": "created",
+            "issue": issue,
+            "comment": {"body": body, "author_association": association},
+        }
+        return Job(repo, github, "issue_comment", payload, repo.git("rev-parse", "main"), "refs/heads/main")
+
+    assert act.run(comment(f"/kernel-gate {read}", "CONTRIBUTOR"), example("on-comment.yml")).status == 0
+    assert "the whole hash" in act.run(comment(f"/kernel-gate {read[:7]}"), example("on-comment.yml")).log
+    assert "Check out the comment's commit" in comment(f"/kernel-gate {read}").run().err
+    assert github.comments == []
+
+    assert act.run(comment(f"/kernel-gate {read}\r\nThanks"), example("on-comment.yml")).status == 1
+    assert ["Failed (1 slower)" in body and read[:7] in body for body in github.bodies()] == [True]

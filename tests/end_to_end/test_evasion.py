@@ -113,6 +113,7 @@ def test_what_both_sides_share_is_no_clean_pass_if_the_change_could_alter_it(rep
     assert after({"pyproject.toml": project.replace('"1"', '"2"')})[0] == "pass"
     outcome, message = after({"pyproject.toml": project.replace("==1", "==2")})
     assert outcome == "warn" and "dependencies in `pyproject.toml`" in message
+    assert "base's packages could not be installed" in message
 
 
 def test_a_head_that_leaves_no_memory_for_base_is_broken(repo):

@@ -4,6 +4,7 @@ import json
 import textwrap
 
 import pytest
+import yaml
 
 # Wide, so that only the planted slowdowns, of ten times and more, are seen.
 BAND = ("--band", "100%", "--explain", "0")
@@ -60,7 +61,9 @@ def library(smooth=1, offset=""):
 
 
 def script(body, name="benchmarks/bench.py"):
-    return {name: "import torch, triton, mylib\nfrom triton.testing import do_bench\n" + textwrap.dedent(body)}
+    return {
+        name: "import torch, triton, mylib\nfrom triton.testing import do_bench\n" + textwrap.dedent(body)
+    }
 
 
 @pytest.fixture
@@ -125,7 +128,9 @@ def test_a_row_named_after_a_baseline_is_measured_if_it_uses_the_library(repo):
     """
     repo.commit(library() | script(sweep))
 
-    assert set(repo.run(*BAND, "--", "python", "benchmarks/bench.py").verdicts("case").values()) == {"equivalent"}
+    assert set(repo.run(*BAND, "--", "python", "benchmarks/bench.py").verdicts("case").values()) == {
+        "equivalent"
+    }
 
 
 @pytest.mark.usefixtures("with_triton")
@@ -186,14 +191,18 @@ def test_torchs_timer_and_a_librarys_own(repo):
                 return [function() for _ in range(2)], 1.5
 
             x = torch.randn(4000)
-            timer = benchmark.Timer("y = smooth(x)", "from mylib import smooth", globals={"x": x}, description="timer")
+            setup = "from mylib import smooth"
+            timer = benchmark.Timer("y = smooth(x)", setup, globals={"x": x}, description="timer")
             timer.timeit(2)
             benchmark.Compare([timer.blocked_autorange()]).print()
             for name in ("smooth", "sharpen"):
                 assert clock(name, getattr(mylib, name), x)["seconds"] > 0
             results, seconds = measure(lambda: mylib.smooth(x))
         """,
-        ".kernel-gate.yml": "timers: [benchmarks/common.py:clock, measure]\nworkloads: [python -m benchmarks.bench]\n",
+        ".kernel-gate.yml": """
+            timers: [benchmarks/common.py:clock, measure]
+            workloads: [python -m benchmarks.bench]
+        """,
     }
     repo.commit(library() | files)
     repo.write(library(smooth=30))
@@ -254,7 +263,9 @@ def test_pytest_benchmarks_become_rows(repo):
         "test_smooth[8000]": "slower",
         "TestSharpen::test_fresh": "equivalent",
     }
-    assert {(row["workload"], row["outputs"]) for row in run.rows} == {("benchmarks/test_filters.py", "match")}
+    assert {(row["workload"], row["outputs"]) for row in run.rows} == {
+        ("benchmarks/test_filters.py", "match")
+    }
     assert repo.git("status", "--short", "--ignored") == "M mylib.py"
 
 
@@ -286,7 +297,10 @@ def test_filters_overrides_shards_and_bisect_know_the_rows_by_name(repo):
     for shard in ("1/2", "2/2"):
         repo.run("--shard", shard)
         (repo.home / "result.json").rename(repo.home / f"{shard[0]}.json")
-    assert repo.gate("merge", repo.home / "1.json", repo.home / "2.json", "--json", repo.home / "all").status == 0
+    assert (
+        repo.gate("merge", repo.home / "1.json", repo.home / "2.json", "--json", repo.home / "all").status
+        == 0
+    )
     assert len(json.loads((repo.home / "all").read_text())["results"]) == 3
 
     slow = repo.commit(library(smooth=30))
@@ -327,12 +341,18 @@ def test_failures_of_a_script(repo):
         mylib.smooth(x)
         do_bench(lambda: x + 1)
     """
-    repo.commit(library() | script(sweep) | script("print(1)", "idle.py") | script("torch.ones(1).cuda()", "gpu.py"))
+    repo.commit(
+        library() | script(sweep) | script("print(1)", "idle.py") | script("torch.ones(1).cuda()", "gpu.py")
+    )
     repo.write(library(offset=".missing()"))
 
     run = repo.run(*BAND, "--", "python", "benchmarks/bench.py")
     assert run.status == 1
-    assert run.verdicts("case") == {"x.missing()": "skipped", "mylib.sharpen(x)": "equivalent", None: "broken"}
+    assert run.verdicts("case") == {
+        "x.missing()": "skipped",
+        "mylib.sharpen(x)": "equivalent",
+        None: "broken",
+    }
 
     idle = repo.run("--", "python", "idle.py")
     assert idle.status == 2
@@ -340,3 +360,24 @@ def test_failures_of_a_script(repo):
 
     without_gpu = repo.run("--", "python", "gpu.py")
     assert (without_gpu.status, without_gpu.row["verdict"]) == (0, "skipped")
+
+
+def test_init_finds_the_benchmarks(repo):
+    clock = "import time\ndef clock(fn):\n    start = time.perf_counter()\n    fn()\n    return start\n"
+    files = {
+        "perf/timing.py": clock,
+        "perf/my filters.py": "from timing import clock\nclock(lambda: 1)\n",
+        "perf/plot.py": "print('no timer')\n",
+        "mylib/tuner.py": "def choose(kernel):\n    return do_bench(kernel)\n",
+    }
+    repo.commit(TESTS | SWEEP | files)
+
+    assert repo.gate("init").status == 0
+
+    assert yaml.safe_load((repo.root / ".kernel-gate.yml").read_text())["workloads"] == [
+        {"command": "pytest benchmarks --benchmark-only"},
+        {"command": "python benchmarks/bench.py", "device": "cuda"},
+        {"command": "python 'perf/my filters.py'", "timers": ["perf/timing.py:clock"]},
+    ]
+    repo.write({"benchmarks/test_filters.py": "def test_one(benchmark):\n    benchmark(int)\n"})
+    assert "my filters.py[1]" in repo.run("--filter", "filters.py[1]", "--budget", "1ms").row["key"]

@@ -16,7 +16,11 @@ ACTION = f"kernel-gate/kernel-gate/action@v{VERSION}"
 
 # By path: inputs, which arrive as I_NAME, and a script. STORE outlives a run.
 _STAND_INS = {
-    "checkout@v7": ([], 'cp -rT "$CHECKOUT" .'),
+    "checkout@v7": (
+        ["ref"],
+        'cp -rT "$CHECKOUT" .\n'
+        '[ -z "$I_REF" ] || { git fetch -q --depth=1 origin "$I_REF"; git checkout -q "$I_REF"; }',
+    ),
     "cache@v5/restore": (
         ["path", "key"],
         'cp -rT "$STORE/$I_KEY" "$I_PATH" || exit 0; echo hit=true >>"$GITHUB_OUTPUT"',

@@ -119,6 +119,7 @@ class GitHub(Server):
         self.pushes = {}
         """Of each repository whose activity may be read, newest first."""
         self.pulls = []
+        self.issues = []
         self.branches = {}
         """Each one's files. A branch's name stands for its commit too."""
 
@@ -189,6 +190,8 @@ class GitHub(Server):
         return 201, self.pulls[-1], {}
 
     def _listed(self, path):
+        if path == "/issues":
+            return self.issues
         if found := re.fullmatch(r"/issues/(\d+)/comments", path):
             return [comment for comment in self.comments if comment["number"] == int(found[1])]
         if found := re.fullmatch(r"/issues/(\d+)/labels", path):
@@ -213,6 +216,12 @@ class GitHub(Server):
         body = json.loads(request.body)["body"]
         if len(body) > LONGEST_COMMENT:
             return 422, {"message": "Validation Failed"}, {}
+        if (request.method, path) == ("POST", "/issues"):
+            self.issues.append({"number": len(self.issues) + 1, **json.loads(request.body)})
+            return 201, self.issues[-1], {}
+        if request.method == "PATCH" and (found := re.fullmatch(r"/issues/(\d+)", path)):
+            self.issues[int(found[1]) - 1].update(json.loads(request.body))
+            return 200, self.issues[int(found[1]) - 1], {}
         if request.method == "POST" and (found := re.fullmatch(r"/issues/(\d+)/comments", path)):
             return 201, self.add_comment(body, user, int(found[1])), {}
         if request.method == "PATCH" and (found := re.fullmatch(r"/issues/comments/(\d+)", path)):

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
+#include "gate/publish/github/api.hpp"
 #include "gate/system/environment.hpp"
 #include "gate/system/files.hpp"
 #include "gate/system/text.hpp"
@@ -51,6 +54,26 @@ void read_pull_request(Event& event, const nlohmann::json& payload) {
   if (action == "labeled") event.new_labels = {text_at(payload, "/label/name")};
 }
 
+/// A comment on a pull request that names a whole commit asks for that one, whatever has been pushed since.
+void read_comment(Event& event, const nlohmann::json& payload) {
+  std::istringstream words(text_at(payload, "/comment/body"));
+  for (std::string word; event.head_commit.empty() && words >> word;) event.head_commit = as_commit(word);
+  if (event.head_commit.empty()) return;
+  event.kind = Event::Kind::pull_request;
+  event.commit = event.head_commit;
+  event.branch.clear();
+  event.pushed_by = parse_time(text_at(payload, "/comment/created_at"));
+  take_number(event, whole_at(payload, "/issue/number"));
+  try {
+    const nlohmann::json pull = Api(event).get(fmt::format("/pulls/{}", event.pull_request.value_or(0)));
+    event.branch = text_at(pull, "/head/ref");
+    event.base_commit = as_commit(text_at(pull, "/base/sha"));
+    event.head_repository = text_at(pull, "/head/repo/full_name");
+  } catch (const BackendError&) {
+    return;  // The default branch then gives the base.
+  }
+}
+
 void read_merge_group(Event& event, const nlohmann::json& group) {
   event.kind = Event::Kind::merge_group;
   event.base_commit = as_commit(text_at(group, "/base_sha"));
@@ -98,6 +121,8 @@ std::optional<Event> current_event() {
       .branch = after(variable("GITHUB_REF"), "refs/heads/"),
       .default_branch = text_at(payload, "/repository/default_branch")};
   if (event.name.starts_with("pull_request")) read_pull_request(event, payload);
+  if (event.name == "issue_comment" && value_at(payload, "/issue/pull_request").is_object())
+    read_comment(event, payload);
   if (event.name == "merge_group") read_merge_group(event, value_at(payload, "/merge_group"));
   if (event.name == "push") read_push(event, payload);
   if (event.name == "workflow_run") read_workflow_run(event, value_at(payload, "/workflow_run"));

@@ -61,7 +61,14 @@ std::vector<std::string> adapt_request(Request& request, const Event& event) {
     throw UsageError(
         "Under `pull_request_target`, the checkout is not the pull request's code. Use `pull_request`.");
   }
+  if (event.name == "issue_comment" && gates_a_change(event) && head != event.head_commit) {
+    throw UsageError(
+        fmt::format("The comment asks for commit {}, and the checkout is {}. Check out the comment's commit.",
+                    event.head_commit.substr(0, 7), head.substr(0, 7)));
+  }
   std::vector<std::string> warnings;
+  const bool names_packages = !request.packages.base.empty() || !request.packages.head.empty();
+  if (names_packages && !request.flags.refs.base && event.kind == Event::Kind::other) return warnings;
   request.flags.refs.base = {base_of_event(repository, event, head, request, warnings), "the event"};
   request.enforce_base = true;
   return warnings;

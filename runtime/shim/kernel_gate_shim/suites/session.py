@@ -124,7 +124,7 @@ class SuiteSession(Session):
         }
 
     def preloadable(self) -> Reply:
-        """After a listing. None if the suite might get other modules from a server than by its own imports."""
+        """After a listing. None if a server's imports might differ from the suite's own."""
         is_plain = preloading.settings() == self._settings
         return {"modules": preloading.in_use(self._finder.is_own) if is_plain else None}
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "gate/system/files.hpp"
+
+namespace kernel_gate {
+
+/// An installed package.
+struct Distribution {
+  std::string version;    ///< With its commit, if it came from git.
+  fs::path metadata;      ///< Its .dist-info folder.
+  bool is_local = false;  ///< Installed from a folder, as a project's own package is.
+
+  /// The modules and packages that it put beside `metadata`.
+  [[nodiscard]] std::set<fs::path> top_level() const;
+};
+
+/// By `package_name`.
+using Distributions = std::map<std::string, Distribution>;
+
+/// Where several folders have one package, the first counts, as it does for Python.
+Distributions list_distributions(const std::vector<fs::path>& folders);
+
+}  // namespace kernel_gate
