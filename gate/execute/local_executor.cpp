@@ -125,6 +125,7 @@ class Execution {
   void list_suites(LazyGpu& gpu) {
     rule_out_unrunnable(gpu);
     find_suite_files(roster_, workspace_, *servers_, run_.seed);
+    selection_.narrow_suite_files(roster_);
     lend_workloads(roster_, workspace_);
     list_suite_rows(
         roster_, [this](Job& job) { selection_.resettle(job); }, workspace_, *servers_, progress_);

@@ -10,6 +10,7 @@
 #include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/discovery.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -85,7 +86,7 @@ class Lister {
   /// Null if the row is already there, or filtered out.
   Job* add(Cell cell) {
     const std::string key = cell.configuration.key();
-    if (!keys_.insert(key).second || !passes_filter(cell)) return nullptr;
+    if (!keys_.insert(key).second || !may_pass_filter(cell, matrix_.filter)) return nullptr;
     ++matches_;
     const std::string& path = cell.configuration.workload;
     const auto renamed = changes_.renames.find(path);
@@ -93,11 +94,6 @@ class Lister {
     if (policy_ != nullptr)
       policy_->enforce(cell, cell.suite || workspace_.has_workload(Side::base, base_path) ? base_path : "");
     return &roster_.jobs.emplace_back(job_for(cell));
-  }
-
-  [[nodiscard]] bool passes_filter(const Cell& cell) const {
-    // A suite's rows are filtered once they are known.
-    return cell.suite || cell.configuration.key().find(matrix_.filter) != std::string::npos;
   }
 
   void add_from_head(const Cell& configured) {
@@ -150,7 +146,7 @@ class Lister {
   void add_if_left_out(const Cell& cell) {
     Job job = job_for(at_head(cell));
     const std::string key = job.row.configuration.key();
-    if (!has(Side::base, cell) || (keys_.contains(key) && passes_filter(job.cell))) return;
+    if (!has(Side::base, cell) || (keys_.contains(key) && may_pass_filter(job.cell, matrix_.filter))) return;
     job.give_up(
         Status::removed,
         "Base gates this row, and the step's inputs leave it out. To split the rows between jobs, use "
@@ -196,6 +192,13 @@ class Lister {
 };
 
 }  // namespace
+
+bool may_pass_filter(const Cell& cell, const std::string& filter) {
+  if (!cell.suite) return mentions(cell.configuration.key(), filter);
+  const std::string& file = cell.configuration.workload;
+  const std::size_t suffix = (filter + "[").find(".py[");
+  return suffix == std::string::npos || !file.ends_with(".py") || file.ends_with(filter.substr(0, suffix) + ".py");
+}
 
 void refuse_filter(const std::string& filter, const std::string& some_key) {
   throw UsageError(

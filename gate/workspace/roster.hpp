@@ -29,6 +29,8 @@ MeasuredRow blank_row(const Cell& cell);
 Roster list_rows(const Matrix& matrix, const Workspace& workspace, BasePolicy* policy,
                  const std::function<bool()>& has_gpu);
 
+/// A suite's rows are not known yet, so only a filter that names another file rules it out.
+bool may_pass_filter(const Cell& cell, const std::string& filter);
 [[noreturn]] void refuse_filter(const std::string& filter, const std::string& some_key);
 
 /// Decides which copy of the job's file base runs, and notes in the roster what became of the file.

@@ -177,6 +177,13 @@ void Selection::resettle(Job& job) {
   job.row.on_more_memory = blank.on_more_memory;
 }
 
+void Selection::narrow_suite_files(Roster& roster) const {
+  if (policy_ || roster.jobs.empty()) return;
+  const std::string some_key = roster.jobs.front().cell.configuration.key();
+  std::erase_if(roster.jobs, [&](const Job& job) { return !may_pass_filter(job.cell, matrix_.filter); });
+  if (roster.jobs.empty() && !matrix_.shard) refuse_filter(matrix_.filter, some_key);
+}
+
 void Selection::narrow_suites(Roster& roster) const {
   // A row without a call stands for all those that its failure hides.
   const auto is_call = [](const Job& job) { return job.cell.call.places.base || job.cell.call.places.head; };

@@ -16,6 +16,8 @@ class Selection {
   Roster list(const Workspace& workspace, const std::function<bool()>& has_gpu, RunFacts& facts);
   /// Gives a row that has been renamed the settings for its new name.
   void resettle(Job& job);
+  /// Spares the listing of files that the filter rules out.
+  void narrow_suite_files(Roster& roster) const;
   /// Applies the filter and the shard to the rows that suites turned out to have.
   void narrow_suites(Roster& roster) const;
   void hold_budget(Timing& timing, std::size_t rows);
