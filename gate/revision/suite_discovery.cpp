@@ -56,11 +56,11 @@ struct Source {
   [[nodiscard]] bool imports(const Source& other) const {
     const fs::path file = other.path;
     const std::string module = file.stem() == "__init__" ? file.parent_path().filename() : file.stem();
-    const bool is_beside = file.parent_path() == fs::path(path).parent_path();
+    const bool is_near = !file.has_parent_path() || is_within(path, file.parent_path());
     const std::string dotted = fmt::format("{}.{}", file.parent_path().filename().string(), module);
     return &other != this &&
            (mentions(text, dotted + " import") || mentions(text, "import " + dotted) ||
-            ((is_beside || file.stem() == "__init__") &&
+            ((is_near || file.stem() == "__init__") &&
              (mentions(text, "from " + module + " import") || mentions(text, "." + module + " import") ||
               mentions(text, "\nimport " + module + "\n"))));
   }

@@ -141,7 +141,9 @@ class CallSite:
                 words.update(_words_for(_arguments(frame)))
             words.update(_words_for(_loop_variables(frame)))
         title = " ".join([*heading, *words.values()])
-        return title if title or self._is_in_test or not self.frames else _timed_expression(self.frames[0])
+        if title or self._is_in_test or not self.frames:
+            return title
+        return _text_of(self._call.statement) or _timed_expression(self.frames[0])
 
     def details(self, shapes: list[list[int]]) -> list[tuple[str, str]]:
         """Further words for calls with one title, each with its kind, the most telling first."""

@@ -20,6 +20,8 @@ class TimerCall:
     """Runs before each call, and may replace the arguments."""
     titles: tuple[str, ...] = ()
     """What the suite itself calls it."""
+    statement: str = ""
+    """Its source, if the timer is given that."""
     given: dict[str, Any] = dataclasses.field(default_factory=dict)
     """The timer's other arguments, which may tell two calls apart."""
     threads: int = 1

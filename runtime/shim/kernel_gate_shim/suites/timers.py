@@ -212,18 +212,11 @@ class Timers:
             # Warming a Timer up and then reading it is one row. Reading it again in a loop is a new one.
             lines = self._timed_already.setdefault(timer, set())
             if not lines or caller.f_lineno == min(lines):
-                named = task.sub_label or task.description
-                self._visit_known(
-                    TimerCall(
-                        statements.as_function(task.stmt, task.setup, timer._globals),
-                        caller=caller,
-                        titles=tuple(
-                            filter(None, (task.label, task.sub_label, task.description) if named else ())
-                        ),
-                        given={"label": task.label, "stmt": task.stmt, "threads": task.num_threads},
-                        threads=task.num_threads,
-                    )
-                )
+                function = statements.as_function(task.stmt, task.setup, timer._globals)
+                call = TimerCall(function, caller=caller, statement=task.stmt, threads=task.num_threads)
+                call.titles = tuple(filter(None, (task.label, task.sub_label, task.description)))
+                call.given = {"stmt": task.stmt, "threads": task.num_threads}
+                self._visit_known(call)
             lines.add(caller.f_lineno)
             calls = _named(real, (timer, *arguments), keywords).get("number")
             times = [calls * _REPLY_SECONDS] if calls else [_REPLY_SECONDS] * 10
