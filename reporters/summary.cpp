@@ -8,6 +8,7 @@
 #include <span>
 
 #include "gate/result/units.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -20,6 +21,39 @@ std::vector<std::string> axes_of(const Row& row) {
   const Configuration& axes = row.configuration;
   return {axes.runtime, axes.is_of_suite() ? "" : axes.dtype,
           format_count(static_cast<std::size_t>(axes.threads), "thread"), std::string(name_of(axes.device))};
+}
+
+/// A suite's row is named by a function or a test, and then by `name=value` pairs, whose values may have
+/// spaces.
+std::vector<std::string> terms_of(const std::string& name) {
+  std::vector<std::string> terms;
+  for (const std::string& word : split(name, ' ')) {
+    if (terms.empty() || mentions(word, "=")) {
+      terms.push_back(word);
+    } else {
+      terms.back() += " " + word;
+    }
+  }
+  return terms;
+}
+
+/// By file, the terms that all of its rows have, if each has others too.
+std::map<std::string, std::vector<std::string>> find_shared_terms(const Report& report) {
+  std::map<std::string, std::vector<std::string>> shared;
+  std::map<std::string, std::size_t> fewest;
+  for (const Row& row : report.rows) {
+    const Configuration& named = row.configuration;
+    if (!named.is_of_suite() || !named.case_name) continue;
+    const std::vector<std::string> terms = terms_of(*named.case_name);
+    std::erase_if(shared.emplace(named.workload, terms).first->second,
+                  [&](const std::string& term) { return std::ranges::count(terms, term) == 0; });
+    std::size_t& least = fewest.emplace(named.workload, terms.size()).first->second;
+    least = std::min(least, terms.size());
+  }
+  std::erase_if(shared, [&](const auto& entry) {
+    return entry.second.empty() || entry.second.size() >= fewest.at(entry.first);
+  });
+  return shared;
 }
 
 bool has_changed_outputs(const Row& row) {
@@ -205,7 +239,7 @@ std::vector<const Row*> rows_by_urgency(const Report& report) {
   return rows;
 }
 
-RowLabels::RowLabels(const Report& report) {
+RowLabels::RowLabels(const Report& report) : shared_terms_(find_shared_terms(report)) {
   if (report.rows.empty()) return;
   const std::vector<std::string> first = axes_of(report.rows.front());
   varies_.resize(first.size());
@@ -225,6 +259,13 @@ std::string RowLabels::variant(const Row& row) const {
   std::vector<std::string> parts;
   const Configuration& named = row.configuration;
   if (named.case_name || named.is_of_suite()) parts.push_back(named.case_name.value_or("the whole file"));
+  if (const auto shared = shared_terms_.find(named.workload);
+      shared != shared_terms_.end() && named.is_of_suite()) {
+    std::vector<std::string> terms = terms_of(parts.front());
+    std::erase_if(terms,
+                  [&](const std::string& term) { return std::ranges::count(shared->second, term) > 0; });
+    parts.front() = fmt::format("{}", fmt::join(terms, " "));
+  }
   if (!named.is_of_suite()) parts.push_back(fmt::format("batch {}", named.batch_size));
   const std::vector<std::string> axes = axes_of(row);
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
@@ -344,6 +385,9 @@ std::vector<std::string> describe_run(const Report& report) {
   if (const std::string common = RowLabels(report).common(); !common.empty())
     methods.insert(methods.begin(), common);
   if (!methods.empty()) lines.push_back(fmt::format("Rows: {}.", fmt::join(methods, "; ")));
+  for (const auto& [workload, terms] : find_shared_terms(report))
+    lines.push_back(
+        fmt::format("The name of each row of `{}` also has `{}`.", workload, fmt::join(terms, " ")));
   if (auto coverage = describe_coverage(report)) lines.push_back(std::move(*coverage));
   return lines;
 }

@@ -39,6 +39,7 @@ class RowLabels {
  private:
   std::vector<bool> varies_;
   std::string common_;
+  std::map<std::string, std::vector<std::string>> shared_terms_;  ///< Of a suite's names, by file.
 };
 
 /// One line of a table: a metric of a row, or a row that has none.

@@ -79,6 +79,9 @@ Cell BasePolicy::floor_for(const Configuration& row, const std::string& base_pat
 void BasePolicy::enforce(Cell& cell, const std::string& base_path) {
   const std::string& workload = cell.configuration.workload;
   const Cell floor = floor_for(cell.configuration, base_path, flags_.scope, cell.suite);
+  const auto is_new = [&](const std::string& timer) { return std::ranges::count(floor.timers, timer) == 0; };
+  if (cell.suite && std::ranges::any_of(cell.timers, is_new))
+    overruled_["This change adds `timers`, which decide what is a row. Review that edit"].insert(workload);
   for (const std::string& timer : floor.timers) {
     if (std::ranges::count(cell.timers, timer) == 0) cell.timers.push_back(timer);
   }

@@ -202,11 +202,9 @@ std::vector<WorkloadEntry> select_workloads(const Config& file, const Config& fl
   std::vector<WorkloadEntry> selected;
   for (const WorkloadEntry& named : flags.workloads) {
     std::vector<WorkloadEntry> entries;
-    for (WorkloadEntry entry : file.workloads) {
-      if (!entry.covers(named.path.value) || (named.suite && !entry.suite)) continue;
-      if (entry.suite) entry.path = named.path;
-      entries.push_back(std::move(entry));
-    }
+    std::ranges::copy_if(file.workloads, std::back_inserter(entries), [&](const WorkloadEntry& entry) {
+      return entry.path.value == named.path.value && (entry.suite || !named.suite);
+    });
     if (named.suite) {
       const auto same = std::ranges::find(entries, named.suite, &WorkloadEntry::suite);
       const Scope scope = same != entries.end() ? same->scope

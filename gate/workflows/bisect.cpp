@@ -54,9 +54,8 @@ class Bisector {
     bisection_.steps.push_back(step_from(bisection_.range, whole));
     if (!metric_) return std::move(bisection_);
 
-    std::vector<WorkloadEntry>& workloads = request_.flags.workloads;
-    workloads = {{.path = {row.configuration.workload, "the slower row"},
-                  .suite = workloads.empty() ? std::nullopt : workloads.front().suite}};
+    if (!row.configuration.is_of_suite())
+      request_.flags.workloads = {{.path = {row.configuration.workload, "the slower row"}}};
     search_commits(bisection_, [this](Sides<std::size_t> commits, bool may_be_last) {
       return take_step(commits, may_be_last);
     });

@@ -197,7 +197,8 @@ bool may_pass_filter(const Cell& cell, const std::string& filter) {
   if (!cell.suite) return mentions(cell.configuration.key(), filter);
   const std::string& file = cell.configuration.workload;
   const std::size_t suffix = (filter + "[").find(".py[");
-  return suffix == std::string::npos || !file.ends_with(".py") || file.ends_with(filter.substr(0, suffix) + ".py");
+  return suffix == std::string::npos || !file.ends_with(".py") ||
+         file.ends_with(filter.substr(0, suffix) + ".py");
 }
 
 void refuse_filter(const std::string& filter, const std::string& some_key) {

@@ -55,7 +55,10 @@ void skip_untouched(Roster& roster, const Workspace& workspace, const std::vecto
     return;
   std::map<std::vector<std::string>, bool> touched_by_patterns;
   for (Job& job : roster.jobs) {
-    if (!job.is_runnable() || job.cell.paths.empty() || changed.contains(job.path.head)) continue;
+    const WorkloadEntry entry{.path = {job.path.head}, .suite = job.cell.suite};
+    if (!job.is_runnable() || job.cell.paths.empty() ||
+        std::ranges::any_of(changed, [&](const std::string& file) { return entry.covers(file); }))
+      continue;
     std::vector<std::string> patterns;
     for (const Located& pattern : job.cell.paths) patterns.push_back(pattern.value);
     const auto [touched, is_new] = touched_by_patterns.emplace(patterns, true);

@@ -72,7 +72,10 @@ def test_a_triton_script_runs_as_it_is(tmp_path):
     run = repo.run(*LITTLE_EVIDENCE, "--band", "50%", "--explain", "1", "--", "python", "bench.py")
 
     print(run.out, run.err)
-    rows = {name.replace(" size=4194304", "").replace(" dtype=float16", ""): row for name, row in run.by("case").items()}
+    rows = {
+        name.replace(" size=4194304", "").replace(" dtype=float16", ""): row
+        for name, row in run.by("case").items()
+    }
     assert {name: (row["verdict"], row["outputs"]) for name, row in rows.items() if name != "backward"} == {
         "bandwidth provider=triton": ("slower", "match"),
         "bandwidth provider=torch": ("skipped", "unchecked"),

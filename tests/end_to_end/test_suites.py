@@ -90,6 +90,7 @@ SWEEP = script("""
     if __name__ == "__main__":
         parser = argparse.ArgumentParser()
         parser.add_argument("--save", required=True)
+        pathlib.Path("plots").mkdir()
         figures = str(bandwidth.run())
         pathlib.Path(parser.parse_args().save).write_text(figures)
         pathlib.Path(__file__).with_suffix(".csv").write_text(figures)

@@ -9,10 +9,25 @@ import os
 import sys
 import tokenize
 from types import ModuleType
+from typing import Any
 
 from .timers import Timers
 
 _DECORATOR = "__kernel_gate_timer__"
+
+
+def forgive_existing_folders(snapshot: str) -> None:
+    """Every process runs the suite from its start, and an earlier one has made the folder for its results."""
+    real = os.mkdir
+
+    def mkdir(path: Any, *arguments: Any, **keywords: Any) -> None:
+        try:
+            real(path, *arguments, **keywords)
+        except FileExistsError:
+            if not (os.path.isdir(path) and os.fsdecode(os.path.abspath(path)).startswith(snapshot)):
+                raise
+
+    vars(os)["mkdir"] = mkdir
 
 
 def run_script(file: str, module_name: str, arguments: list[str], timers: Timers) -> None:

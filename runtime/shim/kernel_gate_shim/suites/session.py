@@ -21,7 +21,7 @@ from ..workload import Workload
 from . import statements
 from .call_sites import CallSite, frames_from
 from .closures import Inputs
-from .script import run_script
+from .script import forgive_existing_folders, run_script
 from .timer_call import TimerCall
 from .timers import Timers
 
@@ -75,6 +75,7 @@ class SuiteSession(Session):
         os.environ.update(environment)
         os.chdir(os.path.join(self._finder.snapshot, directory))
         os.environ["PWD"] = os.getcwd()
+        forgive_existing_folders(self._finder.snapshot)
         self._timers = Timers(self._visit, timers, self._finder.snapshot, self._file)
         self._timers.patch_loaded_modules()
         self._finder.after_import = self._timers.patch

@@ -27,6 +27,7 @@ _OPTIONS = {
     "continue_on_collection_errors": True,
     "benchmark_skip": False,
     "benchmark_compare_fail": None,
+    "benchmark_histogram": [],
 }
 
 
