@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,7 @@ class RowLabels {
  public:
   explicit RowLabels(const Report& report);
 
-  /// "batch 8, float16". The batch size is always there.
+  /// "batch 8, float16". The batch size is always there, unless the row is a suite's.
   [[nodiscard]] std::string variant(const Row& row) const;
   /// "batch 8, and 2 more"
   [[nodiscard]] std::string variants(const Advice& advice) const;

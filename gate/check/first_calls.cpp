@@ -99,6 +99,7 @@ class FirstCalls {
     for (const Side side : both_sides) {
       if (job.is_on_gpu()) call(side, job);
     }
+    if (job.cell.suite) return;  // Its listing has shown where its code and data come from.
     // Code from the wrong place can also be why a side failed, so this comes first.
     watch_.add_opened(watched_files_);
     Sides<Origins> origins{callers_.base.origins, callers_.head.origins};

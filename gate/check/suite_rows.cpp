@@ -163,6 +163,9 @@ std::vector<Job> rows_of(Job file, const Workspace& workspace, Servers& servers,
   }
   Sides<Origins> origins{listings.base.origins, listings.head.origins};
   watch.add_opened(origins.head.opened);
+  for (const Side side : both_sides)  // Its results from the user's own runs are no inputs.
+    std::erase_if(origins[side].opened,
+                  [&](const fs::path& opened) { return origins[side].written.contains(opened); });
   check_origins(file, origins, workspace);
   file.cell.call.needs_earlier_calls = needs_earlier_calls(file, listings, servers);
 

@@ -14,6 +14,7 @@ namespace kernel_gate {
 
 /// What one worker loaded. Paths are absolute, with links resolved.
 struct Origins {
+  std::set<fs::path> written;  ///< Among `opened`: those that it replaced or added to.
   std::map<std::string, fs::path> modules;
   std::vector<fs::path> libraries;
   std::vector<fs::path> opened;

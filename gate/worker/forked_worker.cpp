@@ -214,6 +214,7 @@ void ForkedWorker::write_inputs(const Values& values, bool are_new) {
 Origins ForkedWorker::origins() {
   const Json reply = request("listing its modules", {{"do", "origins"}});
   Origins origins = read_origins(reply);
+  for (const Json& file : reply.at("written")) origins.written.emplace(file.get<std::string>());
   reply.at("missing").get_to(origins.missing_modules);
   std::vector<pid_t> processes = descendants_of(id());
   processes.push_back(id());

@@ -101,8 +101,8 @@ SWEEP = script("""
 @pytest.mark.quick
 @pytest.mark.usefixtures("with_triton")
 def test_a_sweep_becomes_rows_and_leaves_the_checkout_alone(repo):
-    repo.commit(library() | SWEEP)
-    repo.write(library(smooth=30))
+    repo.commit(library() | SWEEP | {".gitignore": "*.csv"})
+    repo.write(library(smooth=30) | {"benchmarks/bench.csv": "mine", "unused.py": ""})
 
     run = repo.run(*BAND[:2], "--", "python", "bench.py", "--save", repo.root / "out.txt", cwd="benchmarks")
 
@@ -115,8 +115,9 @@ def test_a_sweep_becomes_rows_and_leaves_the_checkout_alone(repo):
     }
     assert run.rows[0]["key"] == "benchmarks/bench.py[bandwidth size=4000 provider=mine] script threads=1 cpu"
     assert run.rows[0]["outputs"] == "match"
-    assert "mylib.py:6" in run.out
-    assert repo.git("status", "--short", "--ignored") == "M mylib.py"
+    assert "mylib.py:6" in run.out and "bench.csv" not in run.out
+    assert repo.git("status", "--short").splitlines() == ["M mylib.py", "?? unused.py"]
+    assert (repo.root / "benchmarks/bench.csv").read_text() == "mine"
 
 
 @pytest.mark.usefixtures("with_triton")

@@ -29,6 +29,7 @@ class OwnCodeFinder:
         self._shared_modules: list[str] = plan["shared_modules"]
         self._missing: set[str] = set()
         self._opened: set[str] = set()
+        self._written: set[str] = set()
         self._reported: set[str] = set()
         self._search_path_as_given = list(sys.path)
         self._last_resort: str | None = None
@@ -99,7 +100,10 @@ class OwnCodeFinder:
 
         def record(event: str, arguments: tuple[Any, ...]) -> None:
             if event in ("open", "ctypes.dlopen") and isinstance(arguments[0], (str, bytes, os.PathLike)):
-                self._opened.add(os.path.abspath(os.fsdecode(arguments[0])))
+                file = os.path.abspath(os.fsdecode(arguments[0]))
+                self._opened.add(file)
+                if event == "open" and arguments[2] & (os.O_TRUNC | os.O_APPEND):
+                    self._written.add(file)
 
         sys.addaudithook(record)
 
@@ -123,7 +127,8 @@ class OwnCodeFinder:
             if isinstance(file, str) and os.path.isabs(file):
                 modules[name] = resolve(file)
         opened = [resolve(file) for file in list(self._opened)]
-        return {"modules": modules, "opened": opened, "missing": sorted(self._missing)}
+        written = [resolve(file) for file in list(self._written)]
+        return {"modules": modules, "opened": opened, "written": written, "missing": sorted(self._missing)}
 
     @staticmethod
     def _put_first(folders: list[str]) -> None:
