@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
-#include <utility>
 
 #include "gate/system/text.hpp"
 
@@ -21,6 +19,34 @@ bool is_identifier(std::string_view word) {
   });
 }
 
+constexpr std::string_view spaces = " \t\r\n";
+
+/// Moves `index` past it.
+std::string take_word(const std::string& text, std::size_t& index, const Node& command) {
+  std::string word;
+  char quote = 0;
+  for (; index < text.size() && (quote != 0 || !mentions(spaces, {&text[index], 1})); ++index) {
+    const char letter = text[index];
+    const char next = text[index + 1];
+    if (quote == 0 && mentions("|&;<>`$", {&letter, 1})) {
+      command.refuse(fmt::format(
+          "no shell runs this command, so it cannot have '{}'. Quote it, or list each command by itself.",
+          letter));
+    }
+    const bool escapes =
+        letter == '\\' && next != 0 && (quote == 0 || (quote == '"' && (next == '"' || next == '\\')));
+    if (letter == quote) {
+      quote = 0;
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    } else {
+      word += escapes ? text[++index] : letter;
+    }
+  }
+  if (quote != 0) command.refuse(fmt::format("the command lacks a closing {}. Add it.", quote));
+  return word;
+}
+
 }  // namespace
 
 std::string Suite::variant() const {
@@ -33,29 +59,8 @@ std::string Suite::variant() const {
 std::vector<std::string> split_command(const Node& command) {
   const std::string text = replace_all(command.scalar("python benchmarks/bench.py"), "\\\n", " ");
   std::vector<std::string> words;
-  std::optional<std::string> word;
-  char quote = 0;
-  for (std::size_t index = 0; index <= text.size(); ++index) {
-    const char letter = index < text.size() ? text[index] : ' ';
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(letter)) != 0) {
-      if (word) words.push_back(*std::exchange(word, std::nullopt));
-      continue;
-    }
-    if (quote == 0 && mentions("|&;<>`$", {&letter, 1})) {
-      command.refuse(fmt::format(
-          "no shell runs this command, so it cannot have '{}'. Quote it, or list each command by itself.",
-          letter));
-    }
-    if (!word) word.emplace();
-    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
-      quote = quote == 0 ? letter : '\0';
-    } else {
-      const bool escapes = letter == '\\' && index + 1 < text.size() &&
-                           (quote == 0 || (quote == '"' && mentions("\"\\", {&text[index + 1], 1})));
-      *word += escapes ? text[++index] : letter;
-    }
-  }
-  if (quote != 0) command.refuse(fmt::format("the command lacks a closing {}. Add it.", quote));
+  for (std::size_t index = 0; (index = text.find_first_not_of(spaces, index)) != std::string::npos;)
+    words.push_back(take_word(text, index, command));
   return words;
 }
 

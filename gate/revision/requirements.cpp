@@ -54,7 +54,7 @@ void read_requirements_file(const fs::path& file, const std::string& text, Decla
   const bool is_main = file.filename() == "requirements.txt";
   for (std::string line : lines_of(replace_all(replace_all(text, "\r\n", "\n"), "\\\n", " "))) {
     std::ranges::replace(line, '\t', ' ');
-    line = trim(line.substr(0, std::min((" " + line).find(" #"), line.find(" --hash"))));
+    line = trim(line.substr(0, line.starts_with('#') ? 0 : std::min(line.find(" #"), line.find(" --hash"))));
     const bool names_index =
         line.starts_with("--index-url") || line.starts_with("--extra-index-url") || line.starts_with("-i ");
     if (names_index && mentions(line, "http")) {

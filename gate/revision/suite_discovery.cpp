@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <regex>
 #include <set>
 
@@ -34,6 +35,7 @@ bool matches_start(const std::string& text, const std::regex& pattern, std::smat
 struct Source {
   std::string path;
   std::string text;  ///< With a newline before its first line.
+  std::string import_lines = "\n";
 
   [[nodiscard]] bool is_among_benchmarks() const { return mentions_any(lower_case(path), {"bench", "perf"}); }
   [[nodiscard]] bool times_on_gpu() const { return mentions_any(text, {"do_bench(", "do_bench_cudagraph("}); }
@@ -59,10 +61,11 @@ struct Source {
     const bool is_near = !file.has_parent_path() || is_within(path, file.parent_path());
     const std::string dotted = fmt::format("{}.{}", file.parent_path().filename().string(), module);
     return &other != this &&
-           (mentions(text, dotted + " import") || mentions(text, "import " + dotted) ||
+           (mentions(import_lines, dotted + " import") || mentions(import_lines, "import " + dotted) ||
             ((is_near || file.stem() == "__init__") &&
-             (mentions(text, "from " + module + " import") || mentions(text, "." + module + " import") ||
-              mentions(text, "\nimport " + module + "\n"))));
+             (mentions(import_lines, "from " + module + " import") ||
+              mentions(import_lines, "." + module + " import") ||
+              mentions(import_lines, "\nimport " + module + "\n"))));
   }
 
   /// Functions that take a function first, and read a clock.
@@ -100,6 +103,30 @@ std::vector<FoundCommand> pytest_commands(const std::vector<Source>& sources) {
   return commands;
 }
 
+/// Empty unless it is, or imports, one of the files that have timers.
+std::optional<FoundCommand> command_for(const Source& source, const std::vector<const Source*>& timing) {
+  std::optional<FoundCommand> command;
+  for (const Source* holder : timing) {
+    if (holder != &source && !(source.is_among_benchmarks() && source.imports(*holder))) continue;
+    if (!command) command = {"python " + shell_word(source.path)};
+    command->needs_gpu = command->needs_gpu || holder->times_on_gpu();
+    for (const std::string& name : holder->own_timers()) {
+      if (mentions(source.text, name + "("))
+        command->timers.push_back(fmt::format("{}:{}", holder->path, name));
+    }
+  }
+  return command;
+}
+
+bool is_script(const Source& source, const std::vector<Source>& sources) {
+  const bool has_sweep = mentions(source.text, "perf_report");
+  if (source.takes_fixture() || (source.is_test() && !has_sweep) || source.path.ends_with("__init__.py"))
+    return false;
+  return mentions(source.text, "__main__") ||
+         ((source.is_among_benchmarks() || has_sweep) &&
+          std::ranges::none_of(sources, [&](const Source& other) { return other.imports(source); }));
+}
+
 }  // namespace
 
 std::vector<FoundCommand> discover_suites(const fs::path& root, const std::vector<std::string>& files) {
@@ -107,7 +134,11 @@ std::vector<FoundCommand> discover_suites(const fs::path& root, const std::vecto
   for (const std::string& file : std::set(files.begin(), files.end())) {
     if (!file.ends_with(".py")) continue;
     Source source{file, "\n" + read_start(root / file, searched_bytes).value_or("")};
-    if (source.is_among_benchmarks() || mentions(source.text, "bench")) sources.push_back(std::move(source));
+    if (!source.is_among_benchmarks() && !mentions(source.text, "bench")) continue;
+    for (const std::string& line : split(source.text, '\n')) {
+      if (mentions(line, "import ")) source.import_lines.append(trim(line)).append("\n");
+    }
+    sources.push_back(std::move(source));
   }
   std::vector<const Source*> timing;
   for (const Source& source : sources) {
@@ -117,24 +148,8 @@ std::vector<FoundCommand> discover_suites(const fs::path& root, const std::vecto
 
   std::vector<FoundCommand> found = pytest_commands(sources);
   for (const Source& source : sources) {
-    const bool is_helper =
-        std::ranges::any_of(sources, [&](const Source& other) { return other.imports(source); });
-    const bool runs = mentions(source.text, "__main__") ||
-                      (!is_helper && (source.is_among_benchmarks() || mentions(source.text, "perf_report")));
-    if (!runs || source.takes_fixture() || (source.is_test() && !mentions(source.text, "perf_report")) ||
-        source.path.ends_with("__init__.py"))
-      continue;
-    std::optional<FoundCommand> command;
-    for (const Source* holder : timing) {
-      if (holder != &source && !(source.is_among_benchmarks() && source.imports(*holder))) continue;
-      if (!command) command = {"python " + shell_word(source.path)};
-      command->needs_gpu = command->needs_gpu || holder->times_on_gpu();
-      for (const std::string& name : holder->own_timers()) {
-        if (mentions(source.text, name + "("))
-          command->timers.push_back(fmt::format("{}:{}", holder->path, name));
-      }
-    }
-    if (command) found.push_back(std::move(*command));
+    if (auto command = command_for(source, timing); command && is_script(source, sources))
+      found.push_back(std::move(*command));
   }
   return found;
 }

@@ -6,6 +6,7 @@ import ast
 import dataclasses
 import enum
 import functools
+import inspect
 import numbers
 import os
 import tokenize
@@ -88,18 +89,22 @@ def _loop_variables(frame: FrameType) -> dict[str, Any]:
             names.clear()
         loops: list[Any] = list(node.generators) if isinstance(node, _COMPREHENSIONS) else []
         for loop in [node] if isinstance(node, ast.For) else loops:
-            counts = isinstance(loop.target, ast.Tuple) and ast.unparse(loop.iter).startswith("enumerate(")
-            # A position changes when the sweep grows.
-            for target in loop.target.elts[1:] if counts else [loop.target]:
-                names += [each.id for each in ast.walk(target) if isinstance(each, ast.Name)]
+            targets = loop.target.elts if isinstance(loop.target, ast.Tuple) else [loop.target]
+            if len(targets) > 1 and ast.unparse(loop.iter).startswith("enumerate("):
+                targets = targets[1:]  # A position changes when the sweep grows.
+            names += [
+                each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name)
+            ]
     values = frame.f_locals
     return {name: values[name] for name in names if name in values}
 
 
 def _arguments(frame: FrameType) -> dict[str, Any]:
     code, values = frame.f_code, frame.f_locals
-    takes_keywords = bool(code.co_flags & 0x08)
-    count = code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & 0x04) + takes_keywords
+    takes_keywords = bool(code.co_flags & inspect.CO_VARKEYWORDS)
+    count = (
+        code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & inspect.CO_VARARGS) + takes_keywords
+    )
     return {name: values[name] for name in code.co_varnames[:count] if name in values}
 
 
