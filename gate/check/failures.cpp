@@ -65,6 +65,9 @@ void record_failures(Job& job, const Failures& failures) {
   }
   const Failure& shown = failures.head ? *failures.head : failures.base.value();
   job.give_up(status, shown.cause, shown.log);
+  if (status == Status::broken_on_both && shown.is_in_rerun)
+    job.row.notes.emplace_back(
+        "The gate runs a suite many times in one folder, and this failed only in a later run.");
   if (status == Status::broken_at_head && failures.base && job.base_copy == BaseCopy::own) {
     job.row.notes.push_back("Base is broken too, in another way: " + failures.base->cause + ".");
   }

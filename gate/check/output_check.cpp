@@ -236,8 +236,9 @@ OutputCheck check_outputs(const Sides<Observation>& first, const Tolerance& tole
                                             "may write to. Return the result as an array",
                                             first.head.unreadable_input)};
   }
-  return {.outputs = Outputs::unchecked,
-          .notes = {"`run` returns nothing and writes to no input, so there are no outputs to check."}};
+  return {
+      .outputs = Outputs::unchecked,
+      .notes = {"A timed call returns nothing and writes to no input, so there are no outputs to check."}};
 }
 
 OutputCheck check_later_call(const Scene& scene, const Tolerance& tolerance,

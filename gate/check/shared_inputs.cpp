@@ -66,6 +66,11 @@ void check_origins(Job& job, const Sides<Origins>& origins, const Workspace& wor
   for (const Side side : both_sides)
     require_own_code(origins[side], workspace.origin_rules[side], workspace.snapshots, workspace.changes);
   require_built_code(origins, workspace.origin_rules);
+  for (const auto& [folder, package] : workspace.dropped_packages()) {
+    for (const auto& [name, file] : origins.head.modules) {
+      if (is_within(file, folder)) job.used_dropped_packages.insert(package);
+    }
+  }
   for (const Side side : both_sides) {
     const OriginRules& rules = workspace.origin_rules[side];
     std::vector<fs::path> files = origins[side].opened;
@@ -84,6 +89,13 @@ void find_shared_inputs(Roster& roster, const Workspace& workspace) {
     if (!job.is_runnable() && job.row.status != Status::broken_at_head) continue;
     if (!workspace.unmet_dependencies.empty())
       job.row.gaps.push_back({Claim::own_code, workspace.unmet_dependencies});
+    for (const std::string& package : job.used_dropped_packages) {
+      job.row.gaps.push_back(
+          {Claim::own_code,
+           fmt::format("This change drops the dependency `{}`, but head still imported the installed copy. "
+                       "Uninstall it, and the gate will install it for base alone.",
+                       package)});
+    }
     if (!job.is_runnable() || job.used_ignored_files.empty()) continue;
     const std::string shared = fmt::format("Both sides were given your working tree's {}, which git ignores.",
                                            name_first(job.used_ignored_files));

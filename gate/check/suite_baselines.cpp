@@ -34,33 +34,24 @@ void skip_baselines(std::vector<Job>& rows, const Sides<Listing>& listings, cons
   if (workspace.may_differ_in_packages() || workspace.has_build() ||
       std::ranges::any_of(changed, may_reach_any_row))
     return;
-  const auto is_apart = [&](const ListedCall* call) {
-    return call != nullptr && !call->trial.runs_library &&
-           std::ranges::none_of(call->trial.files,
-                                [&](const std::string& file) { return changed.contains(file); });
+  const auto is_apart = [&](const std::string& name) {
+    const ListedCall& base = *listings.base.find(name);
+    const CallTrial& head = listings.head.find(name)->trial;
+    return head.foreign_code && head.foreign_code == base.trial.foreign_code &&
+           std::ranges::none_of(head.files, [&](const std::string& file) { return changed.contains(file); });
   };
   std::map<Job*, std::string_view> baselines;
-  for (const char* outsider : outsiders) {
-    // What comes before a script's first timer includes its imports, and so tells nothing.
-    const auto agrees = [&](const ListedCall& call) {
-      return !names(call.name, outsider) || is_apart(&call) ||
-             (call.place.position == 0 && call.place.test.empty());
-    };
-    if (!std::ranges::all_of(listings.base.calls, agrees) ||
-        !std::ranges::all_of(listings.head.calls, agrees))
-      continue;
-    for (Job& row : rows) {
-      const std::string name = row.cell.configuration.case_name.value_or("");
-      if (row.is_runnable() && names(name, outsider) && is_apart(listings.base.find(name)) &&
-          is_apart(listings.head.find(name)))
-        baselines[&row] = outsider;
-    }
+  for (Job& row : rows) {
+    const std::string name = row.cell.configuration.case_name.value_or("");
+    const auto* outsider =
+        std::ranges::find_if(outsiders, [&](const char* each) { return names(name, each); });
+    if (row.is_runnable() && outsider != outsiders.end() && is_apart(name)) baselines[&row] = *outsider;
   }
   if (std::ssize(baselines) == std::ranges::count_if(rows, &Job::is_runnable)) return;
   for (const auto& [row, outsider] : baselines) {
     row->give_up(
         Status::untouched,
-        fmt::format("Its `{}` rows are skipped, since they run none of the repository's library", outsider));
+        fmt::format("Rows for `{}` are skipped where they use none of the repository's library", outsider));
   }
 }
 

@@ -49,6 +49,13 @@ std::vector<Job> split_by_file(Job command, Roster& roster, const Workspace& wor
       failures[side] = failed.failure;
     }
   });
+  const auto is_mistyped = [&](Side side) {
+    return failures[side] && (mentions(failures[side]->cause, "unrecognized arguments") ||
+                              mentions(failures[side]->cause, " not found: "));
+  };
+  if (std::ranges::all_of(both_sides, is_mistyped))
+    throw UsageError(
+        fmt::format("{}: {}. Check the command.", command.cell.workload_where, failures.head->cause));
   // Base may only lack the suite. If it is broken, each file's own run will say so.
   if (failures.head) {
     record_suite_failures(command, failures, servers);

@@ -15,6 +15,9 @@
 namespace kernel_gate {
 namespace {
 
+constexpr const char* rerun_hint =
+    "If it works without the gate, check whether it depends on its timers' replies, which are made up.";
+
 /// Matches the calls that one file makes at base with those at head.
 class Matcher {
  public:
@@ -57,7 +60,7 @@ class Matcher {
 
     const bool is_fatal = ends_suite(Side::base, calls.base) || ends_suite(Side::head, calls.head);
     if (shown.error && !is_fatal && (calls.head == nullptr || calls.base == nullptr || errors.base)) {
-      job.give_up(Status::unsupported, "The suite passes over this call, which fails: " + shown.error->cause);
+      job.give_up(Status::untouched, "The suite passes over a call that fails: " + shown.error->cause);
     } else if (calls.head == nullptr) {
       job.give_up(Status::removed, "Base has this benchmark, and head does not");
     } else if (errors.base || errors.head) {
@@ -92,6 +95,7 @@ class Matcher {
     row.device = is_on_gpu ? Device::cuda : Device::cpu;
     if (shown.threads > 1) row.threads = shown.threads;
     job.cell.call.is_graphed = shown.is_graphed;
+    job.cell.call.own_timer = shown.own_timer;
     job.row.line = shown.line;
   }
 
@@ -121,6 +125,8 @@ class Matcher {
 
     const auto same = std::ranges::find(rows_, job.cell.configuration.case_name,
                                         [](const Job& row) { return row.cell.configuration.case_name; });
+    if (test.empty() && job.row.status == Status::broken_on_both && !rows_.empty())
+      job.row.notes.emplace_back(rerun_hint);
     if (same == rows_.end()) return rows_.push_back(std::move(job));
     // It may only object to the time that it was told.
     if (job.row.status == Status::broken_on_both) {
@@ -175,6 +181,20 @@ std::vector<Job> rows_of(Job file, const Workspace& workspace, Servers& servers,
   return rows;
 }
 
+void note_idle_timers(Roster& roster) {
+  std::set<std::string> idle;
+  for (const Job& job : roster.jobs) {
+    if (job.command) idle.insert(job.cell.timers.begin(), job.cell.timers.end());
+  }
+  std::erase_if(idle, [&](const std::string& timer) {
+    return std::ranges::any_of(
+        roster.jobs, [&](const Job& job) { return ("." + timer).ends_with("." + job.cell.call.own_timer); });
+  });
+  for (const std::string& timer : idle)
+    roster.notes.push_back(
+        fmt::format("The timer `{}` gave no row in this run. If it should have, check its name.", timer));
+}
+
 [[noreturn]] void refuse_without_timers(const Job& file) {
   const std::vector<std::string>& own = file.cell.timers;
   throw UsageError(fmt::format(
@@ -221,6 +241,7 @@ void list_suite_rows(Roster& roster, const std::function<void(Job&)>& resettle, 
     if (file) refuse_without_timers(*file);
   }
   roster.jobs = std::move(jobs);
+  note_idle_timers(roster);
   for (const auto& [runtime, modules] : preloads) {
     if (modules) servers.preload(runtime, *modules);
   }

@@ -26,6 +26,7 @@ struct CallPlace {
 /// What a suite's listing has shown of one row.
 struct SuiteCall {
   Sides<std::optional<CallPlace>> places;
+  std::string own_timer;            ///< Its bare name, if it is a library's.
   std::uint32_t seed = 0;           ///< For the suite's own code.
   bool needs_earlier_calls = true;  ///< Whether the rows before it must each be called once.
   bool holds_graph = false;         ///< Its inputs belong to a forward pass, and so cannot get other values.

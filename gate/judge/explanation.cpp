@@ -113,6 +113,7 @@ std::string explain_status(const Row& row, const Report& report) {
           "Broken alike at base and head, so this change is not the cause. {}{}", cause,
           row.on_already_broken == Reaction::fail ? " Fix it, or set `already_broken: warn`." : "");
     case Status::added:
+      if (row.configuration.is_of_suite()) return "New, so there is nothing to compare with. " + cause;
       return "New: it runs at head, and cannot run against base's code. " + cause;
     case Status::incomparable:
       return "The inputs changed, and the sides cannot be given the same ones: " + cause;

@@ -10,8 +10,9 @@ namespace kernel_gate {
 
 /// What a change does to the declared dependencies. Those of documentation do not count.
 struct DependencyChange {
-  Sides<Declarations> differing;       ///< All that each side says about the packages on which they disagree.
-  std::set<std::string> files;         ///< Where those come from.
+  Sides<Declarations> declared;        ///< By each side's main files, its locks, and the edited files.
+  std::set<std::string> disputed;      ///< The packages on which those disagree.
+  std::set<std::string> files;         ///< The edited ones.
   std::set<std::string> unread_files;  ///< With edits that cannot be installed from.
 
   [[nodiscard]] bool is_empty() const { return files.empty() && unread_files.empty(); }

@@ -1,5 +1,7 @@
 #include "gate/revision/distributions.hpp"
 
+#include <algorithm>
+
 #include "gate/revision/requirements.hpp"
 #include "gate/system/json.hpp"
 #include "gate/system/text.hpp"
@@ -20,6 +22,16 @@ std::set<fs::path> Distribution::top_level() const {
       entries.insert(metadata.parent_path() / *file.begin());
   }
   return entries;
+}
+
+bool Distribution::needs(const std::string& name) const {
+  const std::string_view field = "Requires-Dist:";
+  return std::ranges::any_of(
+      split(read_start(metadata / "METADATA", largest_record_bytes).value_or(""), '\n'),
+      [&](const std::string& line) {
+        return line.starts_with(field) && !mentions(line, "extra") &&
+               read_requirement(line.substr(field.size())).value_or(Requirement{}).name == name;
+      });
 }
 
 Distributions list_distributions(const std::vector<fs::path>& folders) {

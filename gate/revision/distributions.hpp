@@ -17,6 +17,8 @@ struct Distribution {
 
   /// The modules and packages that it put beside `metadata`.
   [[nodiscard]] std::set<fs::path> top_level() const;
+  /// Whether it always needs the package of that name.
+  [[nodiscard]] bool needs(const std::string& name) const;
 };
 
 /// By `package_name`.

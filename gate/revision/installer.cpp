@@ -105,7 +105,8 @@ std::string Installer::run_uv(std::vector<std::string> arguments,
   return completed.output;
 }
 
-void Installer::lay_over(const PackageOrder& order, const fs::path& target) {
+std::set<Requirement> Installer::plan(const PackageOrder& order) {
+  if (order.requirements.empty()) return {};
   // uv looks only into its target for what is installed, so it plans against a folder of the metadata.
   const fs::path installed = folder_ / "installed";
   remove_tree(installed);
@@ -131,10 +132,20 @@ void Installer::lay_over(const PackageOrder& order, const fs::path& target) {
           "`{}` comes from a URL, and code that is not trusted gets only wheels from an index", each.name));
     planning.push_back(each.text);
   }
-  std::vector<std::string> installing = additions_in(run_uv(planning, order.indexes));
-  if (installing.empty()) return;
-  installing.insert(installing.begin(), {"install", "--no-deps", "--compile-bytecode", "--target", target});
-  std::ignore = run_uv(installing, order.indexes);
+  std::set<Requirement> planned;
+  for (const std::string& text : additions_in(run_uv(planning, order.indexes))) {
+    const auto requirement = read_requirement(text);
+    if (!requirement) throw InstallError("uv's plan could not be read. Try a newer uv");
+    planned.insert(*requirement);
+  }
+  return planned;
+}
+
+void Installer::install(const std::set<Requirement>& planned, const std::set<std::string>& indexes,
+                        const fs::path& target) {
+  std::vector<std::string> arguments{"install", "--no-deps", "--compile-bytecode", "--target", target};
+  for (const Requirement& each : planned) arguments.push_back(each.text);
+  if (!planned.empty()) std::ignore = run_uv(arguments, indexes);
 }
 
 std::optional<std::string> Installer::newest_release(const std::string& requirement) const {

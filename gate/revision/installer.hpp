@@ -32,8 +32,10 @@ class Installer {
   Installer(Interpreter interpreter, fs::path folder, const fs::path& cache, bool wheels_only,
             double limit_seconds);
 
-  /// Puts into `target` those packages of the order that the interpreter lacks, or has in other versions.
-  void lay_over(const PackageOrder& order, const fs::path& target);
+  /// The exact packages that the interpreter lacks for the order, or has in other versions.
+  std::set<Requirement> plan(const PackageOrder& order);
+  void install(const std::set<Requirement>& planned, const std::set<std::string>& indexes,
+               const fs::path& target);
 
   /// Those that the interpreter can install, from `first` to `last`, of which either may be the newer.
   std::vector<std::string> releases(const std::string& package, const std::string& first,

@@ -50,21 +50,6 @@ void add(const std::string& text, std::set<Requirement>& target, Declarations& d
   }
 }
 
-void read_requirements_file(const fs::path& file, const std::string& text, Declarations& declared) {
-  const bool is_main = file.filename() == "requirements.txt";
-  for (std::string line : lines_of(replace_all(replace_all(text, "\r\n", "\n"), "\\\n", " "))) {
-    std::ranges::replace(line, '\t', ' ');
-    line = trim(line.substr(0, line.starts_with('#') ? 0 : std::min(line.find(" #"), line.find(" --hash"))));
-    const bool names_index =
-        line.starts_with("--index-url") || line.starts_with("--extra-index-url") || line.starts_with("-i ");
-    if (names_index && mentions(line, "http")) {
-      declared.indexes.insert(line.substr(line.find("http")));
-    } else if (!line.empty()) {
-      add(line, is_main ? declared.needed : declared.optional, declared);
-    }
-  }
-}
-
 void read_pyproject(const nlohmann::json& toml, Declarations& declared) {
   const auto add_all = [&](const nlohmann::json& list, std::set<Requirement>& target) {
     for (const nlohmann::json& item : items_at(list, "")) {
@@ -75,8 +60,11 @@ void read_pyproject(const nlohmann::json& toml, Declarations& declared) {
   for (const char* groups : {"/project/optional-dependencies", "/dependency-groups"}) {
     for (const nlohmann::json& group : value_at(toml, groups)) add_all(group, declared.optional);
   }
-  for (const char* list : {"/tool/uv/dev-dependencies", "/tool/uv/constraint-dependencies"})
-    add_all(value_at(toml, list), declared.optional);
+  add_all(value_at(toml, "/tool/uv/dev-dependencies"), declared.optional);
+  add_all(value_at(toml, "/tool/uv/constraint-dependencies"), declared.locked);
+  const char* files = "/tool/setuptools/dynamic/dependencies/file";
+  for (const nlohmann::json& file : items_at(toml, files)) declared.included.insert(text_at(file));
+  if (value_at(toml, files).is_string()) declared.included.insert(text_at(toml, files));
   for (const char* other : {"/tool/poetry/dependencies", "/tool/poetry/group", "/tool/uv/sources",
                             "/tool/uv/index", "/tool/uv/override-dependencies", "/tool/pixi"}) {
     if (!value_at(toml, other).is_null()) declared.unread.insert(other + dump_json(value_at(toml, other)));
@@ -105,7 +93,7 @@ void read_locked_package(const nlohmann::json& package, Declarations& declared) 
   }
   add(fmt::format("{}=={}{}", text_at(package, "/name"), version,
                   markers.empty() ? "" : fmt::format("; ({})", fmt::join(markers, ") or ("))),
-      declared.optional, declared);
+      declared.locked, declared);
 }
 
 /// The lines of setup.py or setup.cfg that are about dependencies.
@@ -209,6 +197,29 @@ bool may_declare_dependencies(const fs::path& file) {
   return names.contains(file.filename()) || is_lock_file(file) || is_requirements_file(file);
 }
 
+Declarations read_requirements_file(const std::string& text) {
+  Declarations declared;
+  const std::string plain = replace_all(replace_all(text, byte_order_mark, ""), "\r\n", "\n");
+  for (std::string line : lines_of(replace_all(replace_all(plain, "\\\n", " "), "\t", " "))) {
+    line = trim(line.substr(0, line.starts_with('#') ? 0 : std::min(line.find(" #"), line.find(" --hash"))));
+    const std::size_t option_end =
+        std::min(line.starts_with("--") ? line.find_first_of(" =") : 1, line.size() - 1) + 1;
+    const std::string option =
+        line.starts_with('-') ? trim(replace_all(line.substr(0, option_end), "=", "")) : "";
+    const std::string value = option.empty() ? "" : trim(line.substr(option_end));
+    if ((option == "-i" || option.ends_with("index-url")) && value.starts_with("http")) {
+      declared.indexes.insert(value);
+    } else if ((option == "-r" || option == "--requirement") && !mentions(value, "://")) {
+      declared.included.insert(value);
+    } else if ((option == "-c" || option == "--constraint") && !mentions(value, "://")) {
+      declared.constraining.insert(value);
+    } else if (!line.empty()) {
+      add(line, declared.needed, declared);
+    }
+  }
+  return declared;
+}
+
 Declarations read_declarations(const fs::path& file, const std::string& text) {
   Declarations declared;
   if (!may_declare_dependencies(file)) return declared;
@@ -216,7 +227,10 @@ Declarations read_declarations(const fs::path& file, const std::string& text) {
   const bool is_toml = is_lock_file(file) || file.filename() == "pyproject.toml";
   const nlohmann::json toml = is_toml ? toml_as_json(plain) : nlohmann::json();
   if (is_requirements_file(file)) {
-    read_requirements_file(file, plain, declared);
+    declared = read_requirements_file(text);
+    if (file.filename() != "requirements.txt")
+      std::swap(declared.needed,
+                mentions(file.filename().string(), "constraints") ? declared.locked : declared.optional);
   } else if (file.stem() == "setup") {
     read_setup(plain, declared);
   } else if (toml.is_null()) {

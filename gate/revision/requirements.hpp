@@ -32,9 +32,12 @@ std::optional<Requirement> read_requirement(std::string_view text);
 /// What one file says about Python dependencies.
 struct Declarations {
   std::set<Requirement> needed;
-  std::set<Requirement> optional;     ///< Extras, constraints and locked versions: they count if installed.
-  std::set<std::string> indexes;      ///< Further ones, by URL.
-  std::multiset<std::string> unread;  ///< What it declares in forms that cannot be installed from.
+  std::set<Requirement> optional;      ///< Extras and groups: they count if installed.
+  std::set<Requirement> locked;        ///< So do these, and they bind all others. Constraints are among them.
+  std::set<std::string> indexes;       ///< Further ones, by URL.
+  std::multiset<std::string> unread;   ///< What it declares in forms that cannot be installed from.
+  std::set<std::string> included;      ///< Files of further requirements, from this one's folder.
+  std::set<std::string> constraining;  ///< The same for constraints.
 
   bool operator==(const Declarations&) const = default;
 };
@@ -43,6 +46,8 @@ bool may_declare_dependencies(const fs::path& file);
 bool is_lock_file(const fs::path& file);
 
 /// Comments, spaces and the order of lines make no difference.
+Declarations read_requirements_file(const std::string& text);
+/// The same, in the form that the file's name implies.
 Declarations read_declarations(const fs::path& file, const std::string& text);
 
 }  // namespace kernel_gate

@@ -18,6 +18,7 @@ struct Failure {
   bool is_unsupported = false;  ///< The runtime says that such a row cannot exist.
   std::optional<Check> check;   ///< The one that an audit is to blame, where that is known.
   bool is_in_make_inputs = false;
+  bool is_in_rerun = false;  ///< Of a suite's own code, which worked in its listing.
 };
 
 /// After this, the worker can still say where its code came from if it is alive, but is unfit for timing.

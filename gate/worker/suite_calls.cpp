@@ -38,20 +38,27 @@ std::optional<TimerCall> SuiteCursor::next(bool lists) {
 
 CallTrial SuiteCursor::try_call() {
   const nlohmann::json reply = worker_.request("a call", {{"do", "try_call"}});
-  return {reply.at("is_on_gpu"), reply.at("holds_graph"), reply.at("runs_library"), reply.at("files")};
+  CallTrial trial{
+      .is_on_gpu = reply.at("is_on_gpu"), .holds_graph = reply.at("holds_graph"), .files = reply.at("files")};
+  if (const nlohmann::json& code = reply.at("foreign_code"); code.is_array())
+    code.get_to(trial.foreign_code.emplace());
+  return trial;
 }
 
 void SuiteCursor::reach(const Cell& cell) {
   const Side side = worker_.launcher().side;
   const CallPlace& wanted = cell.call.places[side].value();
-  while (!place_ || !place_->names_same_call(wanted)) {
-    if (step(wanted.test, cell.call.needs_earlier_calls, false)) continue;
-    for (const std::string& test : {wanted.test, std::string()}) {
-      if (failures_.contains(test)) throw WorkerFailed(side, failures_.at(test).failure);
+  try {
+    while (!place_ || !place_->names_same_call(wanted)) {
+      if (step(wanted.test, cell.call.needs_earlier_calls, false)) continue;
+      const auto failed = failures_.contains(wanted.test) ? failures_.find(wanted.test) : failures_.find("");
+      throw WorkerFailed(side, failed != failures_.end()
+                                   ? failed->second.failure
+                                   : Failure{"The suite does not reach this call of its timer in every run"});
     }
-    throw WorkerFailed(side,
-                       {"The suite does not reach this call of its timer in every run. Look for a sweep "
-                        "that depends on the time, or on files that an earlier run wrote"});
+  } catch (WorkerFailed& failed) {
+    failed.failure.is_in_rerun = true;
+    throw;
   }
 }
 
@@ -76,6 +83,7 @@ std::optional<TimerCall> SuiteCursor::step(const std::optional<std::string>& tes
   place_ = call.place;
   if (!lists) return call;
   described.at("details").get_to(call.details);
+  call.own_timer = described.at("own_timer");
   call.line = described.at("line");
   call.threads = described.at("threads");
   call.is_graphed = described.at("is_graphed");

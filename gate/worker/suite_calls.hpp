@@ -16,6 +16,7 @@ struct TimerCall {
   CallPlace place;
   /// Further words for calls with one title, each after its kind, the most telling first.
   std::vector<std::pair<std::string, std::string>> details;
+  std::string own_timer;  ///< Its bare name, if it is a library's.
   int line = 1;
   int threads = 1;
   bool is_graphed = false;  ///< The suite leaves the host's time out.
@@ -24,8 +25,10 @@ struct TimerCall {
 /// What one call of a timed function shows.
 struct CallTrial {
   bool is_on_gpu = false;
-  bool holds_graph = false;     ///< Some inputs are results of a forward pass.
-  bool runs_library = true;     ///< Whether it or its set-up runs code of the repository outside `files`.
+  bool holds_graph = false;  ///< Some inputs are results of a forward pass.
+  /// The functions that it holds, by name. Empty if the repository's code outside `files` may have had a hand
+  /// in it.
+  std::optional<std::set<std::string>> foreign_code;
   std::set<std::string> files;  ///< The suite's own: those from which the timer was called.
 };
 

@@ -32,7 +32,8 @@ struct Job {
   std::optional<std::size_t> stands_in_for;  ///< The index of that row: see edited_workloads.hpp.
   std::set<std::string> used_files;          ///< Of the repository, as far as the first calls show.
   std::set<std::string> used_ignored_files;
-  bool has_random_shapes = false;  ///< Its inputs' shapes differ between base's own runs.
+  std::set<std::string> used_dropped_packages;  ///< Head imports them, though it no longer declares them.
+  bool has_random_shapes = false;               ///< Its inputs' shapes differ between base's own runs.
   CallPreparation preparation;
   Storage precision = Storage::float32;  ///< The row's dtype, or a coarser one that base autocasts to.
   bool matched_plainly = false;          ///< In its first call.

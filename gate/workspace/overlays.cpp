@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/import_roots.hpp"
@@ -11,14 +12,24 @@
 namespace kernel_gate {
 namespace {
 
+std::vector<Requirement> said_of(const std::string& name, const Declarations& declared) {
+  std::vector<Requirement> said;
+  for (const auto* part : {&declared.needed, &declared.optional, &declared.locked})
+    std::ranges::copy_if(*part, std::back_inserter(said),
+                         [&](const Requirement& each) { return each.name == name; });
+  return said;
+}
+
 std::set<std::string> caps_on(const std::string& name, const Declarations& declared) {
   std::set<std::string> caps;
-  for (const auto* part : {&declared.needed, &declared.optional}) {
-    for (const Requirement& each : *part) {
-      if (each.name == name) caps.merge(each.caps());
-    }
-  }
+  for (const Requirement& each : said_of(name, declared)) caps.merge(each.caps());
   return caps;
+}
+
+/// Empty if the installed one stays.
+std::string release_in(const std::set<Requirement>& planned, const std::string& name) {
+  const auto found = std::ranges::find(planned, name, &Requirement::name);
+  return found == planned.end() ? "" : found->text;
 }
 
 /// The folder, and those that its .pth files add, which Python reads only in an environment's own.
@@ -41,19 +52,23 @@ Overlays::Overlays(const Task& task, const Sides<Interpreter>& interpreters, con
     : task_(task), interpreters_(interpreters), snapshots_(snapshots) {}
 
 PackageOrder Overlays::order_for(Side side, const DependencyChange& change) const {
-  const Declarations& declared = change.differing[side];
+  const Declarations& declared = change.declared[side];
   const Distributions installed = list_distributions(interpreters_[side].search_path);
-  PackageOrder order{.requirements = declared.needed, .indexes = declared.indexes};
-  for (const Requirement& each : declared.optional)
-    (installed.contains(each.name) ? order.requirements : order.constraints).insert(each);
-  // The project's own name, as in `mine[gpu]`, stands for its snapshot.
-  std::erase_if(order.requirements, [&](const Requirement& each) {
-    return installed.contains(each.name) && installed.at(each.name).is_local;
-  });
-  // Where the change moves a cap, the installed release may suit both sides and still hide what it does.
-  for (const Requirement& each : order.requirements) {
-    const std::set<std::string> others = caps_on(each.name, change.differing[other(side)]);
-    if (!others.empty() && others != caps_on(each.name, declared)) order.newest.insert(each.name);
+  PackageOrder order{.indexes = declared.indexes};
+  for (const std::string& name : change.disputed) {
+    // The project's own name, as in `mine[gpu]`, stands for its snapshot.
+    if (installed.contains(name) ? installed.at(name).is_local
+                                 : std::ranges::count(declared.needed, name, &Requirement::name) == 0)
+      continue;
+    for (const Requirement& each : said_of(name, declared)) order.requirements.insert(each);
+    // Where the change moves a cap, the installed release may suit both sides and still hide what it does.
+    if (caps_on(name, change.declared.base) != caps_on(name, change.declared.head) &&
+        !said_of(name, change.declared.base).empty() && !said_of(name, change.declared.head).empty())
+      order.newest.insert(name);
+  }
+  for (const auto* part : {&declared.needed, &declared.locked}) {
+    std::ranges::copy_if(*part, std::inserter(order.constraints, order.constraints.end()),
+                         [&](const Requirement& each) { return !installed.contains(each.name); });
   }
   for (const std::string& text : task_.trees[side].packages) {
     const Requirement named = read_requirement(text).value();
@@ -90,24 +105,61 @@ void Overlays::refuse_own_code(Side side, const fs::path& folder) const {
 
 void Overlays::install(const DependencyChange& change, const fs::path& scratch, const fs::path& cache,
                        double limit_seconds, Progress& progress) {
+  find_dropped(change);
+  const Sides<PackageOrder> orders{order_for(Side::base, change), order_for(Side::head, change)};
+  if (orders.base.requirements.empty() && orders.head.requirements.empty()) return;
+  progress.stage("Installing each side's packages");
   const Sides<fs::path> targets{scratch / "base/packages", scratch / "head/packages"};
-  for (const Side side : both_sides) {
+  Sides<std::optional<Installer>> installers;
+  Sides<std::set<Requirement>> planned;
+  const auto for_each_side = [&](const std::function<void(Side)>& step) {
+    return std::ranges::all_of(both_sides, [&](Side side) {
+      try {
+        step(side);
+      } catch (const InstallError& error) {
+        problem = fmt::format("{}'s packages could not be installed ({})", name_of(side), error.what());
+        if (task_.names_packages()) throw UsageError(fmt::format("No verdict: {}.", problem));
+      }
+      return problem.empty();
+    });
+  };
+  const auto plan = [&](Side side) {
+    planned[side] =
+        installers[side]
+            .emplace(interpreters_[side], scratch / "uv", cache, task_.sandbox || task_.audit, limit_seconds)
+            .plan(orders[side]);
+  };
+  const auto fill = [&](Side side) {
+    // A cap that holds nothing back is no reason to leave the installed release.
+    PackageOrder order = orders[side];
+    const bool plans_again =
+        !task_.names_packages() && std::erase_if(order.newest, [&](const std::string& name) {
+                                     return release_in(planned.base, name) == release_in(planned.head, name);
+                                   }) > 0;
     fs::create_directories(targets[side]);
-    const PackageOrder order = order_for(side, change);
-    if (order.requirements.empty()) continue;
-    progress.stage(fmt::format("Installing {}'s packages", name_of(side)));
-    try {
-      Installer(interpreters_[side], scratch / "uv", cache, task_.sandbox || task_.audit, limit_seconds)
-          .lay_over(order, targets[side]);
-    } catch (const InstallError& error) {
-      problem = fmt::format("{}'s packages could not be installed ({})", name_of(side), error.what());
-      if (task_.names_packages()) throw UsageError(fmt::format("No verdict: {}.", problem));
-      return;
-    }
+    installers[side]->install(plans_again ? installers[side]->plan(order) : planned[side], order.indexes,
+                              targets[side]);
     refuse_own_code(side, targets[side]);
-  }
-  if (fs::is_empty(targets.base) && fs::is_empty(targets.head)) return;
+  };
+  if (!for_each_side(plan) || !for_each_side(fill) ||
+      (fs::is_empty(targets.base) && fs::is_empty(targets.head)))
+    return;
   for (const Side side : both_sides) folders[side] = search_path_of(targets[side]);
+}
+
+void Overlays::find_dropped(const DependencyChange& change) {
+  const Distributions installed = list_distributions(interpreters_.head.search_path);
+  for (const Requirement& each : change.declared.base.needed) {
+    // The shim itself imports these two.
+    if (!installed.contains(each.name) || !said_of(each.name, change.declared.head).empty() ||
+        each.name == "numpy" || each.name == "torch")
+      continue;
+    if (std::ranges::any_of(installed, [&](const auto& other) {
+          return !other.second.is_local && other.second.needs(each.name);
+        }))
+      continue;
+    for (const fs::path& module : installed.at(each.name).top_level()) dropped[module] = each.name;
+  }
 }
 
 std::vector<PackageChange> compare_packages(const Sides<Distributions>& installed) {

@@ -22,9 +22,12 @@ class Overlays {
   Sides<std::vector<fs::path>> folders;
   /// Why the change's dependencies were not installed; empty if they were.
   std::string problem;
+  /// By their modules: the installed packages that only base declares, and that no other package needs.
+  std::map<fs::path, std::string> dropped;
 
  private:
   [[nodiscard]] PackageOrder order_for(Side side, const DependencyChange& change) const;
+  void find_dropped(const DependencyChange& change);
   void refuse_own_code(Side side, const fs::path& folder) const;
 
   const Task& task_;

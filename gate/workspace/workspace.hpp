@@ -35,6 +35,7 @@ class Workspace {
   [[nodiscard]] bool may_differ_in_packages() const {
     return !shares_interpreter() || task_.names_packages() || !dependencies_.is_empty();
   }
+  [[nodiscard]] const std::map<fs::path, std::string>& dropped_packages() const { return overlays_.dropped; }
   /// Where the shim is, once prepared.
   [[nodiscard]] fs::path shim_folder() const { return scratch_.path() / "shim"; }
 

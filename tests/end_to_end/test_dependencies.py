@@ -69,6 +69,31 @@ def test_what_cannot_be_installed_is_no_clean_pass(repo):
 
 
 @pytest.mark.usefixtures("site")
+def test_all_of_a_sides_files_decide_its_packages(repo):
+    def packages(base, head):
+        repo.git("rm", "--quiet", "-rf", "--ignore-unmatch", ".")
+        repo.commit({**WORKLOAD, **base})
+        repo.write(head)
+        run = repo.run("--budget", "1ms")
+        return [(each["base"], each["head"]) for each in run.result["packages"]], run.row["message"]
+
+    main = "requirements.txt"
+    assert packages({main: "-r deps.txt", "deps.txt": "kernels==1.0"}, {"deps.txt": "kernels==1.2"})[0] == [
+        ("1.0", "1.2")
+    ]
+    assert packages({main: "kernels"}, {main: "kernels<3"})[0] == []
+    assert packages({main: "kernels<1.2", "uv.lock": LOCK.format("1.0")}, {main: "kernels<3"})[0] == []
+    assert (
+        packages(
+            {main: "kernels==1.1", "requirements-min.txt": "kernels==1.0"},
+            {"requirements-min.txt": "kernels==1.2"},
+        )[0]
+        == []
+    )
+    assert "drops the dependency `kernels`" in packages({main: "kernels"}, {main: ""})[1]
+
+
+@pytest.mark.usefixtures("site")
 def test_versions_are_compared_and_bisected_without_a_commit(repo):
     repo.commit()
     repo.write(WORKLOAD)

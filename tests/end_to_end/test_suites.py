@@ -124,15 +124,26 @@ def test_a_sweep_becomes_rows_and_leaves_the_checkout_alone(repo):
 def test_a_row_named_after_a_baseline_is_measured_if_it_uses_the_library(repo):
     sweep = """
         x = torch.randn(4000, requires_grad=True)
-        for backend in ["mine", "torch"]:
+        do_bench(lambda: x + 1)
+        model, activation = mylib.MODEL, mylib.ACTIVATION
+        for backend in ["torch"]:
+            do_bench(lambda: model(x))
+            do_bench(lambda: activation(x))
             y = mylib.smooth(x)
             do_bench(lambda: y.sum())
+            layer = torch.nn.GELU()
+            do_bench(lambda: layer(x))
     """
-    repo.commit(library() | script(sweep))
+    made = "\n    MODEL = torch.nn.Sequential(torch.nn.GELU())\n    ACTIVATION = torch.{}\n"
+    repo.commit({"mylib.py": library()["mylib.py"] + made.format("abs")} | script(sweep))
+    repo.write({"mylib.py": library()["mylib.py"] + made.format("absolute")})
 
-    assert set(repo.run(*BAND, "--", "python", "benchmarks/bench.py").verdicts("case").values()) == {
-        "equivalent"
-    }
+    run = repo.run(*BAND, "--budget", "1ms", "--", "python", "benchmarks/bench.py")
+
+    assert [name for name, verdict in run.verdicts("case").items() if verdict == "skipped"] == [
+        "backend=torch layer(x)"
+    ]
+    assert len(run.rows) == 5
 
 
 @pytest.mark.usefixtures("with_triton")
@@ -149,28 +160,29 @@ def test_outputs_and_gradients_are_checked_on_inputs_that_the_script_did_not_see
             @staticmethod
             def backward(context, gradient):
                 x, weight = context.saved_tensors
-                return gradient * weight * {x}, (gradient * x).sum(0) * {weight}
+                return gradient * weight, (gradient * x).sum(0) * {weight}
     """
     sweep = """
         for mode in ["forward", "backward", "full"]:
-            x, weight = torch.randn(8, 64, requires_grad=True), torch.randn(64, requires_grad=True)
-            forward = lambda: mylib.Scale.apply(x, weight)
+            x = torch.randn(8, 64, requires_grad=True)
+            weight, bias = (torch.ones(64, requires_grad=True) for _ in range(2))
+            forward = lambda: mylib.Scale.apply(x, weight) + bias
             y, dy = forward(), torch.randn(8, 64)
             expected = y.detach().clone()
             timed = {"forward": forward, "backward": lambda: y.backward(dy, retain_graph=True)}
             do_bench(timed.get(mode, lambda: forward().backward(dy)), grad_to_none=[x])
             assert torch.equal(forward(), expected)
     """
-    repo.commit({"mylib.py": kernel.format(x=1, weight=1)} | script(sweep))
+    repo.commit({"mylib.py": kernel.format(weight=1)} | script(sweep))
+    repo.write({"mylib.py": kernel.format(weight=2)})
 
-    for wrong in ({"x": 2, "weight": 1}, {"x": 1, "weight": 2}):
-        repo.write({"mylib.py": kernel.format(**wrong)})
-        run = repo.run(*BAND, "--", "python", "benchmarks/bench.py")
-        assert {name: row["outputs"] for name, row in run.by("case").items()} == {
-            "mode=forward": "match",
-            "mode=backward": "differ",
-            "mode=full": "differ",
-        }
+    run = repo.run(*BAND, "--budget", "1ms", "--", "python", "benchmarks/bench.py")
+
+    assert {name: row["outputs"] for name, row in run.by("case").items()} == {
+        "mode=forward": "match",
+        "mode=backward": "differ",
+        "mode=full": "differ",
+    }
 
 
 def test_torchs_timer_and_a_librarys_own(repo):
@@ -189,20 +201,22 @@ def test_torchs_timer_and_a_librarys_own(repo):
             from torch.utils import benchmark
             from benchmarks.common import clock
 
-            def measure(function):
-                return [function() for _ in range(2)], 1.5
+            class Harness:
+                def measure(self, function):
+                    return function(), 1.5
 
             x = torch.randn(4000)
-            setup = "from mylib import smooth"
-            timer = benchmark.Timer("y = smooth(x)", setup, globals={"x": x}, description="timer")
-            timer.timeit(2)
+            statement, setup = "with torch.no_grad(): y = smooth(x)", "from mylib import smooth"
+            timer = benchmark.Timer(statement, setup, globals={"x": x}, description="timer")
             benchmark.Compare([timer.blocked_autorange()]).print()
             for name in ("smooth", "sharpen"):
                 assert clock(name, getattr(mylib, name), x)["seconds"] > 0
-            results, seconds = measure(lambda: mylib.smooth(x))
+            for size in (3000, 4000):
+                result, seconds = Harness().measure(lambda: mylib.smooth(x[:size]))
+                assert len(result) == size
         """,
         ".kernel-gate.yml": """
-            timers: [benchmarks/common.py:clock, measure]
+            timers: [benchmarks/common.py:clock, Harness.measure, mistyped]
             workloads: [python -m benchmarks.bench]
         """,
     }
@@ -215,8 +229,12 @@ def test_torchs_timer_and_a_librarys_own(repo):
         "timer": "slower",
         "name=smooth": "slower",
         "name=sharpen": "equivalent",
-        "mylib.smooth(x)": "slower",
+        "size=3000": "slower",
+        "size=4000": "slower",
     }
+    assert [note for note in run.result["notes"] if "gave no row" in note] == [
+        "The timer `mistyped` gave no row in this run. If it should have, check its name."
+    ]
     assert {row["outputs"] for row in run.rows} == {"match"}
 
 
@@ -294,7 +312,6 @@ def test_filters_overrides_shards_and_bisect_know_the_rows_by_name(repo):
     """
     good = repo.commit(library() | TESTS | {".kernel-gate.yml": config})
 
-    assert repo.run("--filter", "fresh").row["metrics"]["time"]["thresholds"]["band"] == 2
     assert "A key looks like 'benchmarks/test_filters.py[" in repo.run("--filter", "none").err
     for shard in ("1/2", "2/2"):
         repo.run("--shard", shard)
@@ -303,10 +320,13 @@ def test_filters_overrides_shards_and_bisect_know_the_rows_by_name(repo):
         repo.gate("merge", repo.home / "1.json", repo.home / "2.json", "--json", repo.home / "all").status
         == 0
     )
-    assert len(json.loads((repo.home / "all").read_text())["results"]) == 3
+    merged = json.loads((repo.home / "all").read_text())["results"]
+    assert [row["metrics"]["time"]["thresholds"]["band"] for row in merged] == [2, 1, 1]
 
     slow = repo.commit(library(smooth=30))
-    found = repo.bisect(*repo.flags_of_run, "--filter", "8000", good, repo.commit({"notes.md": "later"}))
+    found = repo.bisect(
+        *repo.flags_of_run, "--explain", "0", "--filter", "8000", good, repo.commit({"notes.md": "later"})
+    )
     assert f"The first slow commit is {slow[:7]}" in found.out, found.out + found.err
 
 

@@ -29,6 +29,7 @@ std::vector<std::pair<std::string, std::string>> manifests() {
 std::set<Requirement> requirements_in(const std::string& name, const std::string& text) {
   Declarations declared = read_declarations(name, text);
   declared.needed.merge(declared.optional);
+  declared.needed.merge(declared.locked);
   return declared.needed;
 }
 

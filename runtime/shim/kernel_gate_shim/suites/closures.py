@@ -8,12 +8,12 @@ import dis
 import functools
 import inspect
 from collections.abc import Iterator
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any, Callable
 
 from .. import arrays
 from ..errors import WorkloadError
-from ..leaves import flatten
+from ..leaves import flatten, is_optimiser
 from .timer_call import TimerCall
 
 # Their objects are machinery, through which all of the process can be reached.
@@ -62,17 +62,27 @@ def _learning_leaves(outputs: list[Any]) -> list[Any]:
 class Inputs:
     """The library's functions are not looked into: what they keep is their own business."""
 
-    def __init__(self, call: TimerCall, is_of_suite: Callable[[CodeType], bool]) -> None:
+    def __init__(
+        self, call: TimerCall, is_of_suite: Callable[[CodeType], bool], frames: list[FrameType]
+    ) -> None:
         self.by_name: dict[str, Any] = {}
         self.arrays: list[Any] = []
         self._is_of_suite = is_of_suite
-        self._seen: dict[int, Any] = {}
+        self.held: dict[int, Any] = {}
+        """All that was met on the way, by its id."""
+        self._optimisers: dict[str, Any] = {}
         self._add_call("function", call.function, call.arguments, call.keywords)
         for index, tensor in enumerate(call.gradients_of):
             self._add(f"grad_to_none[{index}]", tensor)
         outputs = [each for each in self.arrays if arrays.is_tensor(each) and each.grad_fn is not None]
         self.holds_graph = bool(outputs)
-        self._add_weights(_learning_leaves(outputs))
+        # An optimiser's list of weights has no names, so a model that has them all speaks for it.
+        for name, optimiser in self._optimisers.items():
+            if any(
+                id(weight) not in self.held for group in optimiser.param_groups for weight in group["params"]
+            ):
+                self._keep(name, optimiser, _arrays_in(optimiser))
+        self._add_weights(_learning_leaves(outputs), frames)
 
     def _add_call(
         self, name: str, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
@@ -84,9 +94,9 @@ class Inputs:
         self._add(name, function)
 
     def _add(self, name: str, value: Any) -> None:
-        if id(value) in self._seen:
+        if id(value) in self.held:
             return
-        self._seen[id(value)] = value
+        self.held[id(value)] = value
         if isinstance(value, functools.partial):
             self._add_call(name, value.func, value.args, value.keywords)
         elif isinstance(value, FunctionType):
@@ -99,26 +109,38 @@ class Inputs:
         elif inspect.ismethod(value) or inspect.isbuiltin(value):
             self._add(name, value.__self__)
             self._add(name, getattr(value, "__func__", None))
+        elif is_optimiser(value):
+            self._optimisers[name] = value
         elif found := _arrays_in(value):
-            self._seen.update((id(array), array) for array in found)
-            while name in self.by_name:
-                name += "'"
-            self.by_name[name] = value
-            self.arrays += found
+            self._keep(name, value, found)
 
-    def _add_weights(self, tensors: list[Any]) -> None:
-        """The sides' graphs differ, so these go by their form. Those that share a form are left out."""
+    def _keep(self, name: str, value: Any, found: list[Any]) -> None:
+        self.held.update((id(array), array) for array in found)
+        while name in self.by_name:
+            name += "'"
+        self.by_name[name] = value
+        self.arrays += found
+
+    def _add_weights(self, tensors: list[Any], frames: list[FrameType]) -> None:
+        """The sides' graphs differ, so these go by the suite's variables, or else by shape and value."""
+        missing = {id(tensor): tensor for tensor in tensors if id(tensor) not in self.held}
+        for frame in reversed(frames):
+            for name, value in list(frame.f_locals.items()) if missing else ():
+                found = [] if name.startswith("__") or is_optimiser(value) else _arrays_in(value)
+                if [array for array in found if missing.pop(id(array), None) is not None]:
+                    self._keep(name, _Weight(value), found)
         by_form = collections.defaultdict(list)
-        for tensor in tensors:
-            if id(tensor) not in self._seen:
-                by_form[f"weight of shape {list(tensor.shape)}"].append(tensor)
+        for tensor in missing.values():
+            by_form[
+                f"weight of shape {list(tensor.shape)} and sum {tensor.detach().sum().item():.3g}"
+            ].append(tensor)
         for form, alike in sorted(by_form.items()):
             if len(alike) == 1:
-                self.by_name[form] = _Weight(alike[0])
+                self._keep(form, _Weight(alike[0]), alike)
 
 
 class _Weight:
     """Within an object, it counts as state, which only one side need have."""
 
-    def __init__(self, tensor: Any) -> None:
-        self.tensor = tensor
+    def __init__(self, value: Any) -> None:
+        self.value = value

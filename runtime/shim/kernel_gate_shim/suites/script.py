@@ -44,10 +44,12 @@ def run_script(file: str, module_name: str, arguments: list[str], timers: Timers
     with tokenize.open(file) as source:
         syntax = ast.parse(source.read(), file)
     # A timer that the script itself defines is called before the script is over, so it cannot be patched.
-    for node in ast.walk(syntax):
-        if isinstance(node, ast.FunctionDef) and node.name in timers.own_timers_in(main):
-            place = node.decorator_list[0] if node.decorator_list else node
-            node.decorator_list.insert(0, ast.copy_location(ast.Name(_DECORATOR, ast.Load()), place))
+    for owner in (node for node in ast.walk(syntax) if isinstance(node, (ast.Module, ast.stmt))):
+        names = timers.own_timers_in(main, owner.name if isinstance(owner, ast.ClassDef) else "")
+        for node in ast.iter_child_nodes(owner) if names else ():
+            if isinstance(node, ast.FunctionDef) and node.name in names:
+                place = node.decorator_list[0] if node.decorator_list else node
+                node.decorator_list.append(ast.copy_location(ast.Name(_DECORATOR, ast.Load()), place))
     vars(main)[_DECORATOR] = timers.own_timer
     sys.modules["__main__"] = main
     try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import cProfile
 import importlib
 import os
 import sys
@@ -21,6 +20,7 @@ from ..workload import Workload
 from . import statements
 from .call_sites import CallSite, frames_from
 from .closures import Inputs
+from .library_use import LibraryWatch
 from .script import forgive_existing_folders, run_script
 from .timer_call import TimerCall
 from .timers import Timers
@@ -40,7 +40,7 @@ class _Stop:
         self.restorers: list[Callable[[], None]] | None = None
 
     def find_inputs(self) -> Inputs:
-        return Inputs(self.call, self._is_of_suite)
+        return Inputs(self.call, self._is_of_suite, self.site.frames)
 
     def _is_of_suite(self, code: CodeType) -> bool:
         return code.co_filename in self.files or code.co_filename == statements.FILE_NAME
@@ -56,8 +56,8 @@ class SuiteSession(Session):
         self._test = ""
         self._lists = False
         self._failures: list[Reply] = []
-        self._profile: cProfile.Profile | None = None
-        self._has_stopped = False
+        self._watch: LibraryWatch | None = None
+        self._has_frozen = False
 
     def open_suite(
         self,
@@ -96,7 +96,7 @@ class SuiteSession(Session):
             else:
                 run_script(self._file, self._module, self._arguments, self._timers)
         finally:
-            self._take_files_that_ran()
+            self._stop_watch()
         return {"call": None, "failures": self._failures}
 
     def try_call(self) -> Reply:
@@ -112,7 +112,7 @@ class SuiteSession(Session):
             stop.error = error
             raise
         finally:
-            files = self._take_files_that_ran()
+            watch = self._stop_watch()
         inputs = stop.find_inputs()
         found = inputs.arrays
         with contextlib.suppress(Exception):
@@ -120,7 +120,7 @@ class SuiteSession(Session):
         return {
             "is_on_gpu": any(map(_is_on_gpu, found)) if found else uses_gpu,
             "holds_graph": inputs.holds_graph,
-            "runs_library": files is None or bool(files - stop.files),
+            "foreign_code": watch and watch.foreign_code(inputs.held.values(), stop.files),
             "files": sorted(os.path.relpath(file, self._finder.snapshot) for file in stop.files),
         }
 
@@ -160,7 +160,7 @@ class SuiteSession(Session):
             return False
         self._test = name
         self._seed_suite(name)
-        self._watch_what_runs()
+        self._start_watch()
         return True
 
     def note_failure(self, test: str, failure: Reply) -> None:
@@ -177,20 +177,23 @@ class SuiteSession(Session):
         """A row's inputs do not depend on which rows were measured before it."""
         self._seed_generators(self._suite_seed + zlib.crc32(place.encode(errors="replace")))
 
-    def _watch_what_runs(self) -> None:
-        if self._lists:
-            self._take_files_that_ran()
-            self._profile = cProfile.Profile()
-            self._profile.enable()
+    def _freeze_once(self) -> None:
+        if not self._has_frozen:
+            self._has_frozen = True
+            collector.freeze()  # Or each row would pay for walking all that the suite has imported.
 
-    def _take_files_that_ran(self) -> set[str] | None:
-        """Of the repository, since the suite left the last timer; None before the first."""
-        profile, self._profile = self._profile, None
-        if profile is None:
-            return None
-        profile.disable()
-        files = (getattr(entry.code, "co_filename", "") for entry in profile.getstats())
-        return {file for file in files if self._finder.is_own(file) and not file.endswith("conftest.py")}
+    def _start_watch(self) -> None:
+        self._stop_watch()
+        if self._lists:
+            self._freeze_once()
+            self._watch = LibraryWatch(self._finder.is_own)
+
+    def _stop_watch(self) -> LibraryWatch | None:
+        """There is none before a script's first timer, where its imports would tell nothing."""
+        watch, self._watch = self._watch, None
+        if watch is not None:
+            watch.stop()
+        return watch
 
     def _visit(self, call: TimerCall) -> None:
         site = CallSite(call, self._finder.snapshot, self._runtime.runs_tests)
@@ -198,9 +201,7 @@ class SuiteSession(Session):
             call, site, {self._file, *(frame.f_code.co_filename for frame in site.frames)}
         )
         title = site.title()
-        if not self._has_stopped:
-            self._has_stopped = True
-            collector.freeze()  # Or each row would pay for walking all that the suite has imported.
+        self._freeze_once()
         description = {"test": self._test, "title": title, **(self._describe(stop) if self._lists else {})}
         self._channel.send({"call": description, "failures": self._failures})
         self._failures = []
@@ -214,7 +215,7 @@ class SuiteSession(Session):
         if self._wanted_test not in (None, self._test):
             self._tests().skip_test()
         if call.caller is not None:  # pytest-benchmark cannot run under cProfile.
-            self._watch_what_runs()
+            self._start_watch()
         if stop.error is not None:
             raise stop.error
         if request["calls"] and not stop.has_run:  # What follows may need its side effects.
@@ -228,6 +229,7 @@ class SuiteSession(Session):
         return {
             "details": stop.site.details([list(array.shape) for array in stop.find_inputs().arrays]),
             "line": lines[0] if lines else 1,
+            "own_timer": stop.call.own_timer,
             "threads": stop.call.threads,
             "is_graphed": stop.call.is_graphed,
         }

@@ -24,6 +24,8 @@ class TimerCall:
     """Its source, if the timer is given that."""
     given: dict[str, Any] = dataclasses.field(default_factory=dict)
     """The timer's other arguments, which may tell two calls apart."""
+    own_timer: str = ""
+    """Its name, if it is a library's."""
     threads: int = 1
     is_graphed: bool = False
     """The suite leaves the host's time out, by replaying a CUDA graph."""

@@ -10,19 +10,22 @@ import os
 import pickle
 import re
 import sys
-import weakref
 from collections.abc import Iterator
 from types import FrameType, ModuleType
 from typing import Any, Callable
 
 from .. import artefacts
+from ..leaves import arrays_in
 from . import statements
 from .call_sites import frames_from
 from .timer_call import TimerCall
 
 # A measured time would let the suite take another path in each process.
 _REPLY_SECONDS = 1e-3
-_TUNERS = re.compile(r"^torch\._inductor|autotun|(^|[._])tun(e|er|ing)($|[._])", re.IGNORECASE)
+# For MODULE:FUNCTION. Fine-tuning is something else.
+_TUNERS = re.compile(
+    r"^torch\._inductor|auto_?tun|(^|[._])(?<!fine_)tun(e|er|ing):|:_?tune($|_)", re.IGNORECASE
+)
 _TIMER_METHODS = ("timeit", "blocked_autorange", "adaptive_autorange")
 
 Timer = Callable[..., Any]
@@ -65,7 +68,6 @@ class Timers:
         self._is_in_own_timer = False
         self._patched: set[ModuleType] = set()
         self._stand_ins: set[Timer] = set()
-        self._timed_already: weakref.WeakKeyDictionary[Any, set[int]] = weakref.WeakKeyDictionary()
 
     def patch_loaded_modules(self) -> None:
         """With those that have imported a timer by its name."""
@@ -92,6 +94,15 @@ class Timers:
                 setattr(module.Timer, name, self._timer_method(getattr(module.Timer, name)))
         elif names.get("__name__") == "pytest_benchmark.fixture":
             self._patch_fixture(module.BenchmarkFixture)
+        for kind in (
+            [value for value in names.values() if type(value) is type and value.__module__ == module.__name__]
+            if self._own_timers
+            else ()
+        ):
+            for name in self.own_timers_in(module, kind.__name__):
+                if inspect.isfunction(method := vars(kind).get(name)) and method not in self._stand_ins:
+                    setattr(kind, name, self.own_timer(method))
+                    self._stand_ins.add(vars(kind)[name])
         for name, make in makers.items():
             if inspect.isfunction(names.get(name)) and names[name] not in self._stand_ins:
                 replaced[name] = names[name]
@@ -99,10 +110,14 @@ class Timers:
                 self._stand_ins.add(names[name])
         return replaced
 
-    def own_timers_in(self, module: ModuleType) -> list[str]:
+    def own_timers_in(self, module: ModuleType, class_name: str = "") -> list[str]:
         """A name may have as much of its module or its file's path before it as the user likes."""
         file = str(vars(module).get("__file__"))
-        spellings = (f".{vars(module).get('__name__')}", file.removesuffix(".py").replace("/", "."))
+        spellings: tuple[str, ...] = (
+            f".{vars(module).get('__name__')}",
+            file.removesuffix(".py").replace("/", "."),
+        )
+        spellings = tuple(f"{each}.{class_name}".rstrip(".") for each in spellings)
         return [
             name
             for owner, name in self._own_timers
@@ -128,7 +143,7 @@ class Timers:
                 f"reply {caller.f_code.co_filename} {caller.f_lineno} {list(given)}"
             )
             call = TimerCall(given[places[0]], caller=caller, given=_named(real, arguments, keywords))
-            has_run = False
+            call.own_timer, has_run = real.__name__, False
 
             def serve(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
                 nonlocal has_run
@@ -146,7 +161,7 @@ class Timers:
             except _Served:
                 with open(reply_file, "rb") as file:
                     return pickle.load(file)
-            if has_run:
+            if has_run and not arrays_in(reply):  # Those would be this call's own results.
                 with contextlib.suppress(Exception):
                     artefacts.write_whole(reply_file, pickle.dumps(reply))
             return reply
@@ -164,7 +179,7 @@ class Timers:
     def _is_row(self, caller: FrameType) -> bool:
         """An autotuner's calls are not, nor those that a timed function or another process makes."""
         return not (self._is_in_row or os.getpid() != self._process) and not any(
-            _TUNERS.search(f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}")
+            _TUNERS.search(f"{frame.f_globals.get('__name__')}:{frame.f_code.co_name}")
             for frame in itertools.takewhile(
                 lambda each: each.f_code.co_filename != self._file, frames_from(caller)
             )
@@ -209,15 +224,11 @@ class Timers:
             if not self._is_row(caller) or timer._language.name != "PYTHON":
                 return real(timer, *arguments, **keywords)
             task = timer._task_spec
-            # Warming a Timer up and then reading it is one row. Reading it again in a loop is a new one.
-            lines = self._timed_already.setdefault(timer, set())
-            if not lines or caller.f_lineno == min(lines):
-                function = statements.as_function(task.stmt, task.setup, timer._globals)
-                call = TimerCall(function, caller=caller, statement=task.stmt, threads=task.num_threads)
-                call.titles = tuple(filter(None, (task.label, task.sub_label, task.description)))
-                call.given = {"stmt": task.stmt, "threads": task.num_threads}
-                self._visit_known(call)
-            lines.add(caller.f_lineno)
+            function = statements.as_function(task.stmt, task.setup, timer._globals)
+            call = TimerCall(function, caller=caller, statement=task.stmt, threads=task.num_threads)
+            call.titles = tuple(filter(None, (task.label, task.sub_label, task.description)))
+            call.given = {"stmt": task.stmt, "threads": task.num_threads}
+            self._visit_known(call)
             calls = _named(real, (timer, *arguments), keywords).get("number")
             times = [calls * _REPLY_SECONDS] if calls else [_REPLY_SECONDS] * 10
             return sys.modules["torch.utils.benchmark.utils.common"].Measurement(calls or 1, times, task)
