@@ -285,11 +285,21 @@ class FirstCalls {
     }
   }
 
+  [[nodiscard]] bool have_other_weights() const {
+    return std::ranges::any_of(seen_.head.inputs_before.all(), [&](const Value& value) {
+      const Value* twin = seen_.base.inputs_before.find(value.path);
+      return value.is_weight && !value.is_gradient() && twin != nullptr && !are_equal(value, twin);
+    });
+  }
+
   void compare_outputs(Job& job, bool second_call_differs) {
     job.matched_plainly = match_plainly(seen_, tolerance_of(job));
     if (!job.matched_plainly || second_call_differs) end_workers();
     try {
       OutputCheck check = check_outputs(seen_, tolerance_of(job), fresh_observer(job, facts_.seed, servers_));
+      if (check.outputs == Outputs::differ && job.cell.call.holds_graph && have_other_weights())
+        check = {Outputs::unchecked,
+                 "the sides drew different weights for the forward pass, which has run already"};
       job.row.outputs = check.outputs;
       job.row.outputs_cause = std::move(check.cause);
       job.row.notes.insert(job.row.notes.end(), check.notes.begin(), check.notes.end());

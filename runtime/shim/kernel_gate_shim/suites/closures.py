@@ -122,18 +122,16 @@ class Inputs:
         self.arrays += found
 
     def _add_weights(self, tensors: list[Any], frames: list[FrameType]) -> None:
-        """The sides' graphs differ, so these go by the suite's variables, or else by shape and value."""
+        """The sides' graphs differ, so these go by the suite's variables, or else by a unique shape."""
         missing = {id(tensor): tensor for tensor in tensors if id(tensor) not in self.held}
-        for frame in reversed(frames):
+        for frame in frames:
             for name, value in list(frame.f_locals.items()) if missing else ():
                 found = [] if name.startswith("__") or is_optimiser(value) else _arrays_in(value)
                 if [array for array in found if missing.pop(id(array), None) is not None]:
                     self._keep(name, _Weight(value), found)
         by_form = collections.defaultdict(list)
         for tensor in missing.values():
-            by_form[
-                f"weight of shape {list(tensor.shape)} and sum {tensor.detach().sum().item():.3g}"
-            ].append(tensor)
+            by_form[f"weight of shape {list(tensor.shape)}"].append(tensor)
         for form, alike in sorted(by_form.items()):
             if len(alike) == 1:
                 self._keep(form, _Weight(alike[0]), alike)

@@ -40,7 +40,10 @@ class _Stop:
         self.restorers: list[Callable[[], None]] | None = None
 
     def find_inputs(self) -> Inputs:
-        return Inputs(self.call, self._is_of_suite, self.site.frames)
+        outwards = frames_from(sys._getframe())  # The suite is waiting further up this stack.
+        return Inputs(
+            self.call, self._is_of_suite, [each for each in outwards if self._is_of_suite(each.f_code)]
+        )
 
     def _is_of_suite(self, code: CodeType) -> bool:
         return code.co_filename in self.files or code.co_filename == statements.FILE_NAME

@@ -46,11 +46,21 @@ class _Spy:
 
     def __init__(self, function: Timer, at_first_call: Callable[..., None]) -> None:
         self.__wrapped__, self._at_first_call = function, [at_first_call]
+        self._results: list[Any] = []
+        """The first and the latest."""
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if self._at_first_call:
             self._at_first_call.pop()(arguments, keywords)
-        return self.__wrapped__(*arguments, **keywords)
+        result = self.__wrapped__(*arguments, **keywords)
+        self._results[1:] = [result]
+        return result
+
+    def is_quoted_in(self, reply: Any) -> bool:
+        """Whether the timer hands on what the function returned, which no other call could use."""
+        parts = reply.values() if isinstance(reply, dict) else reply if isinstance(reply, tuple) else [reply]
+        results = [result for result in self._results if result is not None]
+        return bool(arrays_in(reply)) or any(part is result for part in parts for result in results)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__wrapped__, name)
@@ -153,7 +163,7 @@ class Timers:
                     raise _Served
                 has_run = True
 
-            given[places[0]] = _Spy(call.function, serve)
+            spy = given[places[0]] = _Spy(call.function, serve)
             positional = [given.pop(index) for index in range(len(arguments))]
             try:
                 with self._within("_is_in_own_timer"):
@@ -161,7 +171,7 @@ class Timers:
             except _Served:
                 with open(reply_file, "rb") as file:
                     return pickle.load(file)
-            if has_run and not arrays_in(reply):  # Those would be this call's own results.
+            if has_run and not spy.is_quoted_in(reply):
                 with contextlib.suppress(Exception):
                     artefacts.write_whole(reply_file, pickle.dumps(reply))
             return reply
