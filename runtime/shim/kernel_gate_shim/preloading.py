@@ -5,10 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from typing import Callable
+import traceback
+from collections.abc import Iterable
+from typing import Any, Callable
 
 from . import inductor_start, triton_start
 
+_SETTINGS = ("TORCH", "TRITON_", "MLIR_", "LLVM_")
 _PLAIN_IMPORTS = ("torch._dynamo", "torch.utils.benchmark", "pandas", "matplotlib.pyplot")
 _LOADERS: dict[str, Callable[[], None]] = {
     "triton": triton_start.preload,
@@ -17,13 +20,19 @@ _LOADERS: dict[str, Callable[[], None]] = {
 }
 
 
-def settings() -> dict[str, str]:
-    """The variables that these modules may read as they are imported."""
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name.startswith(("TORCH", "TRITON_", "MLIR_", "LLVM_")) and not name.endswith("_CACHE_DIR")
-    }
+class SettingsWatch:
+    """Notices when a suite sets a variable that these modules may read as they are imported."""
+
+    def __init__(self, is_own: Callable[[str], bool], given: Iterable[str]) -> None:
+        self._is_own = is_own
+        self.has_seen_any = any(name.startswith(_SETTINGS) for name in given)
+        sys.addaudithook(self._note)
+
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "os.putenv" and os.fsdecode(arguments[0]).startswith(_SETTINGS):
+            # The frameworks set some themselves. `setdefault` and `update` are two frames deep.
+            callers = traceback.extract_stack(limit=4)
+            self.has_seen_any |= any(self._is_own(frame.filename) for frame in callers)
 
 
 def in_use(is_own: Callable[[str], bool]) -> list[str] | None:

@@ -74,7 +74,7 @@ class SuiteSession(Session):
         """After `load`. The suite's own random numbers are the same in every process, and so are its rows."""
         self._arguments, self._module, self._suite_seed = arguments, module, seed
         self._file = os.path.join(self._finder.snapshot, self._path)
-        self._settings = preloading.settings()
+        self._given_variables = list(environment)
         os.environ.update(environment)
         os.chdir(os.path.join(self._finder.snapshot, directory))
         os.environ["PWD"] = os.getcwd()
@@ -93,6 +93,8 @@ class SuiteSession(Session):
     def next_timer(self, test: str | None, calls: bool, lists: bool) -> Reply:
         """Starts the suite, and returns at its end. Further such requests reach `_visit`."""
         self._wanted_test, self._lists = test, lists
+        if lists:  # It slows every audited event down.
+            self._settings = preloading.SettingsWatch(self._finder.is_own, self._given_variables)
         try:
             if self._runtime.runs_tests:
                 self._tests().run_tests(self._file, self._arguments, self, self._timers)
@@ -129,8 +131,7 @@ class SuiteSession(Session):
 
     def preloadable(self) -> Reply:
         """After a listing. None if a server's imports might differ from the suite's own."""
-        is_plain = preloading.settings() == self._settings
-        return {"modules": preloading.in_use(self._finder.is_own) if is_plain else None}
+        return {"modules": None if self._settings.has_seen_any else preloading.in_use(self._finder.is_own)}
 
     def make_inputs(self, key: str, dtype: str, **_: Any) -> Reply:  # type: ignore[override]
         stop = self._stop
