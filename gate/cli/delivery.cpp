@@ -37,7 +37,6 @@ std::string selection_of(const Arguments& arguments) {
   for (const char* flag : {"--config", "--workload", "--runtimes", "--dtypes", "--batch-sizes", "--threads",
                            "--device", "--filter", "--shard"})
     selection += fmt::format("{}\n", fmt::join(arguments.all(flag), ","));
-  selection += arguments.one("--command").value_or("");
   if (arguments.command) selection += fmt::format("{}\n", fmt::join(*arguments.command, " "));
   return selection;
 }

@@ -41,10 +41,8 @@ void read_suite(const Arguments& arguments, Config& flags) {
       throw UsageError(fmt::format(
           "{}: a command has its own files and sweep. Choose among its rows with --filter.", flag));
   }
-  const std::string where = arguments.command ? "After --" : "--command";
-  TypedCommand typed = read_command(
-      arguments.command ? *arguments.command : split_command(as_node(where, arguments.all(where))),
-      {.where = where});
+  const std::string where = "The command";
+  TypedCommand typed = read_command(arguments.command.value(), {.where = where});
   if (!typed.python.empty() && !flags.python) flags.python = {fs::absolute(typed.python), where};
   flags.workloads = {{.path = {typed.target, where}, .suite = std::move(typed.suite)}};
 }
@@ -132,7 +130,7 @@ Request read_request(const Arguments& arguments) {
   if (const auto head = arguments.one("--head")) request.flags.refs.head = {*head, "--head"};
   for (const std::string& path : arguments.all("--workload"))
     request.flags.workloads.push_back({.path = {path, "--workload"}});
-  if (arguments.command || arguments.one("--command")) read_suite(arguments, request.flags);
+  if (arguments.command) read_suite(arguments, request.flags);
   for (const Side side : both_sides) {
     const std::string flag = fmt::format("--{}-with", name_of(side));
     for (const std::string& text : arguments.all(flag)) {

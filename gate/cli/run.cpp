@@ -49,7 +49,12 @@ void read_trust(const Arguments& arguments, Request& request) {
   request.sandbox = read_sandbox(arguments);
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run(const Arguments& typed) {
+  Arguments arguments = typed;
+  if (const auto text = typed.all("--command"); !text.empty()) {
+    if (typed.command) throw UsageError("--command: there is another command after `--`. Keep one.");
+    arguments.command = split_command(as_node("--command", text));
+  }
   const Delivery delivery(arguments);
   const auto event = github::current_event();
   return delivery.publish(

@@ -63,6 +63,13 @@ std::set<std::string> names_in_dispute(const Sides<Declarations>& declared) {
   return names;
 }
 
+/// Of a file that the change leaves alone, only what binds the others.
+void take_over(Declarations& file, bool is_edited, Declarations& all) {
+  if (!is_edited) file.optional.clear();
+  for (const auto part : parts) (all.*part).merge(file.*part);
+  if (is_edited) all.indexes.merge(file.indexes);
+}
+
 /// Such as a file with the oldest supported versions, beside the one that is used.
 void drop_overruled(Declarations& declared) {
   std::set<std::string> pinned;
@@ -109,11 +116,7 @@ DependencyChange find_dependency_change(const Sides<Snapshot>& snapshots, const 
       change.unread_files.insert(file);
     if (!describes_project(file) || (!is_edited && mentions(file, "/"))) continue;
     if (is_edited) change.files.insert(file);
-    for (const Side side : both_sides) {
-      if (!is_edited) declared[side].optional.clear();
-      for (const auto part : parts) (change.declared[side].*part).merge(declared[side].*part);
-      if (is_edited) change.declared[side].indexes.merge(declared[side].indexes);
-    }
+    for (const Side side : both_sides) take_over(declared[side], is_edited, change.declared[side]);
   }
   for (const Side side : both_sides) drop_overruled(change.declared[side]);
   change.disputed = names_in_dispute(change.declared);

@@ -294,7 +294,7 @@ def test_a_test_that_fails_at_head_is_broken_and_a_new_file_runs_against_base(re
     new_file = "import torch, mylib\ndef test_new(benchmark):\n    benchmark(mylib.sharpen, torch.ones(9))\n"
     repo.write(library(offset="[:1]") | {"benchmarks/test_new.py": new_file})
 
-    run = repo.run(*BAND, "--", "pytest", "-k", "4000 or new")
+    run = repo.run(*BAND, "--command", "pytest -k '4000 or new'")
 
     assert run.verdicts("case") == {"test_smooth[4000]": "broken", "test_new": "equivalent"}
     assert "benchmarks/test_filters.py" in run.rows[0]["log"] and "_pytest" not in run.rows[0]["log"]
