@@ -7,6 +7,7 @@
 #include "gate/cli/console.hpp"
 #include "gate/publish/github/job_files.hpp"
 #include "gate/result/usage_error.hpp"
+#include "gate/system/clean_up.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/secrets.hpp"
 #include "reporters/annotations.hpp"
@@ -33,12 +34,7 @@ void fill_standard_descriptors() {
   }
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  fill_standard_descriptors();
-  hide_tokens_from_proc();
-  catch_interrupts();
+int run_command_line(int argc, char** argv) {
   try {
     return static_cast<int>(dispatch(
         {run_command(),    report_command(),    merge_command(),    comment_command(), init_command(),
@@ -46,14 +42,30 @@ int main(int argc, char** argv) {
          verify_command(), scan_command(),      optimize_command(), jobs_command(),    mcp_command(),
          upload_command(), serve_command(),     token_command(),    backup_command(),  export_command()},
         argc, argv));
-  } catch (const Interrupted& interrupted) {
-    // Dying of the signal, now that all is cleaned up, tells a calling shell to stop too.
-    std::signal(interrupted.signal, SIG_DFL);
-    std::raise(interrupted.signal);
-    return 128 + interrupted.signal;
+  } catch (const Interrupted&) {
+    wait_for_clean_up();
+    throw;
   } catch (const UsageError& error) {
     return fail(ExitCode::usage_error, error.what());
   } catch (const std::exception& error) {
     return fail(ExitCode::tool_error, std::string("failed: ") + error.what());
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  fill_standard_descriptors();
+  hide_tokens_from_proc();
+  catch_interrupts();
+  try {
+    const int status = run_command_line(argc, argv);
+    wait_for_clean_up();
+    return status;
+  } catch (const Interrupted& interrupted) {
+    // Dying of the signal tells a calling shell to stop too.
+    std::signal(interrupted.signal, SIG_DFL);
+    std::raise(interrupted.signal);
+    return 128 + interrupted.signal;
   }
 }

@@ -25,4 +25,8 @@ void throw_if_interrupted() {
   if (const int signal = received_signal) throw Interrupted{signal};
 }
 
+void forget_interrupt() {
+  received_signal = 0;
+}
+
 }  // namespace kernel_gate

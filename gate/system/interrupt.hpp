@@ -12,4 +12,7 @@ void catch_interrupts();
 
 void throw_if_interrupted();
 
+/// For a forked process whose work goes on after the gate was interrupted.
+void forget_interrupt();
+
 }  // namespace kernel_gate

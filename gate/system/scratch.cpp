@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "gate/result/usage_error.hpp"
+#include "gate/system/clean_up.hpp"
 #include "gate/system/environment.hpp"
 #include "gate/system/files.hpp"
 #include "gate/system/keeper.hpp"
@@ -46,6 +47,14 @@ void remove_abandoned(const fs::path& parent) {
   _exit(0);
 }
 
+void salvage_and_remove(const fs::path& folder, const std::function<void()>& salvage) noexcept {
+  try {
+    salvage();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): what is not saved is made again
+  }
+  remove_tree(folder);
+}
+
 }  // namespace
 
 Scratch::Scratch() {
@@ -68,7 +77,11 @@ Scratch::Scratch() {
 }
 
 Scratch::~Scratch() {
-  remove_tree(path_);
+  if (salvage_) {
+    start_clean_up([this] { salvage_and_remove(path_, salvage_); }, lock_);
+  } else {
+    remove_tree(path_);
+  }
   if (janitor_ < 0) return;
   kill(janitor_, SIGKILL);
   waitpid(janitor_, nullptr, 0);
