@@ -73,7 +73,11 @@ MeasuredRow finished_row(Job& job, RunFacts& run) {
 class Execution {
  public:
   Execution(const Task& task, Progress& progress)
-      : task_(task), progress_(progress), run_{task.facts}, workspace_(task), selection_(task.matrix) {}
+      : task_(task),
+        progress_(progress),
+        run_{task.facts},
+        workspace_(task, progress),
+        selection_(task.matrix) {}
 
   Measurements run() {
     describe_sides();

@@ -10,6 +10,7 @@
 #include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/distributions.hpp"
+#include "gate/system/file_copy.hpp"
 #include "gate/system/hash.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/machine.hpp"
@@ -92,7 +93,10 @@ void add_git_history(const Git& repository, const Build& build, const std::strin
 }
 
 void copy_files(const fs::path& from, const fs::path& to) {
-  for (const std::string& file : list_files(from)) copy_entry(from / file, to / file);
+  for (const std::string& file : list_files(from)) {
+    // A file that the build left alone can then be kept for the next run.
+    if (!are_alike(from / file, to / file)) copy_entry(from / file, to / file);
+  }
 }
 
 /// The command works on a copy in the sandbox's memory, which replaces the build's folder afterwards.

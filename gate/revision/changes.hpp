@@ -16,8 +16,9 @@ struct Changes {
 
 bool is_native_source(const std::string& file);
 
-/// The snapshots must be as they were made, before builds.
-Changes find_changes(const Sides<Snapshot>& snapshots);
+/// The snapshots must be as they were made, before builds. Head's known files note what they were found equal
+/// to, so that the next run need not read them.
+Changes find_changes(Sides<Snapshot>& snapshots);
 
 /// Adds the renames of Python files that were then rewritten, which only the commits since `commits.base`,
 /// and the index if head is the working tree, still show.

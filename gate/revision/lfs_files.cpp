@@ -144,6 +144,7 @@ void fill_lfs_files(const std::vector<LfsFiles>& files, const fs::path& checkout
       if (!pointer) continue;
       pointer->source = &source;
       pointer->file = source.place / name;
+      snapshot.known.erase(pointer->file);
       if (!copy_local_content(*pointer, objects, checkout, snapshot)) remote.push_back(std::move(*pointer));
     }
   }

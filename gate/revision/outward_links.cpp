@@ -44,10 +44,9 @@ std::vector<fs::path> covering_places(std::set<fs::path> places, const std::vect
 }
 
 std::vector<std::string> links_leaving(const Snapshot& snapshot, const std::vector<fs::path>& own_folders) {
-  std::vector<std::string> names = list_files(snapshot.root);
+  std::vector<std::string> names = list_links(snapshot.root);
   std::erase_if(names, [&](const std::string& name) {
-    const fs::path path = snapshot.root / name;
-    return !fs::is_symlink(path) || is_within_any(final_target(path), own_folders);
+    return is_within_any(final_target(snapshot.root / name), own_folders);
   });
   return names;
 }

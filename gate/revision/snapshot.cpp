@@ -3,12 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ctime>
 #include <set>
 
 #include "gate/result/usage_error.hpp"
+#include "gate/revision/commit_index.hpp"
 #include "gate/revision/lfs_files.hpp"
 #include "gate/revision/outward_links.hpp"
 #include "gate/revision/submodules.hpp"
+#include "gate/system/file_copy.hpp"
+#include "gate/system/interrupt.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -21,30 +25,15 @@ struct CommitExport {
   const Git& repository;
   const std::optional<std::string>& other_commit;
   Snapshot snapshot;
-  std::vector<LfsFiles> lfs_files;
+  std::vector<CommitIndex> indexes;  ///< Each before those of its submodules.
 
   [[nodiscard]] fs::path fetched_folder() const { return snapshot.root.string() + ".modules"; }
 
   /// `place` is where the commit goes, relative to the snapshot.
   void add_commit(const fs::path& git_folder, const std::string& commit, const fs::path& place) {
-    const fs::path target = snapshot.root / place;
-    const fs::path index = snapshot.root.string() + ".index";
-    fs::create_directories(target);
-    const Git git(target, {{"GIT_DIR", git_folder}, {"GIT_WORK_TREE", target}, {"GIT_INDEX_FILE", index}});
-    const auto run_plainly = [&](const Git::Arguments& arguments) {
-      Git::Arguments all{"-c", "core.hooksPath=" + index.string() + ".hooks"};
-      for (const char* setting : {"core.sparseCheckout=false", "core.splitIndex=false",
-                                  "filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.required=false"})
-        all.insert(all.end(), {"-c", setting});
-      all.insert(all.end(), arguments.begin(), arguments.end());
-      return git.list(all);
-    };
-    run_plainly({"read-tree", "--no-recurse-submodules", commit});
-    run_plainly({"checkout-index", "--all", "--force"});
-    const std::vector<Gitlink> links = gitlinks_in(run_plainly({"ls-files", "-z", "--stage"}));
-    lfs_files.push_back({git_folder, place, run_plainly(lfs_listing())});
-    fs::remove(index);
-
+    const fs::path index = fmt::format("{}.index{}", snapshot.root.native(), indexes.size());
+    const std::vector<Gitlink> links =
+        indexes.emplace_back(git_folder, commit, snapshot.root, place, index).gitlinks();
     for (const Gitlink& link : links) {
       const Submodule submodule(git_folder, repository.root() / place, commit, link);
       if (const auto folder = obtain(submodule, place / link.path, link.commit))
@@ -61,7 +50,7 @@ struct CommitExport {
       snapshot.absent_submodules.push_back(place);
       return std::nullopt;
     }
-    fs::path folder = fetched_folder() / std::to_string(lfs_files.size() + snapshot.missing.size());
+    fs::path folder = fetched_folder() / std::to_string(indexes.size() + snapshot.missing.size());
     const auto problem = other_commit ? submodule.fetch_into(folder) : "an audit does not fetch it";
     if (!problem) return folder;
     if (is_checkout(repository.root() / place)) {
@@ -87,12 +76,67 @@ void list_lfs_files(const Git& repository, const fs::path& place, std::vector<Lf
   }
 }
 
-Snapshot finished(Snapshot snapshot, const Git& repository) {
-  snapshot.files = list_files(snapshot.root);
-  for (const std::string& file : snapshot.files) {
-    if (fs::is_symlink(snapshot.root / file)) relocate_link(file, repository.root(), snapshot.root);
+/// Empty while a further write could still fall into the same tick of the file's clock.
+std::string version_of_working_file(const struct stat& status) {
+  constexpr std::time_t coarsest_tick_seconds = 2;
+  const bool has_settled = status.st_ctim.tv_sec + coarsest_tick_seconds < std::time(nullptr);
+  return S_ISREG(status.st_mode) && has_settled ? stamp_of(status) : "";
+}
+
+FileVersions list_working_versions(const Git& repository, const std::vector<fs::path>& left_out) {
+  FileVersions versions;
+  std::vector<std::string> links;
+  for (std::string& file : list_working_files(repository, {"--cached", "--others"})) {
+    throw_if_interrupted();
+    const fs::path source = repository.root() / file;
+    struct stat status {};
+    if (is_within_any(source, left_out) || lstat(source.c_str(), &status) != 0) continue;
+    if (S_ISLNK(status.st_mode)) links.push_back(file);
+    if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode))
+      versions.emplace_hint(versions.end(), std::move(file), version_of_working_file(status));
   }
-  return snapshot;
+  // Git still lists the files of a folder that a link has replaced. They would be written through its copy.
+  for (const std::string& link : links) {
+    for (auto file = versions.lower_bound(link + '/');
+         file != versions.end() && file->first.starts_with(link + '/');)
+      file = versions.erase(file);
+  }
+  return versions;
+}
+
+void copy_working_files(const FileVersions& files, const fs::path& from, const fs::path& to) {
+  fs::path last_folder;
+  for (const auto& [file, version] : files) {
+    throw_if_interrupted();
+    const fs::path target = to / file;
+    if (fs::path folder = target.parent_path(); folder.native() != last_folder.native()) {
+      fs::create_directories(folder);
+      last_folder = std::move(folder);
+    }
+    // The general way is slower. It copies links, and says why a file cannot be copied.
+    std::uintmax_t room = UINTMAX_MAX;
+    if (version.empty() || !copy_within(from / file, target, room)) copy_entry(from / file, target);
+  }
+}
+
+/// Gives the snapshot the `wanted` files that are kept, and returns the others.
+FileVersions start_from_kept(Snapshot& snapshot, FileVersions wanted, const KeptTree& kept) {
+  for (const auto& [file, version] : wanted) snapshot.files.push_back(file);
+  snapshot.known = kept.take(snapshot.root, wanted);
+  for (const auto& [file, unused] : snapshot.known) wanted.erase(file);
+  return wanted;
+}
+
+void finish(Snapshot& snapshot, FileVersions written, const std::vector<LfsFiles>& lfs_files,
+            const Git& repository) {
+  fill_lfs_files(lfs_files, repository.root(), snapshot);
+  // A later run may find the object of what is still a pointer.
+  for (const auto& [file, problem] : snapshot.missing) written.erase(file);
+  for (const auto& [file, version] : written) {
+    if (version.empty() && fs::is_symlink(snapshot.root / file))
+      relocate_link(file, repository.root(), snapshot.root);
+  }
+  add_written(snapshot.root, written, snapshot.known);
 }
 
 }  // namespace
@@ -105,33 +149,37 @@ bool Snapshot::has(const std::string& file) const {
 void Snapshot::add_if_absent(const fs::path& other_root, const std::string& file) {
   if (has(file)) return;
   copy_entry(other_root / file, root / file);
-  files.insert(std::ranges::lower_bound(files, file), file);
+  if (!std::ranges::binary_search(files, file)) files.insert(std::ranges::lower_bound(files, file), file);
 }
 
 Snapshot snapshot_commit(const Git& repository, const std::string& commit, const fs::path& root,
-                         const std::optional<std::string>& other_commit) {
+                         const std::optional<std::string>& other_commit, const KeptTree& kept) {
+  fs::create_directories(root);
   CommitExport exported{.repository = repository, .other_commit = other_commit, .snapshot = {.root = root}};
   exported.add_commit(git_folder_of(repository), commit, "");
-  fill_lfs_files(exported.lfs_files, repository.root(), exported.snapshot);
+  FileVersions wanted;
+  std::vector<LfsFiles> lfs_files;
+  for (const CommitIndex& index : exported.indexes) {
+    wanted.insert(index.versions().begin(), index.versions().end());
+    lfs_files.push_back(index.lfs_files());
+  }
+  FileVersions lacking = start_from_kept(exported.snapshot, std::move(wanted), kept);
+  for (const CommitIndex& index : exported.indexes) index.check_out(lacking);
+  finish(exported.snapshot, std::move(lacking), lfs_files, repository);
   remove_tree(exported.fetched_folder());
-  return finished(std::move(exported.snapshot), repository);
+  return std::move(exported.snapshot);
 }
 
 Snapshot snapshot_working_tree(const Git& repository, const fs::path& root,
-                               const std::vector<fs::path>& left_out) {
+                               const std::vector<fs::path>& left_out, const KeptTree& kept) {
   fs::create_directories(root);
-  for (const std::string& file : list_working_files(repository, {"--cached", "--others"})) {
-    const fs::path source = repository.root() / file;
-    std::error_code ignored;
-    const auto status = fs::symlink_status(source, ignored);
-    if (is_within_any(source, left_out)) continue;
-    if (fs::is_regular_file(status) || fs::is_symlink(status)) copy_entry(source, root / file);
-  }
   Snapshot snapshot{.root = root};
+  FileVersions lacking = start_from_kept(snapshot, list_working_versions(repository, left_out), kept);
+  copy_working_files(lacking, repository.root(), root);
   std::vector<LfsFiles> lfs_files;
   list_lfs_files(repository, "", lfs_files);
-  fill_lfs_files(lfs_files, repository.root(), snapshot);
-  return finished(std::move(snapshot), repository);
+  finish(snapshot, std::move(lacking), lfs_files, repository);
+  return snapshot;
 }
 
 std::vector<std::string> list_working_files(const Git& repository, const Git::Arguments& selection) {

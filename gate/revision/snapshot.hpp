@@ -4,10 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "gate/revision/kept_tree.hpp"
 #include "gate/system/files.hpp"
 #include "gate/system/git.hpp"
 
 // Snapshots only read the user's repository: its tree, index, stash and worktree list stay as they are.
+// They write only the files that the `kept` tree lacks.
 namespace kernel_gate {
 
 struct Snapshot {
@@ -17,6 +19,7 @@ struct Snapshot {
   /// Submodules and Git LFS files that could not be had, each with the cause and the fix.
   std::map<std::string, std::string> missing;
   std::vector<std::string> withheld;  ///< Links through which a write would have reached the user's checkout.
+  KnownFiles known;                   ///< Those of `files` that a later run could use again.
 
   [[nodiscard]] bool has(const std::string& file) const;
   /// Copies `file` from below `other_root`.
@@ -27,12 +30,12 @@ struct Snapshot {
 /// `other_commit`, which it is compared with, it fetches the submodules that this machine lacks, but for
 /// those that both would leave empty.
 Snapshot snapshot_commit(const Git& repository, const std::string& commit, const fs::path& root,
-                         const std::optional<std::string>& other_commit);
+                         const std::optional<std::string>& other_commit, const KeptTree& kept);
 
 /// Copies the tracked files, and the untracked ones that are not ignored, submodules included.
 /// `left_out` are folders that hold nothing of the repository's, such as an environment.
 Snapshot snapshot_working_tree(const Git& repository, const fs::path& root,
-                               const std::vector<fs::path>& left_out);
+                               const std::vector<fs::path>& left_out, const KeptTree& kept);
 
 /// The files of a working tree and of the repositories nested in it, relative to its root.
 /// `selection` holds options of `git ls-files`.

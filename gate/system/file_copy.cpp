@@ -51,4 +51,25 @@ bool copy_within(const std::filesystem::path& from, const std::filesystem::path&
   return false;
 }
 
+bool are_alike(const std::filesystem::path& one, const std::filesystem::path& other) {
+  struct stat first {};
+  struct stat second {};
+  if (lstat(one.c_str(), &first) != 0 || lstat(other.c_str(), &second) != 0 ||
+      first.st_size != second.st_size || ((first.st_mode ^ second.st_mode) & (S_IFMT | S_IXUSR)) != 0)
+    return false;
+  if (S_ISLNK(first.st_mode)) return read_symlink(one).native() == read_symlink(other).native();
+  if (!S_ISREG(first.st_mode)) return false;
+  const Descriptor left(open(one.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor right(open(other.c_str(), O_RDONLY | O_CLOEXEC));
+  constexpr std::size_t compared_at_once = std::size_t{1} << 16U;
+  const auto size = static_cast<std::size_t>(first.st_size);
+  for (std::size_t offset = 0; offset < size; offset += compared_at_once) {
+    throw_if_interrupted();
+    const std::size_t length = std::min(compared_at_once, size - offset);
+    const std::string bytes = left.read_at(offset, length);
+    if (bytes.size() != length || bytes != right.read_at(offset, length)) return false;
+  }
+  return true;
+}
+
 }  // namespace kernel_gate

@@ -24,6 +24,21 @@ bool write_whole(const fs::path& path, std::string_view content, int flags) {
   throw UsageError(fmt::format("Cannot write {}: {}. Choose another path.", path.string(), reason));
 }
 
+std::vector<std::string> list_entries(const fs::path& root, bool (*is_wanted)(const fs::directory_entry&)) {
+  const std::size_t root_length = (root / "").native().size();
+  std::vector<std::string> names;
+  for (fs::recursive_directory_iterator entry(root), end; entry != end; ++entry) {
+    const std::string& path = entry->path().native();
+    if (path.ends_with("/.git")) {
+      entry.disable_recursion_pending();
+    } else if (is_wanted(*entry)) {
+      names.push_back(path.substr(root_length));
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 }  // namespace
 
 std::optional<std::string> read_start(const fs::path& path, std::size_t most_bytes) {
@@ -121,16 +136,11 @@ void copy_entry(const fs::path& from, const fs::path& to) {
 }
 
 std::vector<std::string> list_files(const fs::path& root) {
-  std::vector<std::string> files;
-  for (fs::recursive_directory_iterator entry(root), end; entry != end; ++entry) {
-    if (entry->path().filename() == ".git") {
-      entry.disable_recursion_pending();
-    } else if (entry->is_symlink() || entry->is_regular_file()) {
-      files.push_back(entry->path().lexically_relative(root).string());
-    }
-  }
-  std::ranges::sort(files);
-  return files;
+  return list_entries(root, [](const auto& entry) { return entry.is_symlink() || entry.is_regular_file(); });
+}
+
+std::vector<std::string> list_links(const fs::path& root) {
+  return list_entries(root, [](const auto& entry) { return entry.is_symlink(); });
 }
 
 std::vector<fs::path> newest_first(const fs::path& folder) {
@@ -148,11 +158,13 @@ void remove_tree(const fs::path& root) noexcept {
   std::error_code error;
   fs::remove_all(root, error);
   if (!error) return;
-  for (fs::recursive_directory_iterator entry(root, error), end; entry != end; entry.increment(error)) {
-    if (fs::is_directory(entry->symlink_status(error))) {
-      fs::permissions(entry->path(), fs::perms::owner_all, fs::perm_options::add, error);
-    }
-  }
+  const auto unlock = [&](const fs::path& path) {
+    if (fs::is_directory(fs::symlink_status(path, error)))
+      fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
+  };
+  unlock(root);
+  for (fs::recursive_directory_iterator entry(root, error), end; entry != end; entry.increment(error))
+    unlock(entry->path());
   fs::remove_all(root, error);
 }
 

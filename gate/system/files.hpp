@@ -46,6 +46,9 @@ void copy_entry(const fs::path& from, const fs::path& to);
 /// The files and links below `root`, relative to it and sorted. `.git` is left out.
 std::vector<std::string> list_files(const fs::path& root);
 
+/// The links among them.
+std::vector<std::string> list_links(const fs::path& root);
+
 /// The entries of a folder, by the time of their last change. Empty if there is no such folder.
 std::vector<fs::path> newest_first(const fs::path& folder);
 

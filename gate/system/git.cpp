@@ -24,17 +24,27 @@ Git Git::enclosing(const std::filesystem::path& directory) {
   return Git(std::filesystem::canonical(found.output.substr(0, found.output.size() - 1)));
 }
 
-Completed Git::attempt(const Arguments& arguments) const {
+Completed Git::attempt_through(Arguments launcher, const Arguments& arguments) const {
   constexpr double limit_seconds = 3600;  // A checkout may download LFS files.
-  Command command{.arguments = {"git", "-c", "core.fsmonitor=false"},
-                  .directory = directory_,
-                  .environment = environment_};
+  Command command{.arguments = std::move(launcher), .directory = directory_, .environment = environment_};
+  command.arguments.insert(command.arguments.end(), {"git", "-c", "core.fsmonitor=false"});
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   return run_to_end(command, limit_seconds);
 }
 
+Completed Git::attempt(const Arguments& arguments) const {
+  return attempt_through({}, arguments);
+}
+
 std::string Git::run(const Arguments& arguments) const {
-  Completed completed = attempt(arguments);
+  return output_of(attempt(arguments), arguments);
+}
+
+std::string Git::run_on(const std::filesystem::path& input, const Arguments& arguments) const {
+  return output_of(attempt_through({"/bin/sh", "-c", R"(exec "$@" <"$0")", input}, arguments), arguments);
+}
+
+std::string Git::output_of(Completed completed, const Arguments& arguments) const {
   if (!completed.succeeded()) {
     throw UsageError(fmt::format("`git {}` failed in {}:\n{}", fmt::join(arguments, " "), directory_.string(),
                                  completed.log));

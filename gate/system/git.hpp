@@ -28,11 +28,18 @@ class Git {
   [[nodiscard]] std::optional<std::string> ask(const Arguments& arguments) const;
   /// The records of a command that was given `-z`.
   [[nodiscard]] std::vector<std::string> list(const Arguments& arguments) const;
+  /// As `run`, for a command that reads `input`.
+  std::string run_on(const std::filesystem::path& input,  // NOLINT(modernize-use-nodiscard): as `run`
+                     const Arguments& arguments) const;
 
   /// The full hash; empty if `ref` names no commit here.
   [[nodiscard]] std::optional<std::string> find_commit(const std::string& ref) const;
 
  private:
+  /// `launcher` is a command that ends by running the words after it.
+  [[nodiscard]] Completed attempt_through(Arguments launcher, const Arguments& arguments) const;
+  [[nodiscard]] std::string output_of(Completed completed, const Arguments& arguments) const;
+
   std::filesystem::path directory_;
   Environment environment_;
 };

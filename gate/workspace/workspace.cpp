@@ -8,6 +8,7 @@
 #include "gate/revision/import_roots.hpp"
 #include "gate/revision/interpreter_view.hpp"
 #include "gate/revision/outward_links.hpp"
+#include "gate/system/clean_up.hpp"
 #include "gate/system/on_both_sides.hpp"
 #include "gate/system/text.hpp"
 #include "gate/system/write_guard.hpp"
@@ -88,7 +89,7 @@ AuditRole role_of(Side side, const std::optional<Rivals>& rivals) {
 
 }  // namespace
 
-Workspace::Workspace(const Task& task)
+Workspace::Workspace(const Task& task, Progress& progress)
     : interpreters(inspect_interpreters(task)),
       compile_limit_seconds(task.matrix.head.build_timeout.value_or(default_build_limit_seconds)),
       task_(task),
@@ -97,19 +98,8 @@ Workspace::Workspace(const Task& task)
       cache_(cache_directory().value_or(scratch_.path() / "cache")) {
   const std::vector<fs::path> left_out =
       environments_in(repository_.root(), interpreters, {scratch_.path(), cache_});
-  on_both_sides([&](Side side) {
-    const fs::path folder = snapshot_folder(scratch_.path(), side);
-    const bool may_fetch = side == Side::base || (!task.audit && !task.sandbox);
-    snapshots[side] =
-        task_.trees[side].is_working_tree
-            ? snapshot_working_tree(repository_, folder, left_out)
-            : snapshot_commit(repository_, task_.trees[side].commit, folder,
-                              may_fetch ? std::optional(task_.trees[other(side)].commit) : std::nullopt);
-    for (const std::string& file : task.lent_files) snapshots[side].add_if_absent(repository_.root(), file);
-  });
-  // What both sides lack does not set them apart.
-  std::erase_if(snapshots.base.missing,
-                [&](const auto& gap) { return snapshots.head.missing.contains(gap.first); });
+  progress.stage("Copying base and head");
+  take_snapshots(left_out);
   changes = find_changes(snapshots);
   add_recorded_renames(changes, repository_, {task.trees.base.commit, task.trees.head.commit},
                        task.trees.head.is_working_tree, snapshots);
@@ -119,6 +109,38 @@ Workspace::Workspace(const Task& task)
   if (task.rivals) part_rivals(*task.rivals, snapshots);
   if (task.matrix.is_base_binding)
     setup_ = without_new_exemptions(std::move(setup_), *task.matrix.base, snapshots.base);
+}
+
+KeptTree Workspace::kept_tree(Side side) const {
+  // Without a sandbox, code under audit could forge what is kept.
+  if ((task_.audit && !task_.sandbox) || is_within_any(cache_, {repository_.root(), scratch_.path()}))
+    return {};
+  return {
+      cache_, scratch_.path(),
+      fmt::format("{} {} {}", repository_.root().native(), name_of(side), task_.trees[side].is_working_tree)};
+}
+
+void Workspace::take_snapshots(const std::vector<fs::path>& left_out) {
+  wait_for_clean_up();  // An earlier workspace's: it holds the trees, and would disturb the timings.
+  const Sides<KeptTree> kept{kept_tree(Side::base), kept_tree(Side::head)};
+  // The snapshots are declared before the scratch folder, and so outlive it.
+  scratch_.remove_in_background([kept, &taken = snapshots] {
+    on_both_sides([&](Side side) { kept[side].put_back(taken[side].root, std::move(taken[side].known)); });
+  });
+  on_both_sides([&](Side side) {
+    const fs::path folder = snapshot_folder(scratch_.path(), side);
+    const bool may_fetch = side == Side::base || (!task_.audit && !task_.sandbox);
+    snapshots[side] =
+        task_.trees[side].is_working_tree
+            ? snapshot_working_tree(repository_, folder, left_out, kept[side])
+            : snapshot_commit(repository_, task_.trees[side].commit, folder,
+                              may_fetch ? std::optional(task_.trees[other(side)].commit) : std::nullopt,
+                              kept[side]);
+    for (const std::string& file : task_.lent_files) snapshots[side].add_if_absent(repository_.root(), file);
+  });
+  // What both sides lack does not set them apart.
+  std::erase_if(snapshots.base.missing,
+                [&](const auto& gap) { return snapshots.head.missing.contains(gap.first); });
 }
 
 void Workspace::prepare(Progress& progress) {

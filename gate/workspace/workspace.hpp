@@ -13,11 +13,12 @@
 
 namespace kernel_gate {
 
-/// Both sides on disk, built, with the means to start them. It all goes when this does.
+/// Both sides on disk, built, with the means to start them. When this goes, their removal starts, and
+/// `wait_for_clean_up` waits for it.
 class Workspace {
  public:
   /// Takes the snapshots and finds the changes. `task` must outlive it.
-  explicit Workspace(const Task& task);
+  Workspace(const Task& task, Progress& progress);
 
   /// Builds the sides, and fills in the rest.
   void prepare(Progress& progress);
@@ -54,6 +55,8 @@ class Workspace {
   std::vector<std::string> notes;
 
  private:
+  void take_snapshots(const std::vector<fs::path>& left_out);
+  [[nodiscard]] KeptTree kept_tree(Side side) const;
   void build_sides(Progress& progress);
   void compare_environments();
   void account_for_dependencies();

@@ -1,9 +1,9 @@
 import os
 import signal
-import time
 
 import pytest
 
+from support.waiting import wait_until
 from support.workloads import SLOW, WIDE_BAND, gate_changes, workload
 
 pytestmark = pytest.mark.usefixtures("without_profiles")
@@ -130,13 +130,6 @@ def test_untidy_workloads_just_work(repo):
     run = gate_changes(repo, {name: (body, body + "#") for name, body in bodies.items()})
     assert run.verdicts() == dict.fromkeys(bodies, "equivalent")
     assert not (repo.root / "log.txt").exists()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
