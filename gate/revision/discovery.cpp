@@ -10,17 +10,16 @@
 namespace kernel_gate {
 namespace {
 
-/// With a newline before its first line.
-std::string read_source(const fs::path& file) {
-  constexpr std::size_t searched_bytes = std::size_t{1} << 20U;
-  return "\n" + replace_all(read_start(file, searched_bytes).value_or(""), "\uFEFF", "");
-}
-
 std::size_t find_definition(const std::string& source, std::string_view name) {
   return std::min(source.find(fmt::format("\ndef {}(", name)), source.find(fmt::format("\n{} = ", name)));
 }
 
 }  // namespace
+
+std::string read_source(const fs::path& file) {
+  constexpr std::size_t searched_bytes = std::size_t{1} << 20U;
+  return "\n" + replace_all(read_start(file, searched_bytes).value_or(""), byte_order_mark, "");
+}
 
 std::vector<std::string> discover_workloads(const fs::path& root, const std::vector<std::string>& files) {
   std::set<std::string> workloads;

@@ -8,12 +8,12 @@
 #include <regex>
 #include <set>
 
+#include "gate/revision/discovery.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
 
-constexpr std::size_t searched_bytes = std::size_t{1} << 20U;
 constexpr std::size_t longest_head = 600;
 
 bool mentions_any(std::string_view text, std::initializer_list<const char*> words) {
@@ -133,7 +133,7 @@ std::vector<FoundCommand> discover_suites(const fs::path& root, const std::vecto
   std::vector<Source> sources;
   for (const std::string& file : std::set(files.begin(), files.end())) {
     if (!file.ends_with(".py")) continue;
-    Source source{file, "\n" + read_start(root / file, searched_bytes).value_or("")};
+    Source source{file, read_source(root / file)};
     if (!source.is_among_benchmarks() && !mentions(source.text, "bench")) continue;
     for (const std::string& line : split(source.text, '\n')) {
       if (mentions(line, "import ")) source.import_lines.append(trim(line)).append("\n");
