@@ -9,6 +9,15 @@
 
 namespace kernel_gate {
 
+/// A file of a package's metadata; empty if it cannot be read.
+std::string read_metadata(const fs::path& file);
+
+/// The paths, relative to the folder that holds it, which a distribution's metadata says it installed.
+std::vector<std::string> recorded_files(const fs::path& metadata_folder);
+
+/// The local folder that a distribution was installed from; empty if there is none.
+fs::path source_folder(const fs::path& metadata_folder);
+
 /// An installed package.
 struct Distribution {
   std::string version;    ///< With its commit, if it came from git.

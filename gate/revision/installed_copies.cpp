@@ -2,23 +2,12 @@
 
 #include <set>
 
-#include "gate/config/node.hpp"
-#include "gate/system/http.hpp"
-#include "gate/system/json.hpp"
+#include "gate/revision/distributions.hpp"
+#include "gate/revision/requirements.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
-
-constexpr std::size_t largest_metadata_bytes = std::size_t{16} << 20U;
-
-std::string read_metadata(const fs::path& file) {
-  return read_start(file, largest_metadata_bytes).value_or("");
-}
-
-std::string distribution_name(std::string_view name) {
-  return replace_all(canonical_name(name), ".", "_");
-}
 
 /// The first `name = "x"` of a pyproject.toml, setup.cfg or setup() call.
 std::string declared_name(std::string text) {
@@ -30,7 +19,7 @@ std::string declared_name(std::string text) {
       if (std::string_view("\n\t(,").find(text[key - 1]) == std::string_view::npos) continue;
       const std::string value =
           text.substr(std::min(text.find_first_not_of("\"'", key + 5), text.size()), 200);
-      return distribution_name(value.substr(0, value.find_first_of("\"',)\r\n")));
+      return package_name(trim(value.substr(0, value.find_first_of("\"',)\r\n"))));
     }
     break;
   }
@@ -49,32 +38,10 @@ std::set<std::string> project_names(const Snapshot& snapshot) {
   return names;
 }
 
-/// The local folder that a distribution was installed from; empty if there is none.
-fs::path source_folder(const fs::path& metadata_folder) {
-  const nlohmann::json origin = parse_json(read_metadata(metadata_folder / "direct_url.json"));
-  const std::string url = text_at(origin, "/url");
-  constexpr std::string_view scheme = "file://";
-  if (value_at(origin, "/archive_info").is_object() || !url.starts_with(scheme)) return {};
-  std::error_code ignored;
-  return fs::weakly_canonical(percent_decoded(url.substr(scheme.size())), ignored);
-}
-
 bool has_name_among(const std::set<std::string>& names, const fs::path& entry) {
   const std::string name = entry.stem();
   return names.contains(
-      distribution_name(entry.extension() == ".egg-link" ? name : name.substr(0, name.find('-'))));
-}
-
-/// The paths, relative to the folder that holds it, which a distribution's metadata says it installed.
-std::vector<std::string> recorded_files(const fs::path& metadata_folder) {
-  std::vector<std::string> files;
-  for (const std::string& line : split(read_metadata(metadata_folder / "RECORD"), '\n')) {
-    files.push_back(line.substr(0, line.find(',')));
-  }
-  for (const std::string& line : split(read_metadata(metadata_folder / "installed-files.txt"), '\n')) {
-    files.push_back((metadata_folder.filename() / line).lexically_normal());
-  }
-  return files;
+      package_name(entry.extension() == ".egg-link" ? name : name.substr(0, name.find('-'))));
 }
 
 // Editable installs leave only helpers in the environment, such as `__editable___pkg_finder.py`.
