@@ -23,9 +23,7 @@ bool is_requirements_file(const fs::path& file) {
 
 bool is_about_dependencies(const std::string& name) {
   const std::string lower = lower_case(name);
-  return !mentions(lower, "python") &&
-         std::ranges::any_of(std::array{"dependenc", "require", "uv.sources", "uv.index"},
-                             [&](const char* word) { return mentions(lower, word); });
+  return !mentions(lower, "python") && (mentions(lower, "dependenc") || mentions(lower, "require"));
 }
 
 /// As in a list that setup.py builds its arguments from.
