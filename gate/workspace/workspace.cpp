@@ -214,6 +214,8 @@ void Workspace::build_sides(Progress& progress) {
 }
 
 void Workspace::compare_environments() {
+  const auto adds_packages = [&](Side side) { return builds_[side] || !overlays_.folders[side].empty(); };
+  if (shares_interpreter() && std::ranges::none_of(both_sides, adds_packages)) return;
   Sides<Distributions> installed;
   for (const Side side : both_sides) {
     std::vector<fs::path> folders = overlays_.folders[side];
