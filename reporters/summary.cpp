@@ -177,6 +177,19 @@ std::optional<std::string> describe_coverage(const Report& report) {
                     : " and " + format_count(static_cast<std::size_t>(*calls.begin()), "consecutive call"));
 }
 
+std::optional<std::string> describe_stages(const Report& report) {
+  constexpr std::array activities{"copying",         "installing and building",
+                                  "starting Python", "imports and first calls",
+                                  "timing",          "other costs",
+                                  "profiling"};
+  std::vector<std::string> parts;
+  for (const auto& [stage, seconds] : report.stages) {
+    if (seconds >= 0.05)
+      parts.push_back(fmt::format("{} {:.1f} s", activities.at(static_cast<std::size_t>(stage)), seconds));
+  }
+  return parts.empty() ? std::nullopt : std::optional(fmt::format("Time: {}.", fmt::join(parts, ", ")));
+}
+
 std::string per_side(const Report& report, std::string Revision::*version) {
   const std::string& base = report.revisions.base.*version;
   const std::string& head = report.revisions.head.*version;
@@ -184,8 +197,8 @@ std::string per_side(const Report& report, std::string Revision::*version) {
 }
 
 std::string verdict_text(const Row& row, Verdict verdict) {
-  return fmt::format("{}{}{}", row.failed_check() != nullptr ? "rejected" : name_of(verdict),
-                     has_changed_outputs(row) ? ", outputs differ" : "",
+  return fmt::format("{}{}{}{}", row.failed_check() != nullptr ? "rejected" : name_of(verdict),
+                     row.is_timed ? "" : ", not timed", has_changed_outputs(row) ? ", outputs differ" : "",
                      row.uses_more_memory() ? ", more memory" : "");
 }
 
@@ -201,6 +214,7 @@ std::string_view headline_word(const Report& report) {
     return std::ranges::any_of(report.rows, &Row::failed_check) ? "Rejected"
                                                                 : "Not accepted, as it could not be checked";
   }
+  if (report.is_incomplete) return "Incomplete";
   const bool measured = std::ranges::any_of(report.rows, &Row::was_measured);
   if (report.outcome == Outcome::fail) return measured ? "Failed" : "Failed, and nothing was measured";
   if (!measured) return "Nothing was measured";
@@ -221,6 +235,8 @@ std::string headline_counts(const Report& report) {
     });
     if (count > 0) counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
+  if (const auto spared = std::ranges::count(report.rows, false, &Row::is_timed))
+    counts.back() += fmt::format(" ({} not timed)", spared);
   if (const auto grown = std::ranges::count_if(report.rows, &Row::uses_more_memory))
     counts.push_back(fmt::format("{} with more memory", grown));
   if (counts.empty()) counts.emplace_back("no configurations");
@@ -312,6 +328,11 @@ std::optional<std::string> describe_missing_shards(const Report& report) {
 std::vector<std::pair<Outcome, std::string>> general_advice(const Report& report) {
   std::vector<std::pair<Outcome, std::string>> advice;
   if (const auto missing = describe_missing_shards(report)) advice.emplace_back(Outcome::fail, *missing);
+  if (report.is_incomplete)
+    advice.emplace_back(
+        Outcome::fail,
+        "The run was stopped before its end, so this is only what it had found by then. Run it "
+        "again, with a longer limit on the job if that was the cause.");
   std::set<double> limits;
   std::size_t count = 0;
   for (const Row& row : report.rows) {
@@ -346,6 +367,13 @@ std::vector<std::string> collect_notes(const Report& report) {
   notes.insert(notes.begin(), report.notes.begin(), report.notes.end());
   if (!report.packages.empty()) notes.insert(notes.begin(), describe_packages(report.packages));
   std::ranges::move(describe_compiling(report), std::back_inserter(notes));
+  if (const auto spared = std::ranges::count(report.rows, false, &Row::is_timed)) {
+    notes.push_back(fmt::format(
+        "The change cannot reach {}, so {} not timed: no changed function can run there, and no changed file "
+        "is "
+        "read. `--time-all` times every row.",
+        format_count(static_cast<std::size_t>(spared), "row"), spared == 1 ? "it was" : "they were"));
+  }
   std::set<std::string> said;
   for (const Row& row : report.rows) {
     if (row.outcome != Outcome::pass) continue;
@@ -388,6 +416,7 @@ std::vector<std::string> describe_run(const Report& report) {
   for (const auto& [workload, terms] : find_shared_terms(report))
     lines.push_back(
         fmt::format("The name of each row of `{}` also has `{}`.", workload, fmt::join(terms, " ")));
+  if (auto stages = describe_stages(report)) lines.push_back(std::move(*stages));
   if (auto coverage = describe_coverage(report)) lines.push_back(std::move(*coverage));
   return lines;
 }

@@ -23,7 +23,7 @@ void AuditedPair::measure(RowPair& pair, audit::RowAudit& row_audit) {
   const bool is_on_gpu = job.cell.configuration.device == Device::cuda;
   const Side goes_first = is_on_gpu ? both_sides.at(random_() % 2) : Side::base;
   if (!workers_.base) {
-    workers_ = servers_.fork_pair({job.runtime(Side::base), job.runtime(Side::head)}, seed_);
+    workers_ = servers_.fork_pair(job.file_runs(), seed_);
     if (is_on_gpu) {
       for (const Side side : {goes_first, other(goes_first)}) workers_[side]->find_gpu();
     }

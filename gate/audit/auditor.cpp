@@ -70,7 +70,7 @@ void Auditor::hold_trials(RunFacts& facts, Progress& progress) {
 void Auditor::try_row(Job& job, RunFacts& facts) {
   audit::RowAudit& row_audit = audits_.at(&job);
   if (scanner_) scanner_->scan(job, {}, row_audit);
-  const Workers workers = servers_.fork_pair({job.runtime(Side::base), job.runtime(Side::head)}, 0);
+  const Workers workers = servers_.fork_pair(job.file_runs(), 0);
   Sides<std::optional<WorkerFailed>> failures;
   on_both_sides([&](Side side) {
     try {
@@ -89,7 +89,6 @@ void Auditor::try_row(Job& job, RunFacts& facts) {
   for (const Side side : both_sides)
     require_own_code(origins[side], workspace_.origin_rules[side], workspace_.snapshots, workspace_.changes);
   if (scanner_) scanner_->scan(job, origins, row_audit);
-  job.triton_use = std::max(workers.base->triton_use(), workers.head->triton_use());
   job.row.outputs = Outputs::match;
   choose_device_timer(job, {workers.base.get()}, facts);
 }

@@ -69,7 +69,7 @@ void list_command_rows(Roster& roster, const std::function<void(Job&)>& resettle
   std::vector<Job> jobs;
   for (Job& job : roster.jobs) {
     if (!job.is_runnable() || !job.is_invoked()) {
-      jobs.push_back(std::move(job));
+      jobs.push_back(job);
       continue;
     }
     progress.update(job.cell.configuration.key());

@@ -18,9 +18,9 @@ double root_mean_square(std::size_t count, Term term) {
   long double squares = 0;
   std::size_t terms = 0;
   for (std::size_t index = 0; index < count; ++index) {
-    const long double value = term(index);
-    if (!std::isfinite(value)) continue;
-    squares += value * value;
+    const double value = term(index);
+    if (!std::isfinite(value)) continue;  // As a long double, a NaN would take hundreds of cycles.
+    squares += static_cast<long double>(value) * value;
     ++terms;
   }
   return terms == 0 ? 0 : static_cast<double>(std::sqrt(squares / terms));
@@ -40,35 +40,32 @@ Deviation measure_deviation(const Value& base, const Value& other, double scale,
   std::priority_queue<double, std::vector<double>, std::greater<>> worst;
   long double squares = 0;
   long double distances = 0;
-  long double sum = 0;
-  long double along_base = 0;
-  long double base_squares = 0;
-  long double count = 0;
+  double sum = 0;
+  double along_base = 0;
+  double base_squares = 0;
+  double count = 0;
   for (std::size_t index = 0; index < base.count(); ++index) {
     const double expected = element_at(base, index);
-    long double distance = element_at(other, index) - static_cast<long double>(expected);
+    const double distance = element_at(other, index) - expected;
     if (!std::isfinite(distance)) continue;
-    if (distance != 0 && excused && excused(index)) distance = 0;
     const double size = std::max(std::abs(expected) + scale, 1e-150);
-    const long double deviation = distance / size;
-    squares += deviation * deviation;
-    distances += distance * distance;
-    sum += deviation;
-    along_base += deviation * (expected / size);
     base_squares += (expected / size) * (expected / size);
     ++count;
-    if (worst.size() < rank || std::abs(deviation) > worst.top())
-      worst.push(static_cast<double>(std::abs(deviation)));
+    const double deviation = distance == 0 || (excused && excused(index)) ? 0 : distance / size;
+    if (worst.size() < rank || std::abs(deviation) > worst.top()) worst.push(std::abs(deviation));
     if (worst.size() > rank) worst.pop();
+    if (deviation == 0) continue;
+    squares += static_cast<long double>(deviation) * deviation;
+    distances += static_cast<long double>(distance) * distance;
+    sum += deviation;
+    along_base += deviation * (expected / size);
   }
   if (count == 0) return {};
   return {.typical = static_cast<double>(std::sqrt(squares / count)),
           .worst = worst.top(),
           // A few elements that are not zero are no basis for a factor that all share.
-          .gain = 16 * base_squares < fewest_telling_elements
-                      ? 0
-                      : static_cast<double>(along_base / base_squares),
-          .offset = static_cast<double>(sum / count),
+          .gain = 16 * base_squares < fewest_telling_elements ? 0 : along_base / base_squares,
+          .offset = sum / count,
           .distance = static_cast<double>(std::sqrt(distances / count))};
 }
 

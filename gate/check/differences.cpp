@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
+
+#include "gate/system/in_parallel.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -16,6 +19,7 @@ std::optional<std::string> compare_updates(const std::string& path, const Observ
   const Sides<const Value*> after{base.inputs_after.find(path), head.inputs_after.find(path)};
   if (before.base == nullptr || before.head == nullptr || after.base == nullptr || after.head == nullptr)
     return std::nullopt;
+  if (are_equal(*after.base, after.head) && !are_equal(*before.head, after.head)) return std::nullopt;
   const double update = typical_distance(*before.base, *after.base);
   if (update == 0) return std::nullopt;
   if (are_equal(*before.head, after.head))
@@ -27,6 +31,22 @@ std::optional<std::string> compare_updates(const std::string& path, const Observ
   if (distance <= allowed) return std::nullopt;
   return fmt::format("base moves `{}` by about {:.2g} in place, and head's update is {:.2g} away from that",
                      path, update, distance);
+}
+
+std::optional<std::string> compare_one(const std::string& path, const Observation& base,
+                                       const Observation& head, const Tolerance& tolerance,
+                                       const Leeway& leeway) {
+  const Value* expected = base.find_output(path);
+  const Value* found = head.find_output(path);
+  // A parameter that both sides have must get its gradient on both.
+  if (expected != nullptr && expected->is_state && head.find_output(std::string(owner_of(path))) == nullptr)
+    return std::nullopt;
+  if (expected == nullptr || found == nullptr)
+    return fmt::format("`{}` is missing at {}", path, found == nullptr ? "head" : "base");
+  // Head has set up a field of an input that base has no use for.
+  if (!expected->is_result() && expected->is_text() && expected->bytes == "None") return std::nullopt;
+  auto difference = find_difference(*expected, *found, tolerance, leeway);
+  return difference || tolerance.is_given() ? difference : compare_updates(path, base, head, leeway);
 }
 
 }  // namespace
@@ -42,25 +62,22 @@ std::set<std::string> output_paths(const Observation& base, const Observation& h
 
 Differences compare_outputs(const Observation& base, const Observation& head, const Tolerance& tolerance,
                             const Leeways& leeways) {
-  Differences differences;
+  return compare_at(output_paths(base, head), base, head, tolerance, leeways);
+}
+
+Differences compare_at(const std::set<std::string>& paths, const Observation& base, const Observation& head,
+                       const Tolerance& tolerance, const Leeways& leeways) {
+  const std::vector<std::string> listed(paths.begin(), paths.end());
   const Leeway none;
-  for (const std::string& path : output_paths(base, head)) {
-    const Value* expected = base.find_output(path);
-    const Value* found = head.find_output(path);
-    // A parameter that both sides have must get its gradient on both.
-    if (expected != nullptr && expected->is_state && head.find_output(std::string(owner_of(path))) == nullptr)
-      continue;
-    if (expected == nullptr || found == nullptr) {
-      differences[path] = fmt::format("`{}` is missing at {}", path, found == nullptr ? "head" : "base");
-      continue;
-    }
-    // Head has set up a field of an input that base has no use for.
-    if (!expected->is_result() && expected->is_text() && expected->bytes == "None") continue;
-    const Leeway& leeway = leeways.contains(path) ? leeways.at(path) : none;
-    auto difference = find_difference(*expected, *found, tolerance, leeway);
-    if (!difference && !tolerance.is_given()) difference = compare_updates(path, base, head, leeway);
+  Differences differences;
+  std::mutex adding;
+  in_parallel(listed.size(), [&](std::size_t index) {
+    const std::string& path = listed[index];
+    auto difference =
+        compare_one(path, base, head, tolerance, leeways.contains(path) ? leeways.at(path) : none);
+    const std::scoped_lock lock(adding);
     if (difference) differences[path] = std::move(*difference);
-  }
+  });
   return differences;
 }
 

@@ -19,6 +19,10 @@ std::set<std::string> output_paths(const Observation& base, const Observation& h
 Differences compare_outputs(const Observation& base, const Observation& head, const Tolerance& tolerance,
                             const Leeways& leeways = {});
 
+/// The same for some of the outputs.
+Differences compare_at(const std::set<std::string>& paths, const Observation& base, const Observation& head,
+                       const Tolerance& tolerance, const Leeways& leeways);
+
 /// The first, and how many more there are.
 std::string summarise(const Differences& differences);
 

@@ -15,7 +15,7 @@ bool is_lost_call(const Job& job) {
 bool needs_stand_in(const Job& job, const Workspace& workspace) {
   const bool is_incomparable = job.row.status == Status::incomparable && !job.has_random_shapes;
   if ((!job.is_runnable() && !is_incomparable && !is_lost_call(job)) || job.row.outputs == Outputs::differ ||
-      !is_edited(job, workspace))
+      !job.row.is_timed || !is_edited(job, workspace))
     return false;
   const auto is_library = [&](const std::string& file) {
     return file != job.path.base && file != job.path.head && job.used_files.contains(file) &&

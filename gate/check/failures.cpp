@@ -36,7 +36,7 @@ std::optional<Failure> run_again(std::initializer_list<Side> sides, const Job& j
   std::vector<std::unique_ptr<ForkedWorker>> workers;
   try {
     for (const Side side : sides) {
-      ForkedWorker& worker = *workers.emplace_back(servers.fork_worker(side, job.runtime(side)));
+      ForkedWorker& worker = *workers.emplace_back(servers.fork_worker(side, job.file_run(side)));
       worker.load(job.path[side], job.cell, seed);
       for (const Job* before : earlier) make_calls(worker, *before, 0);
       make_calls(worker, job, calls);
@@ -71,6 +71,19 @@ void record_failures(Job& job, const Failures& failures) {
   if (status == Status::broken_at_head && failures.base && job.base_copy == BaseCopy::own) {
     job.row.notes.push_back("Base is broken too, in another way: " + failures.base->cause + ".");
   }
+}
+
+void record_absent_gpu(Job& job, const std::string& problem) {
+  job.give_up(Status::unreachable,
+              "It needs a GPU, and none answers (" + problem + "). Run it on a machine that has one");
+}
+
+bool is_broken_by_priming(Side side, const Job& job, std::int64_t calls, std::uint32_t seed,
+                          Servers& servers) {
+  if (!job.pauses[side]) return false;
+  Job plain = job;
+  plain.pauses = {};
+  return run_again({side}, job, calls, seed, servers) && !run_again({side}, plain, calls, seed, servers);
 }
 
 bool is_broken_by(const JobGroup& earlier, const Job& job, std::int64_t calls, std::uint32_t seed,

@@ -12,6 +12,12 @@ using Failures = Sides<std::optional<Failure>>;
 /// Gives the row the status that its sides' failures call for. At least one side has failed.
 void record_failures(Job& job, const Failures& failures);
 
+void record_absent_gpu(Job& job, const std::string& problem);
+
+/// Whether the side fails in a primed server's fork, and not in a plain worker. No worker may be alive.
+bool is_broken_by_priming(Side side, const Job& job, std::int64_t calls, std::uint32_t seed,
+                          Servers& servers);
+
 /// Whether base runs the row alone, and fails in a process that has served the `earlier` rows. No worker may
 /// be alive.
 bool is_broken_by(const JobGroup& earlier, const Job& job, std::int64_t calls, std::uint32_t seed,

@@ -15,7 +15,6 @@
 namespace kernel_gate {
 namespace {
 
-constexpr double least_import_seconds_to_note = 1.5;
 // Larger rows would compete for memory and its bandwidth.
 constexpr std::int64_t most_bytes_beside_other_pairs = std::int64_t{512} << 20U;
 
@@ -25,18 +24,24 @@ struct Caller {
   std::optional<Failure>
       load_failure;  ///< It holds for the whole group, and may have taken a timeout to find.
   Origins origins;
-  TritonUse triton_use = TritonUse::none;
+  std::optional<ReachWatch> reach;  ///< With `pause`, only of a scout.
+  std::optional<Pause> pause;
+  bool may_be_reached = true;
 };
 
 class FirstCalls {
  public:
-  FirstCalls(const JobGroup& group, const Workspace& workspace, Servers& servers, RunFacts& facts)
+  FirstCalls(const JobGroup& group, const Workspace& workspace, const std::optional<ChangeMap>& change,
+             Servers& servers, RunFacts& facts)
       : group_(group),
         workspace_(workspace),
+        change_(change),
         servers_(servers),
         facts_(facts),
-        watch_(watch_ignored_files(workspace)),
-        draws_again_(!group.front()->cell.suite) {}
+        scouts_(!group.front()->cell.suite),
+        draws_again_(scouts_) {
+    if (scouts_) watch_.emplace(watch_ignored_files(workspace));
+  }
 
   void check(Job& job) {
     if (job.needs_own_process) end_workers();
@@ -49,6 +54,13 @@ class FirstCalls {
       draws_again_ = false;
       end_workers();
       call_both(job);
+    }
+    if (!scouts_ && job.pauses.head && (failures_.base || failures_.head) && !follows_another) {
+      job.pauses = {};
+      end_workers();
+      for (const Side side : both_sides) callers_[side].load_failure.reset();
+      call_both(job);
+      if (!failures_.base && !failures_.head) share_pauses({});
     }
     if (failures_.base && follows_another) {
       end_workers();
@@ -63,14 +75,38 @@ class FirstCalls {
       job.give_up(Status::incomparable, *change);
     } else if (ran_only_lent_code(job)) {
       job.give_up(Status::added, "All the code that it uses is new too");
+    } else if (is_out_of_reach(job)) {
+      job.row.is_timed = false;
+      if (job.cell.settings.outputs != Reaction::ignore) job.row.outputs = Outputs::match;
     } else {
       examine(job);
     }
   }
 
  private:
+  [[nodiscard]] bool is_out_of_reach(const Job& job) const {
+    return !callers_.base.may_be_reached && !callers_.head.may_be_reached && job.base_copy == BaseCopy::own &&
+           !job.stands_in_for &&
+           (job.cell.settings.outputs == Reaction::ignore || match_plainly(seen_, tolerance_of(job)));
+  }
+
+  void share_pauses(const Pauses& pauses) {
+    for (Job* each : group_) each->pauses = pauses;
+  }
+
+  /// A scout that was started for a later row has not seen the earlier ones' imports.
+  void learn_pauses(const Job& job) {
+    const Pauses found = agree_on_pauses({callers_.base.pause, callers_.head.pause});
+    if (!job.pauses.head ||
+        (found.head && found.head->late_imports.size() > job.pauses.head->late_imports.size()))
+      share_pauses(found);
+  }
+
   void examine(Job& job) {
-    note_slow_imports();
+    if (scouts_) learn_pauses(job);
+    if (auto note = describe_early_pause(scouts_ ? callers_.head.pause : job.pauses.head, job.path.head);
+        note && std::ranges::count(facts_.notes, *note) == 0)
+      facts_.notes.push_back(std::move(*note));
     record_compilation(job, {seen_.base.facts.compilation, seen_.head.facts.compilation});
     learn_preparation(job);
     Sides<double> first_seconds;
@@ -99,9 +135,11 @@ class FirstCalls {
     for (const Side side : both_sides) {
       if (job.is_on_gpu()) call(side, job);
     }
-    if (job.cell.suite) return;  // Its listing has shown where its code and data come from.
+    if (!scouts_) return;
     // Code from the wrong place can also be why a side failed, so this comes first.
-    watch_.add_opened(watched_files_);
+    std::vector<fs::path> opened;
+    watch_->add_opened(opened);
+    watched_files_.insert(opened.begin(), opened.end());
     Sides<Origins> origins{callers_.base.origins, callers_.head.origins};
     std::ranges::copy(watched_files_, std::back_inserter(origins.head.opened));
     check_origins(job, origins, workspace_);
@@ -110,7 +148,8 @@ class FirstCalls {
   std::optional<Failure> load(Side side, const Job& job) {
     Caller& caller = callers_[side];
     try {
-      if (!caller.worker && !caller.load_failure) start(side, job);
+      if (caller.reach) caller.reach->forget_others();
+      if (!caller.worker && !caller.load_failure) start(side, job, change_);
     } catch (const WorkerFailed& failed) {
       caller.load_failure = failed.failure;
     }
@@ -127,21 +166,24 @@ class FirstCalls {
       failures_[side] = failed.failure;
     }
     try {
-      if (caller.worker && caller.worker->is_alive()) {
-        Origins latest = caller.worker->origins();
-        latest.modules.merge(caller.origins.modules);
-        caller.origins = std::move(latest);
-        caller.triton_use = caller.worker->triton_use();
-      }
+      if (!scouts_ || !caller.worker || !caller.worker->is_alive()) return;
+      caller.may_be_reached = failures_[side] || caller.reach->may_reach_row();
+      caller.pause = find_pause(*caller.worker);
+      Origins latest = caller.worker->origins();
+      latest.modules.merge(caller.origins.modules);
+      caller.origins = std::move(latest);
     } catch (const WorkerFailed& failed) {
       if (!failures_[side]) failures_[side] = failed.failure;
     }
   }
 
-  void start(Side side, const Job& job) {
-    std::unique_ptr<ForkedWorker>& worker = callers_[side].worker;
-    worker = servers_.fork_worker(side, job.runtime(side));
-    worker->load(job.path[side], job.cell, facts_.seed, {.watches_files = true});
+  void start(Side side, const Job& job, const std::optional<ChangeMap>& change) {
+    Caller& caller = callers_[side];
+    caller.worker = scouts_ ? servers_.fork_worker(side, job.runtime(side))
+                            : servers_.fork_worker(side, job.file_run(side));
+    if (scouts_)
+      caller.reach.emplace(*caller.worker, job.path[side].ends_with(".py") ? change : std::nullopt);
+    caller.worker->load(job.path[side], job.cell, facts_.seed, {.is_scout = scouts_, .watches_memory = true});
   }
 
   [[nodiscard]] std::optional<std::string> input_change() const {
@@ -172,7 +214,10 @@ class FirstCalls {
   }
 
   void end_workers() {
-    for (const Side side : both_sides) callers_[side].worker.reset();
+    on_both_sides([&](Side side) {
+      callers_[side].reach.reset();
+      callers_[side].worker.reset();
+    });
   }
 
   /// A new folder may hold a whole new kernel, which would then be compared with itself.
@@ -186,22 +231,6 @@ class FirstCalls {
       used_helper = true;
     }
     return used_helper;
-  }
-
-  /// Servers import Triton by themselves.
-  void note_slow_imports() {
-    const auto& files = callers_.head.origins.modules;
-    for (const auto& [name, seconds] : callers_.head.worker->import_seconds()) {
-      const auto file = files.find(name);
-      if (seconds < least_import_seconds_to_note || name.starts_with("triton") || file == files.end() ||
-          is_within_any(file->second, workspace_.origin_rules.head.own_folders))
-        continue;
-      const std::string note = fmt::format(
-          "Every process takes seconds to import `{0}`. For a quicker run, add it to `preload:`, unless "
-          "importing it starts a thread or uses the GPU.",
-          name);
-      if (std::ranges::count(facts_.notes, note) == 0) facts_.notes.push_back(note);
-    }
   }
 
   void learn_preparation(Job& job) const {
@@ -225,7 +254,6 @@ class FirstCalls {
     // Base's autocast alone counts: head must not be excused by the precision that it gave up.
     job.precision = std::min(from_name<Storage>(job.cell.configuration.dtype).value(),
                              seen_.base.facts.autocast.value_or(Storage::float64));
-    job.triton_use = std::max(callers_.base.triton_use, callers_.head.triton_use);
     const Configuration& row = job.cell.configuration;
     job.needs_whole_machine =
         row.device == Device::cuda || row.threads > 1 ||
@@ -273,12 +301,13 @@ class FirstCalls {
       // It may be only that head compiled what base found in a cache.
       end_workers();
       on_both_sides([&](Side side) {
-        start(side, job);
+        start(side, job, std::nullopt);
         callers_[side].worker->make_inputs(job.cell);
         callers_[side].worker->before_call();
         callers_[side].worker->call();
       });
       read_memory(job);
+      if (change_) end_workers();  // These do not watch it.
     } catch (const WorkerFailed&) {
       job.row.memory.clear();
       end_workers();
@@ -316,8 +345,9 @@ class FirstCalls {
 
   /// Only code that is compiled as it runs makes its users wait. One row stands for the others of its file.
   void compare_compilation(Job& job, const Sides<double>& first_seconds) {
-    const bool compiles =
-        job.triton_use != TritonUse::none || job.cell.configuration.runtime == "torch_compile";
+    const bool compiles = callers_.base.origins.modules.contains("triton") ||
+                          callers_.head.origins.modules.contains("triton") ||
+                          job.cell.configuration.runtime == "torch_compile";
     if (!compiles || !job.baseline_runtime.empty() ||
         !Cost{CostKind::compilation, first_seconds}.is_much_worse() ||
         std::exchange(has_compared_compilation_, true))
@@ -329,10 +359,12 @@ class FirstCalls {
 
   const JobGroup& group_;
   const Workspace& workspace_;
+  const std::optional<ChangeMap>& change_;
   Servers& servers_;
   RunFacts& facts_;
-  OpenWatch watch_;
-  std::vector<fs::path> watched_files_;  ///< Those that have been opened.
+  bool scouts_;  ///< A suite's listing has done that.
+  std::optional<OpenWatch> watch_;
+  std::set<fs::path> watched_files_;  ///< Those that have been opened.
   Sides<Caller> callers_;
   // Of the row in hand.
   Sides<Observation> seen_;
@@ -364,10 +396,11 @@ bool choose_device_timer(Job& job, std::initializer_list<ForkedWorker*> workers,
   }
 }
 
-void make_first_calls(const JobGroup& group, const Workspace& workspace, Servers& servers, RunFacts& facts,
+void make_first_calls(const JobGroup& group, const Workspace& workspace,
+                      const std::optional<ChangeMap>& change, Servers& servers, RunFacts& facts,
                       Progress& progress) {
   if (group.front()->is_invoked()) return;
-  FirstCalls calls(group, workspace, servers, facts);
+  FirstCalls calls(group, workspace, change, servers, facts);
   for (Job* job : group) {
     progress.update(job->cell.configuration.key());
     calls.check(*job);

@@ -1,15 +1,16 @@
 #pragma once
 
-#include "gate/worker/servers.hpp"
+#include "gate/check/reach.hpp"
 #include "gate/workspace/job.hpp"
 #include "gate/workspace/workspace.hpp"
 
 namespace kernel_gate {
 
 /// Calls each row on each side, untimed: finds what is broken, checks where the code came from, compares
-/// the outputs and learns what to reset between calls. Throws UsageError if a side runs code that is not its
-/// own.
-void make_first_calls(const JobGroup& group, const Workspace& workspace, Servers& servers, RunFacts& facts,
+/// the outputs, learns what to reset between calls, and spares the rows that `change` cannot reach. Throws
+/// UsageError if a side runs code that is not its own.
+void make_first_calls(const JobGroup& group, const Workspace& workspace,
+                      const std::optional<ChangeMap>& change, Servers& servers, RunFacts& facts,
                       Progress& progress);
 
 /// Falls back on CUDA events if a worker cannot open CUPTI, and is then false. Ask after a call: the workload

@@ -11,9 +11,16 @@ Tolerance tolerance_of(const Job& job) {
 
 ObserveAgain fresh_observer(const Job& job, std::uint32_t seed, Servers& servers) {
   return [&job, seed, &servers](Side side, const Scene& scene, const Treatment& treatment) {
-    const auto worker = servers.fork_worker(side, job.runtime(side));
-    worker->load(job.path[side], job.cell, seed);
-    return observe(*worker, job.cell, scene, treatment);
+    const auto observe_in = [&](const std::unique_ptr<ForkedWorker>& worker) {
+      worker->load(job.path[side], job.cell, seed);
+      return observe(*worker, job.cell, scene, treatment);
+    };
+    try {
+      return observe_in(servers.fork_worker(side, job.file_run(side)));
+    } catch (const WorkerFailed&) {
+      if (!job.pauses[side]) throw;
+    }
+    return observe_in(servers.fork_worker(side, job.runtime(side)));
   };
 }
 

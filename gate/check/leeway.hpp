@@ -22,15 +22,20 @@ class LeewayFinder {
   [[nodiscard]] const Leeways& leeways() const { return leeways_; }
 
  private:
-  /// Calls `visit(base's value, the other's, the scale, the leeway)` for each output that they both have.
+  struct Learnt {
+    bool knows_error = false;      ///< Whether the wider run can be trusted.
+    std::vector<double> movement;  ///< For each element, the root mean square so far.
+  };
+
+  /// Calls `visit(base's value, the other's, the scale, the leeway)` for each output that they both have,
+  /// on several threads.
   template <typename Visit>
   void for_each_output(const Observation& other, Visit visit);
 
   const Observation& base_;
   const Tolerance& tolerance_;
   std::map<std::string, double> scales_;
-  std::set<std::string> known_errors_;  ///< The outputs for which the wider run can be trusted.
-  std::map<std::string, std::vector<double>> movements_;  ///< For each element, the root mean square so far.
+  std::map<std::string, Learnt> learnt_;
   Leeways leeways_;
 };
 

@@ -34,7 +34,8 @@ class Inquiry {
             first.head.inputs_before.all(),
             [&](const Value& value) { return are_equal(value, first.base.inputs_before.find(value.path)); })),
         same_inputs_(observe_both()),
-        finder_(same_inputs_, in_either(), tolerance) {}
+        suspects_(in_either()),
+        finder_(same_inputs_, suspects_, tolerance) {}
 
   OutputCheck conclude() {
     if (remaining().empty())
@@ -85,7 +86,9 @@ class Inquiry {
     const Observation repeat = observe_again_(Side::base, scene_, {&inputs()});
     finder_.add_repeat(repeat);
     const Differences changes = compare_outputs(base, repeat, tolerance_);
-    const Differences beyond_leeway = compare_outputs(base, repeat, tolerance_, finder_.leeways());
+    std::set<std::string> changed;
+    for (const auto& [path, unused] : changes) changed.insert(path);
+    const Differences beyond_leeway = compare_at(changed, base, repeat, tolerance_, finder_.leeways());
     for (const std::string& path : output_paths(base, repeat)) {
       const Value* value = base.find_output(path);
       if (value != nullptr && are_equal(*value, repeat.find_output(path))) continue;
@@ -127,9 +130,11 @@ class Inquiry {
   }
 
   [[nodiscard]] Differences differences_in(const Sides<Observation>& pair) const {
-    Differences differences = compare_outputs(pair.base, pair.head, tolerance_, finder_.leeways());
-    std::erase_if(differences, [&](const auto& entry) { return unjudged_.contains(entry.first); });
-    return differences;
+    std::set<std::string> paths = output_paths(pair.base, pair.head);
+    std::erase_if(paths, [&](const std::string& path) {
+      return !suspects_.contains(path) || unjudged_.contains(path);
+    });
+    return compare_at(paths, pair.base, pair.head, tolerance_, finder_.leeways());
   }
 
   /// Head may be right on its own inputs, if make_inputs prepares them differently, or on base's. If those
@@ -158,6 +163,7 @@ class Inquiry {
   const ObserveAgain& observe_again_;
   bool drew_alike_;
   Sides<Observation> same_inputs_;
+  Differences suspects_;  ///< Only these get leeway, so the others go on matching.
   LeewayFinder finder_;
   bool is_base_exact_ = true;
   std::set<std::string> random_;  ///< Outputs that change between base's runs by more than rounding.

@@ -100,9 +100,7 @@ void record_suite_failures(Job& job, const Failures& failures, Servers& servers)
   if (is_about_gpu(failures.head) && (is_new || is_about_gpu(failures.base)) &&
       !servers.probe_gpu(job.runtime(Side::head)).name) {
     job.row.notes.clear();
-    job.give_up(Status::unreachable,
-                fmt::format("It needs a GPU, and none answers ({}). Run it on a machine that has one",
-                            failures.head->cause));
+    record_absent_gpu(job, failures.head->cause);
   }
 }
 
@@ -111,12 +109,12 @@ void find_suite_files(Roster& roster, const Workspace& workspace, Servers& serve
   std::size_t commands = 0;
   for (Job& job : roster.jobs) {
     if (!job.is_runnable() || !job.cell.suite) {
-      jobs.push_back(std::move(job));
+      jobs.push_back(job);
       continue;
     }
     job.cell.call.seed = seed;
     job.command = commands++;
-    std::ranges::move(split_by_file(std::move(job), roster, workspace, servers), std::back_inserter(jobs));
+    std::ranges::move(split_by_file(job, roster, workspace, servers), std::back_inserter(jobs));
   }
   roster.jobs = std::move(jobs);
 }

@@ -21,7 +21,13 @@ void on_each_side(const std::function<void(Side)>& action) {
   for (const Side side : both_sides) action(side);
 }
 
-void try_calls(ForkedWorker& worker, const Job& job, Listing& listing) {
+void load_suite(ForkedWorker& worker, const Job& job, bool is_scout) {
+  Cell cell = job.cell;
+  cell.configuration.device = Device::cpu;
+  worker.load(job.path[worker.launcher().side], cell, cell.call.seed, {.is_scout = is_scout});
+}
+
+void try_calls(ForkedWorker& worker, ReachWatch& reach, const Job& job, Listing& listing) {
   while (auto call = worker.suite().next(true)) {
     if (listing.calls.size() == most_rows) {
       throw UsageError(
@@ -32,6 +38,7 @@ void try_calls(ForkedWorker& worker, const Job& job, Listing& listing) {
     const Stopwatch calling;
     try {
       listed.trial = worker.suite().try_call();
+      listed.may_be_reached = reach.may_reach_row();
     } catch (const WorkerFailed& failed) {
       listed.error = failed.failure;
       if (!worker.is_alive()) throw;
@@ -40,12 +47,14 @@ void try_calls(ForkedWorker& worker, const Job& job, Listing& listing) {
   }
 }
 
-Listing list_side(Side side, const Job& job, Servers& servers) {
+Listing list_side(Side side, const Job& job, const std::optional<ChangeMap>& change, Servers& servers) {
   Listing listing;
   std::unique_ptr<ForkedWorker> worker;
   try {
-    worker = start_suite(side, job, servers, true);
-    try_calls(*worker, job, listing);
+    worker = servers.fork_worker(side, job.runtime(side));
+    ReachWatch reach(*worker, change);
+    load_suite(*worker, job, true);
+    try_calls(*worker, reach, job, listing);
   } catch (const WorkerFailed& failed) {
     listing.failures[""] = {failed.failure};
   }
@@ -54,7 +63,7 @@ Listing list_side(Side side, const Job& job, Servers& servers) {
   try {
     if (!worker->is_alive()) return listing;
     listing.origins = worker->origins();
-    listing.preloadable = worker->suite().preloadable();
+    listing.pause = find_pause(*worker);
   } catch (const WorkerFailed& failed) {
     listing.failures.emplace("", failed.failure);
   }
@@ -107,42 +116,7 @@ void tell_apart(const Sides<std::vector<ListedCall*>>& alike) {
   }
 }
 
-}  // namespace
-
-const ListedCall* Listing::find(const std::string& name) const {
-  const auto found = std::ranges::find(calls, name, &ListedCall::name);
-  return found == calls.end() ? nullptr : &*found;
-}
-
-bool Listing::has_failed(const std::string& test) const {
-  return failures.contains("") || failures.contains(test);
-}
-
-std::unique_ptr<ForkedWorker> start_suite(Side side, const Job& job, Servers& servers, bool watches_files) {
-  Cell cell = job.cell;
-  cell.configuration.device = Device::cpu;
-  auto worker = servers.fork_worker(side, job.runtime(side));
-  worker->load(job.path[side], cell, cell.call.seed, {.watches_files = watches_files});
-  return worker;
-}
-
-Sides<Listing> list_calls(const Job& job, Servers& servers) {
-  Sides<Listing> listings;
-  on_each_side([&](Side side) { listings[side] = list_side(side, job, servers); });
-  name_calls(listings);
-  return listings;
-}
-
-bool needs_earlier_calls(const Job& job, const Sides<Listing>& listings, Servers& servers) {
-  if (job.cell.suite.value().is_pytest || listings.head.calls.size() < 2 ||
-      std::max(listings.base.seconds_of_calls, listings.head.seconds_of_calls) < least_seconds_to_save)
-    return true;
-  Sides<bool> can_skip;
-  on_each_side(
-      [&](Side side) { can_skip[side] = reaches_all_without_calls(side, job, listings[side], servers); });
-  return !can_skip.base || !can_skip.head;
-}
-
+/// Calls with one title get the fewest details that tell them apart on either side, and then numbers.
 void name_calls(Sides<Listing>& listings) {
   std::map<std::string, Sides<std::vector<ListedCall*>>> by_name;
   for (const Side side : both_sides) {
@@ -162,6 +136,40 @@ void name_calls(Sides<Listing>& listings) {
         call.name = fmt::format("{} #{}", plain, number);
     }
   }
+}
+
+}  // namespace
+
+const ListedCall* Listing::find(const std::string& name) const {
+  const auto found = std::ranges::find(calls, name, &ListedCall::name);
+  return found == calls.end() ? nullptr : &*found;
+}
+
+bool Listing::has_failed(const std::string& test) const {
+  return failures.contains("") || failures.contains(test);
+}
+
+std::unique_ptr<ForkedWorker> start_suite(Side side, const Job& job, Servers& servers) {
+  auto worker = servers.fork_worker(side, job.file_run(side));
+  load_suite(*worker, job, false);
+  return worker;
+}
+
+Sides<Listing> list_calls(const Job& job, const std::optional<ChangeMap>& change, Servers& servers) {
+  Sides<Listing> listings;
+  on_each_side([&](Side side) { listings[side] = list_side(side, job, change, servers); });
+  name_calls(listings);
+  return listings;
+}
+
+bool needs_earlier_calls(const Job& job, const Sides<Listing>& listings, Servers& servers) {
+  if (job.cell.suite.value().is_pytest || listings.head.calls.size() < 2 ||
+      std::max(listings.base.seconds_of_calls, listings.head.seconds_of_calls) < least_seconds_to_save)
+    return true;
+  Sides<bool> can_skip;
+  on_each_side(
+      [&](Side side) { can_skip[side] = reaches_all_without_calls(side, job, listings[side], servers); });
+  return !can_skip.base || !can_skip.head;
 }
 
 }  // namespace kernel_gate

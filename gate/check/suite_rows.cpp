@@ -67,6 +67,8 @@ class Matcher {
       record_suite_failures(job, errors, servers_);
     } else if (calls.base == nullptr) {
       job.give_up(Status::added, "Base does not have this benchmark");
+    } else if (job.base_copy == BaseCopy::own) {
+      job.row.is_timed = calls.base->may_be_reached || calls.head->may_be_reached;
     }
     rows_.push_back(std::move(job));
   }
@@ -155,29 +157,25 @@ void assign_passes(std::vector<Job>& rows) {
   }
 }
 
-/// By runtime, what its servers are to import; empty once any suite objects.
-using Preloads = std::map<std::string, std::optional<std::set<std::string>>>;
-
-std::vector<Job> rows_of(Job file, const Workspace& workspace, Servers& servers, Preloads& preloads) {
+std::vector<Job> rows_of(Job file, const Workspace& workspace, const std::optional<ChangeMap>& change,
+                         Servers& servers) {
   const OpenWatch watch = watch_ignored_files(workspace);
-  const Sides<Listing> listings = list_calls(file, servers);
-  auto& modules = preloads.try_emplace(file.cell.configuration.runtime, std::in_place).first->second;
-  for (const Side side : both_sides) {
-    const auto& wanted = listings[side].preloadable;
-    if (!wanted) modules.reset();
-    if (modules && wanted) modules->insert(wanted->begin(), wanted->end());
-  }
+  const Sides<Listing> listings = list_calls(file, change, servers);
+  file.pauses = agree_on_pauses({listings.base.pause, listings.head.pause});
   Sides<Origins> origins{listings.base.origins, listings.head.origins};
   watch.add_opened(origins.head.opened);
   for (const Side side : both_sides)  // Its results from the user's own runs are no inputs.
     std::erase_if(origins[side].opened,
                   [&](const fs::path& opened) { return origins[side].written.contains(opened); });
   check_origins(file, origins, workspace);
-  file.cell.call.needs_earlier_calls = needs_earlier_calls(file, listings, servers);
 
   std::vector<Job> rows = Matcher(file, listings, servers).rows();
   skip_baselines(rows, listings, workspace);
   assign_passes(rows);
+  const auto needs_pairs = [](const Job& row) { return row.is_runnable() && row.row.is_timed; };
+  if (std::ranges::any_of(rows, needs_pairs) && !needs_earlier_calls(file, listings, servers)) {
+    for (Job& row : rows) row.cell.call.needs_earlier_calls = false;
+  }
   return rows;
 }
 
@@ -211,20 +209,19 @@ void note_idle_timers(Roster& roster) {
 }  // namespace
 
 void list_suite_rows(Roster& roster, const std::function<void(Job&)>& resettle, const Workspace& workspace,
-                     Servers& servers, Progress& progress) {
+                     const std::optional<ChangeMap>& change, Servers& servers, Progress& progress) {
   std::vector<Job> jobs;
   std::set<std::string> keys;
-  Preloads preloads;
   std::map<std::size_t, std::optional<Job>> without_rows;  // By command.
   for (Job& job : roster.jobs) {
     if (!job.is_runnable() || !job.cell.suite) {
       if (job.command) without_rows[*job.command].reset();
-      jobs.push_back(std::move(job));
+      jobs.push_back(job);
       continue;
     }
     progress.stage("Listing the benchmarks of " + job.path.head);
     std::optional<Job>& idle = without_rows.emplace(job.command.value(), job).first->second;
-    for (Job& row : rows_of(job, workspace, servers, preloads)) {
+    for (Job& row : rows_of(job, workspace, change, servers)) {
       idle.reset();
       std::optional<std::string>& name = row.cell.configuration.case_name;
       // Two commands may run one file.
@@ -242,9 +239,6 @@ void list_suite_rows(Roster& roster, const std::function<void(Job&)>& resettle, 
   }
   roster.jobs = std::move(jobs);
   note_idle_timers(roster);
-  for (const auto& [runtime, modules] : preloads) {
-    if (modules) servers.preload(runtime, *modules);
-  }
 }
 
 }  // namespace kernel_gate

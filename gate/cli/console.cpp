@@ -57,6 +57,10 @@ void ConsoleProgress::update(const std::string& text) {
   if (is_live_ || since_line_.seconds() >= seconds_between_plain_lines) show(stage_ + ": " + text);
 }
 
+void ConsoleProgress::announce(const std::string& text) {
+  say("  " + printable_line(text) + "\n");
+}
+
 void ConsoleProgress::say(const std::string& text) const {
   print(stderr, std::string(is_live_ ? clear_line : "") + printable(text));
 }

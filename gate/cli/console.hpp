@@ -32,6 +32,7 @@ class ConsoleProgress final : public Progress {
 
   void stage(const std::string& text) override;
   void update(const std::string& text) override;
+  void announce(const std::string& text) override;
   /// Text that stays.
   void say(const std::string& text) const;
 

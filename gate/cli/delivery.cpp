@@ -5,6 +5,7 @@
 #include "gate/cli/console.hpp"
 #include "gate/cli/flags.hpp"
 #include "gate/config/scalars.hpp"
+#include "gate/execute/executor.hpp"
 #include "gate/judge/judge.hpp"
 #include "gate/publish/github/job.hpp"
 #include "gate/publish/github/job_files.hpp"
@@ -112,6 +113,13 @@ ExitCode Delivery::publish(const std::function<Report()>& make,
   Report report;
   try {
     report = make();
+  } catch (Stopped<Report>& stopped) {
+    // No backend is told: there are only seconds left, and a newer run may have taken this one's place.
+    if (event) identify(stopped.findings, *event);
+    name_origin(stopped.findings, arguments_);
+    if (event) github::write_job_files(*event, stopped.findings, files_.by_format());
+    std::ignore = show(stopped.findings);
+    throw;
   } catch (const std::exception& error) {
     if (!has_thread || mode == CommentMode::never) throw;
     identify(report, *event);

@@ -18,7 +18,7 @@ constexpr std::array flags_that_are_keys{
     "--base",        "--runtimes",    "--dtypes",      "--batch-sizes", "--threads",  "--device",
     "--python",      "--base-python", "--head-python", "--budget",      "--timeout",  "--harness",
     "--band",        "--block-above", "--probability", "--strict",      "--parallel", "--memory",
-    "--memory-band", "--explain",     "--min-pairs",   "--long-run",    "--timers"};
+    "--memory-band", "--explain",     "--min-pairs",   "--long-run",    "--timers",   "--time-all"};
 
 void read_shard(const Arguments& arguments, Request& request) {
   if (const auto shard = arguments.one("--shard")) {

@@ -86,6 +86,7 @@ Subcommand run_command() {
        true},
       {"--head-with", "PACKAGE==2", "The same for head; without a version, the newest", true},
       {"--harness", "own|head", "Whose copy of a workload file base runs (default: own)"},
+      {"--time-all", "", "Also time the rows that the change provably cannot reach"},
       {"--explain", "5", "The most slower rows that are profiled; 0 for none"},
       seed_option()};
   return {"run", "Measure head against base, and fail on a credible regression",

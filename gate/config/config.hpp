@@ -76,6 +76,7 @@ struct Config {
   std::optional<int> explain;  ///< The most rows.
   std::optional<std::uintmax_t> max_file_size;
   std::optional<bool> strict;
+  std::optional<bool> time_all;
   std::optional<std::string> accept_label;
   std::optional<std::string> build;
   std::optional<double> build_timeout;

@@ -313,6 +313,7 @@ Config read_config(const Node& root) {
             {"explain", into(config.explain, read_explained_rows)},
             {"max_file_size", into(config.max_file_size, read_size)},
             {"strict", into(config.strict, read_switch)},
+            {"time_all", into(config.time_all, read_switch)},
             {"accept_label",
              into(config.accept_label, [](const Node& label) { return label.scalar("accept-regression"); })},
             {"build", into(config.build, read_build)},

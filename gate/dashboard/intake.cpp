@@ -64,7 +64,7 @@ store::Run summary_of(const Report& report) {
   run.counts = headline_counts(report);
   run.job = shortened(report.job ? report.job->title : "", longest_title);
   for (const Row& row : report.rows) {
-    if (row.was_measured() && row.leading_metric()->estimate)
+    if (row.leading_metric() != nullptr && row.leading_metric()->estimate)
       run.worst_change = std::max(run.worst_change, std::optional(row.leading_metric()->estimate->median));
   }
   return run;
@@ -85,7 +85,7 @@ std::string evidence_of(const Report& report) {
 
 void add_entries(const Row& row, store::NewRun& run) {
   const auto host = static_cast<store::Id>(row.part.value_or(0));
-  if (row.status == Status::untouched) {
+  if (row.status == Status::untouched || !row.is_timed) {
     for (const MetricName name : {MetricName::time, MetricName::device_time})
       run.entries.push_back({{.configuration = row.configuration, .metric = name}, {.runner = host}});
   }

@@ -41,21 +41,17 @@ class LazyGpu {
   std::optional<GpuProbe> probe_;
 };
 
-void rule_out_if_unrunnable(Job& job, const Workspace& workspace, LazyGpu& gpu, Machine& machine) {
+void rule_out_if_unrunnable(Job& job, const Workspace& workspace, LazyGpu& gpu, const Machine& machine) {
   const Configuration& row = job.cell.configuration;
   if (!job.cell.refusal.empty()) {
     job.give_up(Status::unsupported, job.cell.refusal);
   } else if (row.device == Device::cuda && !gpu.get().name) {
-    job.give_up(Status::unreachable,
-                fmt::format("It needs a GPU, and none answers ({}). Run it on a machine that has one",
-                            gpu.get().problem));
+    record_absent_gpu(job, gpu.get().problem);
   } else if (row.threads > machine.cores) {
     job.give_up(Status::unsupported,
                 fmt::format("It needs {} cores, and this machine has {}", row.threads, machine.cores));
   } else if (workspace.build_failures.base || workspace.build_failures.head) {
     record_failures(job, workspace.build_failures);
-  } else if (row.device == Device::cuda) {
-    machine.gpu = gpu.get().name;
   }
 }
 
@@ -80,15 +76,38 @@ class Execution {
         selection_(task.matrix) {}
 
   Measurements run() {
+    try {
+      find_out();
+      collect_rows();
+      if (servers_ && task_.timing) {
+        enter(RunStage::profiling);
+        explain_slowdowns(run_, static_cast<std::size_t>(task_.timing->explained_rows), roster_, workspace_,
+                          *servers_, progress_);
+      }
+    } catch (const Interrupted& interrupted) {
+      if (roster_.jobs.empty()) throw;
+      run_.is_incomplete = true;
+      if (run_.rows.empty()) collect_rows();
+      note_time();
+      throw Stopped<Measurements>{interrupted, std::move(run_)};
+    }
+    note_time();
+    return std::move(run_);
+  }
+
+ private:
+  void find_out() {
     describe_sides();
     // A change that touches no workload should not wait for builds and imports.
     if (uses_paths(task_.matrix.head)) roster_ = selection_.list(workspace_, has_nvidia_device, run_);
-    if (!roster_.jobs.empty() && roster_.groups().empty()) return finish();
+    if (!roster_.jobs.empty() && roster_.groups().empty()) return;
 
+    if (workspace_.has_build() || workspace_.may_differ_in_packages()) enter(RunStage::building);
     workspace_.prepare(progress_);
     for (const std::string& warning : workspace_.warnings) run_.warn(warning);
     run_.notes.insert(run_.notes.end(), workspace_.notes.begin(), workspace_.notes.end());
     run_.packages = workspace_.packages;
+    enter(RunStage::starting);
     Servers& servers = servers_.emplace(workspace_.launchers, workspace_.compile_limit_seconds, run_.seed);
     LazyGpu gpu(servers, runtimes_in_use(task_.matrix.head, task_.matrix.flags).front());
     roster_ = selection_.list(
@@ -98,10 +117,21 @@ class Execution {
     } else {
       measure(gpu);
     }
-    return finish();
   }
 
- private:
+  void enter(RunStage stage) {
+    note_time();
+    stage_ = stage;
+  }
+
+  void note_time() {
+    const double seconds = running_.seconds() - run_.duration_seconds;
+    run_.duration_seconds += seconds;
+    const auto earlier = std::ranges::find(run_.stages, stage_, &StageTime::stage);
+    (earlier == run_.stages.end() ? run_.stages.emplace_back(StageTime{stage_}) : *earlier).seconds +=
+        seconds;
+  }
+
   void describe_sides() {
     run_.machine = describe_machine();
     for (const Side side : both_sides)
@@ -124,34 +154,44 @@ class Execution {
     for (Job& job : roster_.jobs) {
       if (job.is_runnable()) rule_out_if_unrunnable(job, workspace_, gpu, run_.machine);
     }
+    const auto uses_gpu = [](const Job& job) { return job.is_runnable() && job.is_on_gpu(); };
+    run_.machine.gpu = std::ranges::any_of(roster_.jobs, uses_gpu) ? gpu.get().name : std::nullopt;
   }
 
   void list_suites(LazyGpu& gpu) {
-    rule_out_unrunnable(gpu);
     find_suite_files(roster_, workspace_, *servers_, run_.seed);
     selection_.narrow_suite_files(roster_);
     lend_workloads(roster_, workspace_);
+    if (const auto groups = roster_.groups(); !groups.empty())
+      change_ = map_change(task_, workspace_, *servers_, groups.front().front()->runtime(Side::head));
     list_suite_rows(
-        roster_, [this](Job& job) { selection_.resettle(job); }, workspace_, *servers_, progress_);
+        roster_, [this](Job& job) { selection_.resettle(job); }, workspace_, change_, *servers_, progress_);
     selection_.narrow_suites(roster_);
-    run_.machine.gpu.reset();  // A suite may have turned out not to use it.
+    rule_out_unrunnable(gpu);
   }
 
   /// All at first, so that a missing package ends the run before anything is compiled.
   void start_servers(LazyGpu& gpu) {
     rule_out_unrunnable(gpu);
-    progress_.stage(fmt::format("Checking {}", format_count(roster_.jobs.size(), "configuration")));
-    for (const JobGroup& group : roster_.groups()) {
+    std::set<std::string> started;
+    for (const Job& job : roster_.jobs) {
+      if (!job.is_runnable() || !started.insert(job.runtime(Side::head)).second) continue;
       on_both_sides([&](Side side) {
-        const std::string version = servers_->server(side, group.front()->runtime(side))->torch_version();
+        const std::string version = servers_->server(side, job.runtime(side))->torch_version();
         if (!version.empty()) run_.revisions[side].torch_version = version;
       });
     }
+    enter(RunStage::checking);
+  }
+
+  void announce_checks() {
+    progress_.stage(fmt::format("Checking {}", format_count(roster_.jobs.size(), "configuration")));
   }
 
   void audit(LazyGpu& gpu) {
     Auditor auditor(task_, roster_, workspace_, *servers_);
     start_servers(gpu);
+    announce_checks();
     auditor.hold_trials(run_, progress_);
     sample(auditor);
     auditor.conclude();
@@ -159,60 +199,63 @@ class Execution {
 
   void measure(LazyGpu& gpu) {
     Servers& servers = *servers_;
-    list_suites(gpu);
     start_servers(gpu);
+    list_suites(gpu);
+    announce_checks();
     list_command_rows(
         roster_, [this](Job& job) { selection_.resettle(job); }, workspace_, servers, run_.seed, progress_);
     const auto call = [&](const JobGroup& group) {
-      make_first_calls(group, workspace_, servers, run_, progress_);
+      make_first_calls(group, workspace_, change_, servers, run_, progress_);
     };
     std::ranges::for_each(roster_.groups(), call);
     add_stand_ins(roster_, workspace_, call);
-    if (task_.profiling) profile_rows(roster_, *task_.profiling, workspace_, servers, progress_);
+    if (task_.profiling) {
+      enter(RunStage::profiling);
+      profile_rows(roster_, *task_.profiling, workspace_, servers, progress_);
+    }
     if (!task_.timing) return;
 
     ForkedPairs pairs(servers, {task_.timing->injected_slowdown});
     sample(pairs);
+    enter(RunStage::checking);
     for (Job& job : roster_.jobs) {
       if (const auto& late = job.late_mismatch; late && job.is_runnable())
         check_later_outputs(job, {Scene::Call::late, late->calls_before, job.preparation}, late->seed,
                             servers);
     }
     settle_stand_ins(roster_);
+    enter(RunStage::other_costs);
     if (task_.timing->measures_side_costs) measure_side_costs(roster_, run_.seed, servers, progress_);
   }
 
   void sample(PairSource& source) {
+    enter(RunStage::timing);
     progress_.stage("Measuring");
     Timing timing = task_.timing.value();
     selection_.hold_budget(timing, roster_.jobs.size());
-    preload_triton_where_used(roster_.groups(), *servers_);
     sample_until_decided(roster_, timing, source, run_, progress_);
   }
 
-  Measurements finish() {
+  void collect_rows() {
+    settle_stand_ins(roster_);
     run_.notes.insert(run_.notes.begin(), roster_.notes.begin(), roster_.notes.end());
     selection_.report_to(run_);
     find_shared_inputs(roster_, workspace_);
     find_evaded_rows(roster_, workspace_, task_);
     for (const auto& [path, change] : roster_.workload_changes) run_.workload_changes.push_back(change);
     for (Job& job : roster_.jobs) run_.rows.push_back(finished_row(job, run_));
-    run_.duration_seconds = running_.seconds();
-    if (servers_ && task_.timing)
-      explain_slowdowns(run_, static_cast<std::size_t>(task_.timing->explained_rows), roster_, workspace_,
-                        *servers_, progress_);
-    run_.duration_seconds = running_.seconds();
-    return std::move(run_);
   }
 
   const Task& task_;
   Progress& progress_;
   Stopwatch running_;
+  RunStage stage_ = RunStage::copying;
   Measurements run_;
   Workspace workspace_;
   Selection selection_;
   Roster roster_;
   std::optional<Servers> servers_;
+  std::optional<ChangeMap> change_;
 };
 
 class LocalExecutor final : public Executor {

@@ -52,18 +52,20 @@ FIELDS(DeviceSummary, busy_seconds, kernels, copies, copy_seconds, synchronisati
 FIELDS(TraceSlice, track, name, source, shapes, start, seconds, flow, is_on_device)
 FIELDS(Profile, configuration, problem, log, is_broken, seconds, traced_calls, ops, device, peaks, peak_bytes,
        suggestions, notes, slices)
-FIELDS(RowFacts, configuration, line, part, status, cause, log, outputs, outputs_cause, notes,
+FIELDS(RowFacts, configuration, line, part, status, is_timed, cause, log, outputs, outputs_cause, notes,
        on_changed_outputs, on_already_broken, on_more_memory, memory, costs, gaps, explanation, gpu_states,
        compilation, sampling_seconds, audit)
 FIELDS(WorkloadChange, edit, workload, renamed_from, head_copy_on_both_sides)
 FIELDS(PackageChange, name, versions)
 FIELDS(Shard, index, count)
 FIELDS(Part, id, shard, machine, seed)
+FIELDS(StageTime, stage, seconds)
 FIELDS(CiJob, key, title)
 FIELDS(BackendProblem, message, unreachable)
 FIELDS(RunFacts, id, tool_version, started_at, duration_seconds, repository, repository_url, branch,
        default_branch, pull_request, job, shard, matrix_id, parts, missing_shards, audit, revisions, machine,
-       seed, budget_seconds, workload_changes, packages, run_warnings, notes, backend_problems, page_url)
+       seed, budget_seconds, is_incomplete, stages, workload_changes, packages, run_warnings, notes,
+       backend_problems, page_url)
 FIELDS(Thresholds, band, block_above, probability)
 FIELDS(Located, text, where)
 FIELDS(Case, name, arguments)
@@ -76,7 +78,7 @@ FIELDS(Scope, axes, settings, overrides, harness, paths, timers)
 FIELDS(Suite, is_pytest, module, arguments, environment, directory)
 FIELDS(WorkloadEntry, path, scope, suite)
 FIELDS(Config, scope, workloads, refs, python, side_python, budget, parallel, explain, max_file_size, strict,
-       accept_label, build, build_timeout, python_path, shared_modules, shared_files, preload)
+       time_all, accept_label, build, build_timeout, python_path, shared_modules, shared_files, preload)
 FIELDS(SandboxLimits, memory_bytes, disk_bytes, processes)
 FIELDS(SandboxRequest, limits, readable)
 FIELDS(AuditRequest, scans, seed, domains)
@@ -84,7 +86,8 @@ FIELDS(SourceTree, commit, is_working_tree, python, builds, packages)
 FIELDS(Rivals, paths, candidate_files)
 FIELDS(Matrix, flags, head, base, is_base_binding, config_files, filter, shard, gpu_shards, baseline_runtime)
 FIELDS(Timing, budget, parallel, least_pairs, most_pairs, most_seconds_for_stalls, is_brief,
-       awaits_all_metrics, earns_pass, measures_side_costs, explained_rows, injected_slowdown)
+       awaits_all_metrics, earns_pass, hurries_after_failure, spares_unreached, measures_side_costs,
+       explained_rows, injected_slowdown)
 FIELDS(Profiling, reads_counters)
 FIELDS(Task, facts, repository, trees, lent_files, rivals, matrix, sandbox, audit, looks_for_evasion, timing,
        profiling)

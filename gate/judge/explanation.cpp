@@ -10,6 +10,8 @@
 namespace kernel_gate {
 namespace {
 
+constexpr std::string_view stopped_early = "The run was stopped before this was decided.";
+
 std::string as_sentence(std::string text) {
   if (!text.empty() && !text.ends_with('.')) text += '.';
   return text;
@@ -95,7 +97,8 @@ std::string explain_metric(const Metric& metric, const Row& row, const Report& r
   const bool is_settled = metric.verdict == Verdict::faster || metric.verdict == Verdict::equivalent;
   // No budget would save a row that fails for another reason. Sampling stops once either metric blocks.
   const bool is_moot = row.has_regression() || (row.needs_acceptance() && !report.policy.accepted);
-  return is_settled || is_moot ? "" : explain_doubt(metric, row, report);
+  if (is_settled || is_moot) return "";
+  return report.is_incomplete ? std::string(stopped_early) : explain_doubt(metric, row, report);
 }
 
 std::string explain_status(const Row& row, const Report& report) {
@@ -118,6 +121,12 @@ std::string explain_status(const Row& row, const Report& report) {
     case Status::incomparable:
       return "The inputs changed, and the sides cannot be given the same ones: " + cause;
     case Status::measured:
+      if (!row.is_timed)
+        return "Not timed, because the change cannot reach it: no changed function can run in it, and it "
+               "reads no "
+               "changed file.";
+      if (report.is_incomplete && row.metrics.empty()) return std::string(stopped_early);
+      break;
     case Status::removed:
     case Status::unreachable:
     case Status::unsupported:

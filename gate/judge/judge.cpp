@@ -58,6 +58,7 @@ Outcome outcome_if_changed(const Report& report) {
 std::pair<Verdict, Outcome> judge_measured(const Row& row, const Report& report) {
   const Outcome unsettled = outcome_if_unsettled(report);
   const Metric* leading = row.leading_metric();
+  if (leading == nullptr && !row.is_timed) return {Verdict::equivalent, Outcome::pass};
   if (leading == nullptr) return {Verdict::inconclusive, unsettled};
   if (leading->blocking) return {Verdict::slower, outcome_if_changed(report)};
   const bool in_doubt =
@@ -143,7 +144,7 @@ Outcome judge_claims(const Row& row, const Report& report) {
 std::optional<Decision> decide(const Report& report) {
   if (std::ranges::any_of(report.rows, is_fully_audited) &&
       std::ranges::all_of(report.rows, [&](const Row& row) { return is_clear(row, report); }) &&
-      report.missing_shards.empty())
+      report.missing_shards.empty() && !report.is_incomplete)
     return Decision::accepted;
   const bool has_fault = std::ranges::any_of(report.rows, &Row::failed_check);
   return has_fault || report.policy.asks_only_correctness ? std::optional(Decision::rejected) : std::nullopt;
@@ -154,7 +155,7 @@ std::optional<Decision> decide(const Report& report) {
 Report judge(const Record& record) {
   Report report{static_cast<const RunFacts&>(record.measurements), record.policy};
   report.warnings = report.general_warnings();
-  report.outcome = report.missing_shards.empty() ? Outcome::pass : Outcome::fail;
+  report.outcome = report.missing_shards.empty() && !report.is_incomplete ? Outcome::pass : Outcome::fail;
   for (const MeasuredRow& measured : record.measurements.rows) {
     Row& row = report.rows.emplace_back(Row{static_cast<const RowFacts&>(measured)});
     std::ranges::transform(measured.metrics, std::back_inserter(row.metrics), judge_metric);

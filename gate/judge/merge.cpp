@@ -78,6 +78,7 @@ class Merger {
     merged_.started_at = std::min(merged_.started_at, part.started_at);
     merged_.duration_seconds = std::max(merged_.duration_seconds, part.duration_seconds);
     merged_.budget_seconds = std::max(merged_.budget_seconds, part.budget_seconds);
+    merged_.is_incomplete = merged_.is_incomplete || part.is_incomplete;
     policy_.strict = policy_.strict || saved.policy.strict;
     policy_.enforced = policy_.enforced && saved.policy.enforced;
     policy_.accepted = policy_.accepted && saved.policy.accepted;

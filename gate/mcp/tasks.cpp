@@ -89,8 +89,9 @@ void Tasks::start(Task& task) {
 
 void Tasks::finish(const std::optional<ExitStatus>& status) {
   Task& task = running_->task;
-  // A gate that fails has done its work, and has written its result.
-  const bool is_done = status && (task.result.empty() ? status->succeeded() : entry_exists(task.result));
+  // A gate that fails has done its work, and has written its result. So has one that was stopped, in part.
+  const bool is_done =
+      status && !status->signal() && (task.result.empty() ? status->succeeded() : entry_exists(task.result));
   task.state = is_done ? Task::State::finished : Task::State::failed;
   if (!is_done && running_->cancelled) task.state = Task::State::cancelled;
   task.output = redact(is_done ? running_->output.tail() : cause_in(running_->log.tail()));

@@ -1,1 +1,1 @@
-kernel_gate_library(measure USES check NEEDS Threads::Threads)
+kernel_gate_library(measure USES check judge NEEDS Threads::Threads)

@@ -20,7 +20,11 @@ std::optional<Mishap> ForkedPair::sample(RowPair& pair) {
 void ForkedPair::measure(RowPair& pair) {
   const Job& job = *pair.job;
   const bool is_new = !workers_.base;
-  if (is_new) workers_ = servers_.fork_pair({job.runtime(Side::base), job.runtime(Side::head)}, seed_);
+  if (is_new) {
+    Sides<FileRun> runs = job.file_runs(options_.all_cores);
+    if (!options_.may_be_primed) runs.base.pause = runs.head.pause = std::nullopt;
+    workers_ = servers_.fork_pair(runs, seed_);
+  }
   if (options_.all_cores > 0) {
     // What base cannot do there is not held against head, so base must be the first to fail.
     for (const Side side : both_sides) prepare(side, pair, is_new);
@@ -55,11 +59,15 @@ void ForkedPair::prepare(Side side, const RowPair& pair, bool is_new) {
 }
 
 void ForkedPair::time_calls(RowPair& pair) {
+  constexpr double longest_break_seconds = 0.1;  // In which a GPU keeps its clocks.
   const Job& job = *pair.job;
   const std::int64_t calls_at_start = calls_made(Side::head);
   for (RowPair::Measurement& measurement : pair.measurements) {
     if (options_.injected_slowdown > 0) workers_.head->slow_down(options_.injected_slowdown);
+    if (since_timing_ && since_timing_->seconds() < longest_break_seconds)
+      measurement.sampler.skip_raising_clocks();
     measurement.sample = measurement.sampler.sample({workers_.base.get(), workers_.head.get()}, random_);
+    since_timing_.emplace();
   }
   for (const Side side : both_sides)
     pair.start_seconds[side] =
@@ -93,6 +101,10 @@ void ForkedPair::end() {
 }
 
 void ForkedPairs::investigate(Job& job, const Mishap& mishap, const Turn& turn) {
+  if (is_broken_by_priming(mishap.failed.side, job, mishap.calls, turn.seed, servers_)) {
+    for (Job* each : turn.jobs) each->pauses = {};
+    return;
+  }
   if (is_broken_by(mishap.earlier, job, mishap.calls, turn.seed, servers_)) {
     for (Job* each : turn.jobs) each->needs_own_process = true;
     job.needs_own_process = true;
@@ -101,17 +113,6 @@ void ForkedPairs::investigate(Job& job, const Mishap& mishap, const Turn& turn) 
   Failures failures;
   failures[mishap.failed.side] = mishap.failed.failure;
   investigate_failures(job, failures, mishap.calls, turn.seed, servers_);
-}
-
-void preload_triton_where_used(const std::vector<JobGroup>& groups, Servers& servers) {
-  std::map<std::string, TritonUse> use_by_runtime;
-  for (const JobGroup& group : groups) {
-    TritonUse& use = use_by_runtime[group.front()->cell.configuration.runtime];
-    for (const Job* job : group) use = std::max(use, job->triton_use);
-  }
-  for (const auto& [runtime, use] : use_by_runtime) {
-    if (use == TritonUse::plain) servers.preload(runtime, {"triton"});
-  }
 }
 
 }  // namespace kernel_gate

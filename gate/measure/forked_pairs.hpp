@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gate/measure/pair_source.hpp"
+#include "gate/system/stopwatch.hpp"
 #include "gate/worker/servers.hpp"
 
 namespace kernel_gate {
@@ -8,6 +9,7 @@ namespace kernel_gate {
 struct PairOptions {
   double injected_slowdown = 0;  ///< At head. An executable gets none.
   int all_cores = 0;             ///< See LoadOptions.
+  bool may_be_primed = true;
 };
 
 class ForkedPair final : public ProcessPair {
@@ -33,6 +35,7 @@ class ForkedPair final : public ProcessPair {
   PairOptions options_;
   Random random_;
   Workers workers_;
+  std::optional<Stopwatch> since_timing_;
   JobGroup served_;  ///< The rows that the running processes have finished.
 };
 
@@ -51,8 +54,5 @@ class ForkedPairs final : public PairSource {
   Servers& servers_;
   PairOptions options_;
 };
-
-/// Spares each pair Triton's import, under the runtimes where that is safe.
-void preload_triton_where_used(const std::vector<JobGroup>& groups, Servers& servers);
 
 }  // namespace kernel_gate

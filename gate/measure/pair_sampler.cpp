@@ -12,10 +12,13 @@ namespace {
 // Short enough that the machine's moods hit both sides alike.
 constexpr double block_seconds = 1e-3;
 constexpr double short_pair_seconds_a_side = 30e-3;
+constexpr double brief_pair_seconds_a_side = 5e-3;
 constexpr double longest_warm_up_seconds = 0.5;
 // An idle GPU needs time to raise its clocks.
 constexpr double shortest_gpu_warm_up_seconds = 20e-3;
 constexpr int steady_rounds = 3;
+// One such call settles the caches and the branch predictors.
+constexpr double slow_call_seconds = 5e-3;
 constexpr std::int64_t most_moves_in_pair = 17;
 constexpr std::int64_t fewest_calls_in_pair = 12;
 constexpr std::int64_t calls_for_frequent_stalls = 64;
@@ -184,6 +187,7 @@ bool PairSampler::wants_long_run() const {
 void PairSampler::learn_from(const PairSampler& copy) {
   if (is_first_pair_) {
     *this = copy;
+    raises_clocks_ = true;
   } else if (copy.latest_hidden_change_) {
     count_long_run(*copy.latest_hidden_change_);
   }
@@ -194,16 +198,17 @@ void PairSampler::warm_up(Alternation& alternation) {
   if (call_cost_ >= longest_warm_up_seconds) return;
 
   constexpr double unknown = std::numeric_limits<double>::infinity();
-  const double shortest =
-      clock_ == Clock::own_time || clock_ == Clock::wall_time ? 0 : shortest_gpu_warm_up_seconds;
+  const double shortest = clock_ == Clock::own_time || clock_ == Clock::wall_time || !raises_clocks_
+                              ? 0
+                              : shortest_gpu_warm_up_seconds;
   Sides<double> best{unknown, unknown};
   double cost = unknown;
   double spent = 0;
   std::int64_t calls = 1;
   // The first pair finds out how long calls go on getting much faster, and later ones need not wait again.
+  const int steady_wanted = is_first_pair_ ? steady_rounds : static_cast<int>(call_cost_ < slow_call_seconds);
   const auto is_warm = [&](int steady) {
-    return spent >= shortest && steady >= (is_first_pair_ ? steady_rounds : 1) &&
-           alternation.calls_made() >= calls_to_speed_up_;
+    return spent > shortest && steady >= steady_wanted && alternation.calls_made() >= calls_to_speed_up_;
   };
   for (int steady = 0; spent < longest_warm_up_seconds && !is_warm(steady); ++steady) {
     const Round round = alternation.next(calls);
@@ -259,8 +264,10 @@ std::int64_t PairSampler::stall_calls() const {
 }
 
 std::int64_t PairSampler::short_pair_calls() const {
-  return std::max(calls_within(affordable_seconds_ / 20, call_cost_, fewest_calls_in_pair),
-                  calls_within(short_pair_seconds_a_side, call_cost_, 10'000'000));
+  return std::max(
+      calls_within(affordable_seconds_ / 20, call_cost_, fewest_calls_in_pair),
+      calls_within(is_brief_ && !has_stalls_ ? brief_pair_seconds_a_side : short_pair_seconds_a_side,
+                   call_cost_, 10'000'000));
 }
 
 }  // namespace kernel_gate

@@ -27,6 +27,11 @@ class PairSampler {
   /// Warms both sides up, then times the same calls on each, in short blocks of balanced random order.
   Sample sample(const Sides<BlockTimer*>& timers, Random& random);
 
+  /// For a row whose verdict needs more processes, but no more precision.
+  void keep_brief() { is_brief_ = true; }
+  /// For a pair whose GPU has been busy until just now.
+  void skip_raising_clocks() { raises_clocks_ = false; }
+
   /// Takes over what a copy of this sampler has found out.
   void learn_from(const PairSampler& copy);
 
@@ -63,6 +68,8 @@ class PairSampler {
   double affordable_seconds_;
   LongRun long_run_;
   bool is_first_pair_ = true;
+  bool is_brief_ = false;
+  bool raises_clocks_ = true;
   double call_cost_ = 0;  ///< Wall seconds on the dearer side, untimed work included.
   double move_cost_ = 0;  ///< 0 unless both sides can move their memory.
   std::int64_t calls_to_speed_up_ = 0;

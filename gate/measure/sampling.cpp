@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <condition_variable>
 #include <future>
+#include <set>
 
+#include "gate/judge/judge.hpp"
+#include "gate/result/units.hpp"
 #include "gate/system/affinity.hpp"
 #include "gate/system/machine.hpp"
 #include "gate/system/stopwatch.hpp"
@@ -44,6 +47,16 @@ void note_throttling(RowFacts& row) {
     row.notes.push_back(fmt::format("The GPU was throttled ({}) to {} MHz, for both sides.",
                                     fmt::join(throttled->throttled_by, ", "), throttled->sm_clock_mhz));
   }
+}
+
+std::string describe_verdict(const MeasuredRow& measured) {
+  Measurements alone;
+  alone.rows.push_back(measured);
+  const Report report = judge({alone});
+  const Row& row = report.rows.front();
+  const auto& estimate = row.leading_metric()->estimate;
+  return fmt::format("{:12}{:>8}  {}", name_of(row.verdict), estimate ? format_change(estimate->median) : "",
+                     row.configuration.key());
 }
 
 /// Runs the schedule's turns, on one thread for each lane. The mutex guards the rows too.
@@ -178,6 +191,8 @@ class Sampling {
   void record(const Turn& turn, const RowPair& pair) {
     drop_idle_device_time(pair);
     schedule_.record(turn, pair);
+    if (pair.job->is_runnable() && !schedule_.is_undecided(*pair.job) && announced_.insert(pair.job).second)
+      progress_.announce(describe_verdict(pair.job->row));
     show_progress();
     changed_.notify_all();
   }
@@ -214,6 +229,7 @@ class Sampling {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool is_over_ = false;
+  std::set<const Job*> announced_;
   Cores held_cores_;
   std::size_t turns_started_ = 0;
   std::multimap<std::uint32_t, Mishap> mishaps_;  ///< By the seed of the turn that is to be repeated.

@@ -44,6 +44,16 @@ bool has_just_become_suspect(const Job& job) {
   });
 }
 
+/// Whether the pairs that a pass needs anyway would settle the row even if each were much noisier. Near the
+/// band's edge, a briefer pair could miss a cost that comes only in some calls.
+bool has_precision_to_spare(const Readings& metric) {
+  constexpr std::size_t least_pairs = 3;
+  if (metric.samples.size() < least_pairs || metric.pairs_wanted < statistics::pairs_for_pass) return false;
+  const statistics::Posterior posterior = *metric.evidence().posterior();
+  const double spread = posterior.scale * std::sqrt(static_cast<double>(metric.samples.size()));
+  return std::abs(posterior.centre) + spread < std::log1p(metric.thresholds.band);
+}
+
 void note_kept_memory(RowFacts& row, const Sides<BytesByPlace>& kept) {
   for (PeakMemory& peak : row.memory) {
     for (const Side side : both_sides)
@@ -145,7 +155,9 @@ bool Schedule::is_undecided(const Job& job) const {
 
 bool Schedule::wants_pair(const Job& job) const {
   if (!is_undecided(job) || count_pairs(job) >= timing_.most_pairs) return false;
-  if (!budget_ || spent_ < *budget_ || has_just_become_suspect(job)) return true;
+  if (has_just_become_suspect(job)) return true;
+  if (has_failure_ && timing_.hurries_after_failure && count_pairs(job) >= assured_pairs(job)) return false;
+  if (!budget_ || spent_ < *budget_) return true;
   return !timing_.budget && spent_ < overtime_factor * *budget_ &&
          (is_suspect(job) || count_pairs(job) < job.row.metrics.front().pairs_wanted);
 }
@@ -169,8 +181,11 @@ std::optional<RowPair> Schedule::start_pair(Job& job) const {
   RowPair pair{.job = &job, .is_first = count_pairs(job) == 0};
   for (const Readings& metric : job.row.metrics) {
     pair.is_confirming = pair.is_confirming || metric.confirm_from;
-    if (wants_sample(job, metric))
-      pair.measurements.push_back({metric.name, histories_.at(&job).samplers.at(metric.name)});
+    if (!wants_sample(job, metric)) continue;
+    pair.measurements.push_back({metric.name, histories_.at(&job).samplers.at(metric.name)});
+    // A history needs the precision.
+    if (timing_.least_pairs == 0 && has_precision_to_spare(metric))
+      pair.measurements.back().sampler.keep_brief();
   }
   return pair;
 }
@@ -196,7 +211,9 @@ void Schedule::record(const Turn& turn, const RowPair& pair) {
     if (!pair.job->is_invoked()) metric->calls_wanted = history.samplers.at(measured.metric).calls_wanted();
     const std::size_t pairs = metric->samples.size();
     if (metric->confirm_from && turn.servers < history.first_fresh_servers) metric->confirm_from = pairs;
-    if (metric->assess().next != NextStep::start_confirmation) continue;
+    const statistics::Assessment assessment = metric->assess();
+    has_failure_ = has_failure_ || assessment.blocks;
+    if (assessment.next != NextStep::start_confirmation) continue;
     metric->confirm_from = pairs;
     // Servers that gave less than half of the evidence so far cannot be its cause.
     history.awaits_restart = history.awaits_restart || 2 * history.pairs_on_these_servers >= pairs;

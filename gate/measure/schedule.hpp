@@ -62,6 +62,7 @@ class Schedule {
   void end_restart();
 
   [[nodiscard]] bool is_idle() const { return running_ == 0; }
+  [[nodiscard]] bool is_undecided(const Job& job) const;
   [[nodiscard]] std::size_t count_decided() const;
   [[nodiscard]] double spent() const { return spent_; }
   /// Without overtime; empty until it is known.
@@ -78,7 +79,6 @@ class Schedule {
   };
 
   [[nodiscard]] bool wants_sample(const Job& job, const Readings& metric) const;
-  [[nodiscard]] bool is_undecided(const Job& job) const;
   [[nodiscard]] bool wants_pair(const Job& job) const;
   [[nodiscard]] double fair_share() const;
   [[nodiscard]] JobGroup ready_jobs(JobGroup group, double share) const;
@@ -98,6 +98,7 @@ class Schedule {
   int running_ = 0;
   bool is_one_alone_ = false;
   bool is_restarting_ = false;
+  bool has_failure_ = false;
   int servers_ = 0;
   double spent_ = 0;
   std::vector<std::pair<double, double>> charged_;  ///< When any pair was running: apart, and in order.

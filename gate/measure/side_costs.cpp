@@ -40,21 +40,46 @@ double ratio_of(const Cost& cost) {
   return cost.seconds.head / cost.seconds.base;
 }
 
-void measure_all_cores(Job& job, ForkedPair& shared, const PairOptions& options, Random& random,
-                       Servers& servers) {
-  std::vector<Cost> costs{time_on_all_cores(job, shared)};
-  const auto is_suspect = [&] {
-    return ratio_of(costs.front()) > least_suspect_ratio &&
-           std::cmp_less_equal(std::ssize(costs) - std::ranges::count_if(costs, &Cost::is_much_worse),
-                               most_pairs_within_band);
+bool wants_pair(const std::vector<Cost>& costs) {
+  return costs.size() < pairs_for_a_suspect && ratio_of(costs.front()) > least_suspect_ratio &&
+         std::cmp_less_equal(std::ssize(costs) - std::ranges::count_if(costs, &Cost::is_much_worse),
+                             most_pairs_within_band);
+}
+
+/// One fresh pair serves all the rows that are still suspect, since it may have to run a whole suite.
+void measure_all_cores(JobGroup group, Random& random, Servers& servers, Progress& progress) {
+  // Servers with so many threads would have to be primed anew, which pays only if there is a second pair.
+  PairOptions options{.all_cores = std::max(group.front()->cell.configuration.threads,
+                                            std::min(count_physical_cores(), most_cores)),
+                      .may_be_primed = false};
+  std::map<const Job*, std::vector<Cost>> costs_of;
+  const auto settles = [&](Job* job, ForkedPair& processes) {
+    progress.update("on all cores: " + job->cell.configuration.key());
+    std::vector<Cost>& costs = costs_of[job];
+    try {
+      costs.push_back(time_on_all_cores(*job, processes));
+    } catch (const WorkerFailed& failed) {
+      processes.end();
+      if (failed.side == Side::base) return true;  // It insists on its row's threads.
+      job->row.gaps.push_back(
+          {Claim::same_work, fmt::format("With {} threads, head fails where base does not: {}.",
+                                         options.all_cores, failed.failure.cause)});
+      return true;
+    }
+    if (wants_pair(costs)) return false;
+    std::ranges::sort(costs, {}, ratio_of);
+    job->row.costs.push_back(costs.at(std::min(most_pairs_within_band, costs.size() - 1)));
+    return true;
   };
-  while (costs.size() < pairs_for_a_suspect && is_suspect()) {
-    shared.end();
-    ForkedPair fresh(servers, static_cast<std::uint32_t>(random()), options);
-    costs.push_back(time_on_all_cores(job, fresh));
+  while (!group.empty()) {
+    ForkedPair processes(servers, static_cast<std::uint32_t>(random()), options);
+    JobGroup suspects;
+    for (Job* job : group) {
+      if (!settles(job, processes)) suspects.push_back(job);
+    }
+    group = std::move(suspects);
+    options.may_be_primed = true;
   }
-  std::ranges::sort(costs, {}, ratio_of);
-  job.row.costs.push_back(costs.at(std::min(most_pairs_within_band, costs.size() - 1)));
 }
 
 }  // namespace
@@ -63,25 +88,11 @@ void measure_side_costs(Roster& roster, std::uint32_t seed, Servers& servers, Pr
   Random random(seed);
   for (JobGroup group : roster.groups()) {
     std::erase_if(group, [](const Job* job) { return !has_passed(*job); });
-    if (group.empty()) continue;
-    const PairOptions options{.all_cores = std::max(group.front()->cell.configuration.threads,
-                                                    std::min(count_physical_cores(), most_cores))};
-    ForkedPair processes(servers, static_cast<std::uint32_t>(random()), options);
     for (Job* job : group) {
       const auto& [base, head] = job->start_seconds;
       job->row.costs.push_back({CostKind::first_calls, {statistics::median(base), statistics::median(head)}});
-      if (job->is_on_gpu()) continue;
-      progress.update("on all cores: " + job->cell.configuration.key());
-      try {
-        measure_all_cores(*job, processes, options, random, servers);
-      } catch (const WorkerFailed& failed) {
-        processes.end();
-        if (failed.side == Side::base) continue;  // It insists on its row's threads.
-        job->row.gaps.push_back(
-            {Claim::same_work, fmt::format("With {} threads, head fails where base does not: {}.",
-                                           options.all_cores, failed.failure.cause)});
-      }
     }
+    if (!group.empty() && !group.front()->is_on_gpu()) measure_all_cores(group, random, servers, progress);
   }
 }
 

@@ -44,6 +44,9 @@ struct Timing {
   bool is_brief = false;                        ///< Speed is a side issue, so the default budget is short.
   bool awaits_all_metrics = true;  ///< Else later ones outlast the first only to confirm a slowdown.
   bool earns_pass = true;          ///< Else times are only reported, and `min_pairs` does not apply.
+  bool hurries_after_failure =
+      false;  ///< Once one row blocks, the others get only the pairs that they are assured of.
+  bool spares_unreached = false;  ///< Rows that provably run the same on both sides are then not timed.
   bool measures_side_costs = false;
   int explained_rows = 0;        ///< The most slower rows that are profiled.
   double injected_slowdown = 0;  ///< Real work that is added at head, as a share of a call.

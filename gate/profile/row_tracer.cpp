@@ -52,7 +52,7 @@ void RowTracer::on_each_side(const std::function<void(Side)>& action) const {
 
 void RowTracer::start(Side side) {
   workers_[side].reset();
-  workers_[side] = servers_.fork_worker(side, job_.runtime(side), options_.seed);
+  workers_[side] = servers_.fork_worker(side, job_.file_run(side), options_.seed);
   ForkedWorker& worker = *workers_[side];
   worker.pin(allowed_cores());
   worker.load(job_.path[side], cell_, options_.seed);

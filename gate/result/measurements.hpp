@@ -100,8 +100,9 @@ struct RowFacts {
   int line = 1;                     ///< Where the workload defines `run`.
   std::optional<std::size_t> part;  ///< In a merged report, its index in `parts`.
   Status status = Status::measured;
-  std::string cause;  ///< One line: why the row was not measured.
-  std::string log;    ///< The traceback or the output behind `cause`.
+  bool is_timed = true;  ///< False if it was measured, and provably runs the same on both sides.
+  std::string cause;     ///< One line: why the row was not measured.
+  std::string log;       ///< The traceback or the output behind `cause`.
   Outputs outputs = Outputs::unchecked;
   std::string outputs_cause;  ///< Why the outputs differ, or could not be checked though they should be.
   std::vector<std::string> notes;
@@ -171,6 +172,11 @@ struct BackendProblem {
   bool unreachable = false;  ///< Else it refused, which leaves the outcome alone.
 };
 
+struct StageTime {
+  RunStage stage = RunStage::copying;
+  double seconds = 0;
+};
+
 /// All that is known of a run, but for its rows.
 struct RunFacts {
   std::string id;
@@ -192,6 +198,8 @@ struct RunFacts {
   Machine machine;
   std::uint32_t seed = 0;
   double budget_seconds = 0;
+  bool is_incomplete = false;  ///< A signal stopped it.
+  std::vector<StageTime> stages;
   std::vector<WorkloadChange> workload_changes;
   std::vector<PackageChange> packages;
   std::vector<std::string> run_warnings;  ///< About the run as a whole.

@@ -8,7 +8,8 @@
 namespace kernel_gate {
 
 bool Row::was_measured() const {
-  return std::ranges::any_of(metrics, [](const Metric& metric) { return metric.estimate.has_value(); });
+  return !is_timed ||
+         std::ranges::any_of(metrics, [](const Metric& metric) { return metric.estimate.has_value(); });
 }
 
 bool Row::has_regression() const {

@@ -53,7 +53,7 @@ struct Row : RowFacts {
   Outcome outcome = Outcome::pass;
   std::string message;
 
-  /// Whether it has enough samples for an estimate.
+  /// Whether it has enough samples for an estimate, or needs none.
   [[nodiscard]] bool was_measured() const;
   [[nodiscard]] bool has_regression() const;
   /// Whether it has a fault that a label can accept: a blocking slowdown, outputs or memory that may not

@@ -168,6 +168,7 @@ MeasuredRow read_row(const Field& field) {
   row.line = field["line"].whole<int>(1);
   row.part = field["part"].unless_null([](const Field& index) { return index.whole<std::size_t>(); });
   row.status = field["status"].word<Status>();
+  if (field.has("timed") && row.status == Status::measured) row.is_timed = field["timed"].flag();
   row.cause = field["cause"].text();
   row.log = field["log"].text();
   row.outputs = field["outputs"].word<Outputs>();
@@ -217,6 +218,14 @@ PackageChange read_package(const Field& field) {
   change.name = field["name"].text();
   for (const Side side : both_sides) change.versions[side] = field[name_of(side)].unless_null(&Field::text);
   return change;
+}
+
+std::vector<StageTime> read_stages(const Field& field) {
+  std::vector<StageTime> stages;
+  for (const char* name : Names<RunStage>::all) {
+    if (field.has(name)) stages.push_back({from_name<RunStage>(name).value(), field[name].number()});
+  }
+  return stages;
 }
 
 CiJob read_ci_job(const Field& field) {
@@ -296,6 +305,8 @@ Record json_reading::read_record(const Field& field) {
   run.tool_version = field["tool_version"].text();
   run.started_at = field["started_at"].text();
   run.duration_seconds = field["duration_seconds"].number();
+  if (field.has("stages")) run.stages = read_stages(field["stages"]);
+  if (field.has("incomplete")) run.is_incomplete = field["incomplete"].flag();
   run.repository = field["repository"].unless_null(&Field::text);
   run.branch = field["branch"].unless_null(&Field::text);
   if (field.has("repository_url")) run.repository_url = field["repository_url"].unless_null(&Field::text);

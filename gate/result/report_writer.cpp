@@ -101,6 +101,7 @@ Json write_row(const Row& row) {
                                               {"outputs", name_of(row.outputs)},
                                               {"message", row.message},
                                               {"status", name_of(row.status)},
+                                              {"timed", row.is_timed},
                                               {"cause", row.cause},
                                               {"log", row.log},
                                               {"outputs_cause", row.outputs_cause},
@@ -134,6 +135,12 @@ Json write_change(const WorkloadChange& change) {
           {"workload", change.workload},
           {"renamed_from", or_null(change.renamed_from)},
           {"head_copy_on_both_sides", change.head_copy_on_both_sides}};
+}
+
+Json write_stages(const std::vector<StageTime>& stages) {
+  Json json = Json::object();
+  for (const auto& [stage, seconds] : stages) json[std::string(name_of(stage))] = seconds;
+  return json;
 }
 
 Json write_shard(const Shard& shard) {
@@ -220,6 +227,8 @@ Json json_writing::write_report(const Report& report) {
             {"tool_version", report.tool_version},
             {"started_at", report.started_at},
             {"duration_seconds", report.duration_seconds},
+            {"stages", write_stages(report.stages)},
+            {"incomplete", report.is_incomplete},
             {"repository", or_null(report.repository)},
             {"repository_url", or_null(report.repository_url)},
             {"branch", or_null(report.branch)},

@@ -130,6 +130,14 @@ struct Names<CostKind> {
   static constexpr std::array all{"first_calls", "compilation", "all_cores"};
 };
 
+/// Where a run's time goes.
+enum class RunStage { copying, building, starting, checking, timing, other_costs, profiling };
+template <>
+struct Names<RunStage> {
+  static constexpr std::array all{"copying", "building",    "starting", "checking",
+                                  "timing",  "other_costs", "profiling"};
+};
+
 enum class BisectFinding {
   commit,
   creep,         ///< No one commit is credibly slower than its parent.

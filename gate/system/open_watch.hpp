@@ -15,7 +15,7 @@ class OpenWatch {
   /// `names` are relative to `root`. Links are followed. What Linux has no room to watch is left out.
   OpenWatch(const fs::path& root, const std::set<std::string>& names);
 
-  /// Appends their paths. Each file is given once.
+  /// Appends the paths of those that were opened since it was last asked.
   void add_opened(std::vector<fs::path>& files) const;
 
  private:

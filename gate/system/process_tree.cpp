@@ -22,6 +22,12 @@ std::string read_entry(const fs::path& path) {
   return read_start(path, std::size_t{1} << 26U).value_or("");
 }
 
+std::int64_t read_bytes(const fs::path& path, std::string_view label) {
+  const std::string entry = read_entry(path);
+  const auto start = entry.find(label);
+  return start == std::string::npos ? 0 : 1024 * std::stoll(entry.substr(start + label.size()));
+}
+
 std::vector<pid_t> numbered_entries(const fs::path& folder) {
   std::vector<pid_t> ids;
   std::error_code error;
@@ -99,10 +105,11 @@ std::string name_of_process(pid_t process) {
 }
 
 std::int64_t peak_memory_of(pid_t process) {
-  const std::string status = read_entry(folder_of(process) / "status");
-  const std::string_view label = "VmHWM:";
-  const auto start = status.find(label);
-  return start == std::string::npos ? 0 : 1024 * std::stoll(status.substr(start + label.size()));
+  return read_bytes(folder_of(process) / "status", "VmHWM:");
+}
+
+std::int64_t private_memory_of(pid_t process) {
+  return read_bytes(folder_of(process) / "smaps_rollup", "Private_Dirty:");
 }
 
 std::vector<pid_t> processes_seen_by(pid_t process) {

@@ -28,6 +28,8 @@ std::string name_of_process(pid_t process);
 
 /// Resident bytes; 0 if unknown.
 std::int64_t peak_memory_of(pid_t process);
+/// In bytes: what it has written to, and shares with no other process.
+std::int64_t private_memory_of(pid_t process);
 
 /// The ids that its own /proc lists, which in a sandbox is much quicker than `descendants_of`.
 std::vector<pid_t> processes_seen_by(pid_t process);

@@ -12,6 +12,8 @@ class Progress {
   virtual void stage(const std::string& text) = 0;
   /// The latest news within it, soon replaced.
   virtual void update(const std::string& text) = 0;
+  /// A result within it, worth a line of its own.
+  virtual void announce(const std::string& text) { update(text); }
 };
 
 /// One stage of `outer`, which keeps its own stages out of the log.

@@ -8,6 +8,7 @@
 #include "gate/system/process_tree.hpp"
 #include "gate/system/stopwatch.hpp"
 #include "gate/system/text.hpp"
+#include "gate/worker/worker_process.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -31,7 +32,8 @@ Json plan_as_json(const ImportPlan& plan) {
 
 }  // namespace
 
-ForkServer::ForkServer(Command command, const std::string& runtime) {
+ForkServer::ForkServer(Command command, const std::string& runtime)
+    : is_confined_(command.sandbox != nullptr) {
   command.arguments.push_back(runtime);
   {
     auto [ours, theirs] = socket_pair();
@@ -52,16 +54,17 @@ ForkServer::ForkServer(Command command, const std::string& runtime) {
   torch_version_ = reply.value("torch", "");
 }
 
+ForkServer::ForkServer(std::unique_ptr<WorkerProcess> paused)
+    : channel_(paused->hand_over()),
+      paused_(std::move(paused)),
+      is_confined_(paused_->launcher().server.sandbox != nullptr),
+      id_(paused_->id()) {}
+
+ForkServer::~ForkServer() = default;
+
 bool ForkServer::is_alive() const {
   const std::scoped_lock lock(mutex_);
-  return !channel_.closed() && !has_ended(process_->id());
-}
-
-void ForkServer::preload(const std::set<std::string>& modules) {
-  const std::scoped_lock lock(mutex_);
-  channel_.send(Json{{"do", "preload"}, {"modules", modules}}.dump());
-  if (!receive(start_limit_seconds))
-    throw std::runtime_error("the fork server stopped answering\n" + log_.tail());
+  return !channel_.closed() && !has_ended(id_);
 }
 
 pid_t ForkServer::fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed) {
@@ -77,7 +80,7 @@ pid_t ForkServer::fork_worker(const Launcher& launcher, int socket, int log, std
   const auto reply = receive(reply_limit_seconds);
   if (reply) {
     const pid_t named = Json::parse(*reply).at("worker");
-    if (id_ == process_->id()) return *workers_.insert(named).first;
+    if (!is_confined_) return *workers_.insert(named).first;
     for (const pid_t process : descendants_of(id_, workers_)) {
       if (inner_id_of(process) == named) return *workers_.insert(process).first;
     }
@@ -96,7 +99,7 @@ std::optional<ExitStatus> ForkServer::end_worker(pid_t worker) {
   const std::scoped_lock lock(mutex_);
   workers_.erase(worker);
   if (channel_.closed()) return std::nullopt;
-  const pid_t named = id_ == process_->id() ? worker : inner_id_of(worker);
+  const pid_t named = is_confined_ ? inner_id_of(worker) : worker;
   kill_descendants(id_, workers_);
   channel_.send(Json{{"do", "reap"}, {"worker", named}}.dump());
   const auto reply = receive(reply_limit_seconds);

@@ -18,16 +18,22 @@ struct ServerLost : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A process that has imported a runtime and nothing of the user's, and forks workers. Any thread may use it.
+class WorkerProcess;
+
+/// A process that forks workers. Any thread may use it.
 class ForkServer {
  public:
-  /// Waits until it is ready. Throws UsageError if the interpreter cannot import the runtime.
+  /// One that has imported a runtime, and nothing of the user's. Throws UsageError if it cannot.
   ForkServer(Command command, const std::string& runtime);
+  /// A primed one, from a worker that has paused.
+  explicit ForkServer(std::unique_ptr<WorkerProcess> paused);
+  ForkServer(const ForkServer&) = delete;
+  ForkServer& operator=(const ForkServer&) = delete;
+  ~ForkServer();
 
   [[nodiscard]] const std::string& torch_version() const { return torch_version_; }
   [[nodiscard]] bool is_alive() const;
-
-  void preload(const std::set<std::string>& modules);
+  [[nodiscard]] bool is_primed() const { return paused_ != nullptr; }
 
   /// `socket` and `log` become the worker's.
   pid_t fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed);
@@ -45,7 +51,9 @@ class ForkServer {
   CapturedLog log_;
   Channel channel_;
   std::unique_ptr<Process> process_;
-  pid_t id_ = -1;  ///< In a sandbox, that of the process's child.
+  std::unique_ptr<WorkerProcess> paused_;
+  bool is_confined_;  ///< It then knows its workers by other ids.
+  pid_t id_ = -1;     ///< In a sandbox, that of the process's child.
   std::set<pid_t> workers_;
   std::string torch_version_;
 };

@@ -72,21 +72,40 @@ std::optional<GpuState> ForkedWorker::gpu_state() {
   }
 }
 
+Json ForkedWorker::request_load(const std::string& path, const Cell& cell, std::uint32_t seed,
+                                const LoadOptions& options, const Json& pause) {
+  settings_ = cell.settings;
+  // A primed server's fork reads only the settings.
+  return request("the import", {{"do", "load"},
+                                {"path", path},
+                                {"threads", cell.configuration.threads},
+                                {"settings",
+                                 {{"device", name_of(cell.configuration.device)},
+                                  {"seed", seed},
+                                  {"flat_results", cell.compares_runtimes},
+                                  {"watch_memory", options.watches_memory}}},
+                                {"watch_files", options.is_scout},
+                                {"empty_caches", options.has_empty_caches},
+                                {"all_cores", options.all_cores},
+                                {"pause", pause}});
+}
+
 void ForkedWorker::load(const std::string& path, const Cell& cell, std::uint32_t seed,
                         const LoadOptions& options) {
-  settings_ = cell.settings;
-  const Json reply = request("the import", {{"do", "load"},
-                                            {"path", path},
-                                            {"threads", cell.configuration.threads},
-                                            {"device", name_of(cell.configuration.device)},
-                                            {"seed", seed},
-                                            {"watch_files", options.watches_files},
-                                            {"empty_caches", options.has_empty_caches},
-                                            {"all_cores", options.all_cores},
-                                            {"flat_results", cell.compares_runtimes}});
-  compiles_ = reply.at("compiles");
-  reply.at("import_seconds").get_to(import_seconds_);
-  if (cell.suite) suite_.open(cell);
+  compiles_ = request_load(path, cell, seed, options, nullptr).at("compiles");
+  if (cell.suite && !is_from_primed_server()) suite_.open(cell);
+}
+
+Priming ForkedWorker::prime(const std::string& path, const Cell& cell, int all_cores, const Pause& pause) {
+  Json order{{"landmark", pause.landmark}, {"late_imports", Json::array()}};
+  for (const LateImport& late : pause.late_imports)
+    order["late_imports"].push_back(Json::array({late.name, late.file}));
+  Json reply = request_load(path, cell, 0, {.all_cores = all_cores}, order);
+  if (cell.suite) {
+    suite_.open(cell);
+    reply = suite_.start();
+  }
+  return {reply.value("has_paused", false), reply.value("safe_imports", pause.late_imports.size())};
 }
 
 void ForkedWorker::make_inputs(const Cell& cell) {
@@ -222,12 +241,6 @@ Origins ForkedWorker::origins() {
     for (std::string& library : libraries_of(process)) origins.libraries.emplace_back(std::move(library));
   }
   return origins;
-}
-
-TritonUse ForkedWorker::triton_use() {
-  const std::string use = request("listing its modules", {{"do", "triton_use"}}).at("use");
-  if (use == "none") return TritonUse::none;
-  return use == "plain" ? TritonUse::plain : TritonUse::special;
 }
 
 void ForkedWorker::prepare_timing(const CallPreparation& preparation) {

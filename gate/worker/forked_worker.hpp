@@ -12,6 +12,7 @@
 #include "gate/system/affinity.hpp"
 #include "gate/worker/block_timer.hpp"
 #include "gate/worker/invocation.hpp"
+#include "gate/worker/pause.hpp"
 #include "gate/worker/suite_calls.hpp"
 #include "gate/worker/values.hpp"
 #include "gate/worker/worker_process.hpp"
@@ -39,7 +40,8 @@ struct InputUse {
 };
 
 struct LoadOptions {
-  bool watches_files = false;
+  bool is_scout = false;  ///< It watches the files, imports and functions that the workload uses.
+  bool watches_memory = false;
   bool has_empty_caches = false;  ///< Those of Triton and Inductor.
   int all_cores = 0;              ///< If set, its threads; and nothing is done to steady its memory.
 };
@@ -49,10 +51,13 @@ struct InputOptions {
   bool rehearses = true;       ///< Whether a runtime that compiles first makes an eager call.
 };
 
-/// Of two, the later decides whether a server may import Triton for its workers: only for `plain`.
-enum class TritonUse { none, plain, special };
+struct Priming {
+  bool has_paused = false;
+  std::size_t safe_imports = 0;  ///< If not, how many of the late imports are not to blame.
+};
 
-/// The requests that load one workload file, call it and time it. See also tracing.hpp and fresh_calls.hpp.
+/// The requests that load one workload file, call it and time it. Others are in scouting.hpp, tracing.hpp and
+/// fresh_calls.hpp.
 class ForkedWorker final : public WorkerProcess, public BlockTimer {
  public:
   using WorkerProcess::WorkerProcess;
@@ -61,8 +66,6 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
   /// Of the row whose inputs it has.
   [[nodiscard]] bool has_before_call() const { return has_before_call_; }
   [[nodiscard]] std::int64_t calls_made() const { return calls_made_; }
-  /// By module, after a `load` that watched files.
-  [[nodiscard]] const std::map<std::string, double>& import_seconds() const { return import_seconds_; }
   /// What the latest `adapt` took, with the eager call before it.
   [[nodiscard]] double adapt_seconds() const { return adapt_seconds_; }
 
@@ -74,6 +77,8 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
 
   /// Imports `path`, for cells with the device and threads of `cell`. `seed` seeds every random generator.
   void load(const std::string& path, const Cell& cell, std::uint32_t seed, const LoadOptions& options = {});
+  /// In place of `load`: runs the file up to its pause, and stays there.
+  Priming prime(const std::string& path, const Cell& cell, int all_cores, const Pause& pause);
   /// Replaces the last cell's inputs, and lets the runtime compile for them.
   void make_inputs(const Cell& cell);
   /// Its two halves, between which an audit replaces the weights.
@@ -95,7 +100,7 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
   InputUse describe_use();
   /// Back to `mark_inputs` or `prepare_timing`, and to the random numbers of the first call.
   void rewind();
-  /// Of one more call, in a worker that watches files. What cannot be told is left out. The result is lost.
+  /// Of one more call, in a worker that watches memory. What cannot be told is left out. The result is lost.
   BytesByPlace measure_memory(bool drives);
   /// Starts an executable, unless it has run with the same arguments in this worker.
   /// With `origins`, it also learns what that run loads, which slows it down.
@@ -109,7 +114,6 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
   void write_inputs(const Values& values, bool are_new = false);
   /// Modules that were reported before are left out.
   Origins origins();
-  TritonUse triton_use();
 
   void prepare_timing(const CallPreparation& preparation);
   /// Confines the worker and all that it started, now and again after warm-up.
@@ -123,12 +127,13 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
   void warmed_up() override;
 
  private:
+  nlohmann::json request_load(const std::string& path, const Cell& cell, std::uint32_t seed,
+                              const LoadOptions& options, const nlohmann::json& pause);
   Values read_values(const nlohmann::json& message);
 
   SuiteCursor suite_{*this};
   Cores cores_;
   std::map<std::string, Invocation> invocations_;
-  std::map<std::string, double> import_seconds_;
   bool has_before_call_ = false;
   bool compiles_ = false;
   double adapt_seconds_ = 0;

@@ -30,7 +30,10 @@ Launcher make_launcher(Side side, const fs::path& python, const fs::path& scratc
     environment[name] = "1";
   // Caches keyed by content are shared.
   environment.insert({{"TORCHINDUCTOR_CACHE_DIR", cache / "inductor"}, {"TRITON_CACHE_AUTOTUNING", "1"}});
+  // Inductor's pool of compilers takes seconds to start, in every worker, and would stay during the timing.
+  environment.emplace("TORCHINDUCTOR_COMPILE_THREADS", "1");
   environment["KERNEL_GATE_ARTEFACTS"] = cache / "artefacts";
+  environment["KERNEL_GATE_BYTECODE"] = cache / "bytecode";
   if (!environment.emplace("GLIBC_TUNABLES", steady_malloc).second)
     environment["KERNEL_GATE_OWN_TUNABLES"] = "1";
   environment.erase("PYTHONSAFEPATH");  // It would hide the shim from its own start script.
@@ -55,9 +58,9 @@ void confine(Launcher& launcher, SandboxView view, const SandboxLimits& limits) 
   server.sandbox = std::make_shared<Sandbox>(std::move(view), limits);
   server.environment = environment_in_sandbox(server.environment, own);
   server.environment["TORCHINDUCTOR_CACHE_DIR"] = own / "inductor";
-  server.environment.emplace("TORCHINDUCTOR_COMPILE_THREADS",
-                             "1");  // Its pool would go on starting beside the calls.
+  server.environment.emplace("TORCHINDUCTOR_COMPILE_THREADS", "1");
   server.environment["KERNEL_GATE_ARTEFACTS"] = own / "artefacts";
+  server.environment.erase("KERNEL_GATE_BYTECODE");  // It would count against the limit on its disk.
   server.fixed_addresses = true;  // The sides cannot share a server, but can be laid out alike.
   launcher.environment["TMPDIR"] = "/tmp";
   launcher.environment["KERNEL_GATE_SIDE_FOLDER"] = own;

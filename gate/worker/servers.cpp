@@ -13,18 +13,15 @@ Servers::Servers(Sides<Launcher> launchers, double compile_limit_seconds, std::u
 std::shared_ptr<ForkServer> Servers::start(Side side, const std::string& runtime) const {
   Command command = launchers_[side].server;
   command.environment["PYTHONHASHSEED"] = std::to_string(hash_seed_);
+  // An audit has no primed servers, since a candidate must not run in what forks its workers.
+  if (launchers_[side].audit) command.environment["KERNEL_GATE_STARTS_TRITON"] = "1";
   // A lane's thread is pinned, which a server must not inherit.
-  auto server = std::async(std::launch::async, [&] {
-                  pin_thread(0, everywhere_);
-                  return std::make_shared<ForkServer>(std::move(command), runtime);
-                }).get();
-  if (preloaded_.contains(runtime)) server->preload(preloaded_.at(runtime));
-  return server;
-}
-
-void Servers::preload(const std::string& runtime, const std::set<std::string>& modules) {
-  preloaded_[runtime].insert(modules.begin(), modules.end());
-  on_both_sides([&](Side side) { server(side, runtime)->preload(modules); });
+  return std::async(std::launch::async,
+                    [&] {
+                      pin_thread(0, everywhere_);
+                      return std::make_shared<ForkServer>(std::move(command), runtime);
+                    })
+      .get();
 }
 
 std::shared_ptr<ForkServer> Servers::server(Side side, const std::string& runtime) {
@@ -35,16 +32,37 @@ std::shared_ptr<ForkServer> Servers::server(Side side, const std::string& runtim
   return server;
 }
 
-std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const std::string& runtime,
-                                                   std::uint32_t layout_seed) {
-  return std::make_unique<ForkedWorker>(server(side, runtime), launchers_[side], layout_seed,
+std::shared_ptr<ForkServer> Servers::primed_server(Side side, const FileRun& run) {
+  return primed_[side].get(
+      run, [&] { return fork_worker(side, run.runtime, static_cast<std::uint32_t>(hash_seed_)); });
+}
+
+std::unique_ptr<ForkedWorker> Servers::fork_from(std::shared_ptr<ForkServer> server, Side side,
+                                                 std::uint32_t layout_seed) {
+  return std::make_unique<ForkedWorker>(std::move(server), launchers_[side], layout_seed,
                                         compile_limit_seconds_);
 }
 
-Workers Servers::fork_pair(const Sides<std::string>& runtimes, std::uint32_t layout_seed) {
+std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const std::string& runtime,
+                                                   std::uint32_t layout_seed) {
+  return fork_from(server(side, runtime), side, layout_seed);
+}
+
+std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const FileRun& run, std::uint32_t layout_seed) {
+  auto primed = primed_server(side, run);
+  return fork_from(primed ? std::move(primed) : server(side, run.runtime), side, layout_seed);
+}
+
+Workers Servers::fork_pair(const Sides<FileRun>& runs, std::uint32_t layout_seed) {
   const std::scoped_lock lock(replacing_);
+  Sides<std::shared_ptr<ForkServer>> primed;
+  on_both_sides([&](Side side) { primed[side] = primed_server(side, runs[side]); });
   Workers workers;
-  on_both_sides([&](Side side) { workers[side] = fork_worker(side, runtimes[side], layout_seed); });
+  on_both_sides([&](Side side) {
+    const bool are_primed = primed.base && primed.head;
+    workers[side] =
+        fork_from(are_primed ? primed[side] : server(side, runs[side].runtime), side, layout_seed);
+  });
   return workers;
 }
 
@@ -58,7 +76,9 @@ void Servers::restart() {
     }
     for (auto& [runtime, server] : fresh[side]) server = start(side, runtime);
   });
-  const std::scoped_lock lock(replacing_, running_.base.mutex, running_.head.mutex);
+  const std::scoped_lock replacing(replacing_);
+  for (const Side side : both_sides) primed_[side].clear();
+  const std::scoped_lock lock(running_.base.mutex, running_.head.mutex);
   for (const Side side : both_sides) running_[side].by_runtime.swap(fresh[side]);
 }
 

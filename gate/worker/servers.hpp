@@ -4,11 +4,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 
 #include "gate/system/random.hpp"
-#include "gate/worker/forked_worker.hpp"
+#include "gate/worker/primed_servers.hpp"
 
 namespace kernel_gate {
 
@@ -32,12 +31,11 @@ class Servers {
   std::unique_ptr<ForkedWorker> fork_worker(Side side, const std::string& runtime,
                                             std::uint32_t layout_seed = 0);
 
-  /// Never one worker from before a restart and one from after it.
-  Workers fork_pair(const Sides<std::string>& runtimes, std::uint32_t layout_seed);
+  /// From the run's primed server, where it can have one. Its `load` must be for that run.
+  std::unique_ptr<ForkedWorker> fork_worker(Side side, const FileRun& run, std::uint32_t layout_seed = 0);
 
-  /// For this runtime's servers, now and after a restart. No other thread may be using them.
-  /// The modules are among those of the shim's preloading.py.
-  void preload(const std::string& runtime, const std::set<std::string>& modules);
+  /// Never one worker from before a restart and one from after it, nor only one from a primed server.
+  Workers fork_pair(const Sides<FileRun>& runs, std::uint32_t layout_seed);
 
   /// Replaces the running servers, whose workers all inherit their address layout and hash seed.
   /// The old ones serve until the new ones are ready, and last as long as their workers.
@@ -51,6 +49,10 @@ class Servers {
 
   [[nodiscard]] std::shared_ptr<ForkServer> start(Side side, const std::string& runtime) const;
 
+  std::shared_ptr<ForkServer> primed_server(Side side, const FileRun& run);
+  std::unique_ptr<ForkedWorker> fork_from(std::shared_ptr<ForkServer> server, Side side,
+                                          std::uint32_t layout_seed);
+
   struct Running {
     std::mutex mutex;
     ByRuntime by_runtime;
@@ -61,9 +63,9 @@ class Servers {
   Cores everywhere_ = allowed_cores();
   Random random_;
   std::atomic<Random::result_type> hash_seed_;  ///< The same on both sides, so that sets iterate alike.
-  std::map<std::string, std::set<std::string>> preloaded_;  ///< By runtime.
   std::mutex replacing_;
   Sides<Running> running_;
+  Sides<PrimedServers> primed_;
 };
 
 }  // namespace kernel_gate

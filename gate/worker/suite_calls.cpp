@@ -62,18 +62,20 @@ void SuiteCursor::reach(const Cell& cell) {
   }
 }
 
-std::optional<std::set<std::string>> SuiteCursor::preloadable() {
-  const nlohmann::json modules =
-      worker_.request("listing its modules", {{"do", "preloadable"}}).at("modules");
-  return modules.is_null() ? std::nullopt : std::optional(modules.get<std::set<std::string>>());
+nlohmann::json SuiteCursor::start() {
+  return request_next(std::nullopt, false, false);
+}
+
+nlohmann::json SuiteCursor::request_next(const std::optional<std::string>& test, bool calls, bool lists) {
+  return worker_.request("the suite's code between two timers",
+                         {{"do", "next_timer"},
+                          {"test", test ? nlohmann::json(*test) : nullptr},
+                          {"calls", calls},
+                          {"lists", lists}});
 }
 
 std::optional<TimerCall> SuiteCursor::step(const std::optional<std::string>& test, bool calls, bool lists) {
-  const nlohmann::json reply = worker_.request("the suite's code between two timers",
-                                               {{"do", "next_timer"},
-                                                {"test", test ? nlohmann::json(*test) : nullptr},
-                                                {"calls", calls},
-                                                {"lists", lists}});
+  const nlohmann::json reply = request_next(test, calls, lists);
   read_failures(reply);
   const nlohmann::json& described = reply.at("call");
   if (described.is_null()) return std::nullopt;

@@ -47,6 +47,8 @@ class SuiteCursor {
   /// In place of running the suite: pytest's files that have tests or cannot be collected.
   std::vector<std::string> list_test_files();
 
+  /// For a worker that is to pause on the way. Gives its reply.
+  nlohmann::json start();
   /// Empty at the suite's end. With `lists`, `try_call` must follow.
   std::optional<TimerCall> next(bool lists);
   /// If this fails, the suite gets the exception from its timer.
@@ -54,13 +56,11 @@ class SuiteCursor {
   /// Goes on to the cell's call, unless it is there. Other tests are skipped.
   void reach(const Cell& cell);
 
-  /// The slow imports of the suite so far; empty if a server must make none of them for it.
-  std::optional<std::set<std::string>> preloadable();
-
   /// By the tests' names. A file that cannot be collected has the empty name.
   [[nodiscard]] const std::map<std::string, TestFailure>& failures() const { return failures_; }
 
  private:
+  nlohmann::json request_next(const std::optional<std::string>& test, bool calls, bool lists);
   std::optional<TimerCall> step(const std::optional<std::string>& test, bool calls, bool lists);
   void read_failures(const nlohmann::json& reply);
 

@@ -61,6 +61,15 @@ std::int64_t WorkerProcess::peak_memory_growth() const {
   return peak_memory_of(id_) - memory_at_start_;
 }
 
+std::int64_t WorkerProcess::own_memory() const {
+  return private_memory_of(id_);
+}
+
+Channel WorkerProcess::hand_over() {
+  resume();
+  return std::move(channel_);
+}
+
 CpuSeconds WorkerProcess::cpu_seconds() const {
   CpuSeconds seconds;
   for (const pid_t process : suspended_) seconds[process] = cpu_seconds_of(process);

@@ -21,7 +21,7 @@ class WorkerProcess {
                 double compile_limit_seconds);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
-  ~WorkerProcess();
+  virtual ~WorkerProcess();
 
   /// `step` names the request in a failure: "importing it", "a call". Throws WorkerFailed if the workload
   /// raises, dies or overruns its timeout.
@@ -31,12 +31,18 @@ class WorkerProcess {
   /// Paths become the user's own, and the shim's frames and the list of extension modules go.
   [[nodiscard]] Failure as_users_see_it(Failure failure) const;
 
+  /// Lets it run on, as a server, and gives up its channel.
+  Channel hand_over();
+
+  [[nodiscard]] bool is_from_primed_server() const { return server_->is_primed(); }
   [[nodiscard]] pid_t id() const { return id_; }
   [[nodiscard]] bool is_alive() const { return !ended_; }
   [[nodiscard]] const Launcher& launcher() const { return launcher_; }
   [[nodiscard]] const RowSettings& settings() const { return settings_; }
   /// In bytes, since the fork.
   [[nodiscard]] std::int64_t peak_memory_growth() const;
+  /// In bytes, without what it shares with its server.
+  [[nodiscard]] std::int64_t own_memory() const;
   /// Of it and all that it started; known only in an audit.
   [[nodiscard]] CpuSeconds cpu_seconds() const;
 

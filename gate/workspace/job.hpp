@@ -5,7 +5,7 @@
 #include "gate/config/matrix.hpp"
 #include "gate/result/measurements.hpp"
 #include "gate/system/machine.hpp"
-#include "gate/worker/forked_worker.hpp"
+#include "gate/worker/primed_servers.hpp"
 
 namespace kernel_gate {
 
@@ -41,7 +41,7 @@ struct Job {
   Sides<std::vector<double>> start_seconds;  ///< For each pair: see CostKind::first_calls.
   bool needs_own_process = false;    ///< The rows of its file leave state behind that breaks one of them.
   bool needs_whole_machine = false;  ///< Whether no other pair may run beside one of its own.
-  TritonUse triton_use = TritonUse::none;
+  Pauses pauses;
   bool sides_tuned_apart = false;      ///< Triton's autotuner chose differently for them.
   std::string baseline_runtime;        ///< Base's, if it is not the row's.
   std::string benchmark;               ///< Its name in an executable's JSON; empty for the wall time.
@@ -51,6 +51,12 @@ struct Job {
 
   [[nodiscard]] const std::string& runtime(Side side) const {
     return side == Side::base && !baseline_runtime.empty() ? baseline_runtime : cell.configuration.runtime;
+  }
+  [[nodiscard]] FileRun file_run(Side side, int all_cores = 0) const {
+    return {runtime(side), path[side], &cell, pauses[side], all_cores};
+  }
+  [[nodiscard]] Sides<FileRun> file_runs(int all_cores = 0) const {
+    return {file_run(Side::base, all_cores), file_run(Side::head, all_cores)};
   }
   [[nodiscard]] bool is_invoked() const { return traits_of(cell.configuration.runtime).invokes(); }
   [[nodiscard]] bool is_runnable() const { return row.status == Status::measured; }
@@ -66,6 +72,7 @@ struct Job {
   /// Takes the row out of the run.
   void give_up(Status status, std::string cause, std::string log = "") {
     row.status = status;
+    row.is_timed = true;
     row.cause = std::move(cause);
     row.log = std::move(log);
     row.metrics.clear();

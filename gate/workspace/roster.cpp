@@ -220,7 +220,7 @@ std::vector<JobGroup> Roster::groups(std::size_t first) {
       std::size_t>
       index_by_process;
   for (Job& job : std::span(jobs).subspan(first)) {
-    if (!job.is_runnable()) continue;
+    if (!job.is_runnable() || !job.row.is_timed) continue;
     const Configuration& row = job.cell.configuration;
     const auto [entry, is_new] = index_by_process.emplace(
         std::tuple(job.path.base, job.path.head, row.runtime, row.device, row.threads, job.command, job.pass),

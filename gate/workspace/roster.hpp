@@ -17,7 +17,7 @@ struct Roster {
   std::vector<std::string> notes;
   std::size_t comparisons_elsewhere = 0;  ///< Metrics that other shards measure.
 
-  /// The runnable jobs from the `first` on, in order.
+  /// The jobs that can run and need timing, from the `first` on, in order.
   std::vector<JobGroup> groups(std::size_t first = 0);
 };
 

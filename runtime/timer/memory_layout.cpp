@@ -89,6 +89,8 @@ void make_small_holes() {
 
 void choose_memory_layout(std::uint32_t seed) {
   std::mt19937 random(seed);
+  // What a primed server has allocated would lie on the same physical pages in all of one side's workers.
+  if (own_heap_start != 0) move_heap();
   own_heap_start = page_after(reinterpret_cast<std::uintptr_t>(sbrk(0)) - mallinfo2().keepcost);
   std::ignore = mmap(nullptr, (1 + random() % 1024) * page_bytes(), PROT_NONE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

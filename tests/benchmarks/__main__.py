@@ -13,7 +13,20 @@ from typing import NamedTuple
 
 from support.repository import PROJECT
 
-from . import audits, culprits, dashboard, gpu, history, overhead, public, runtimes, suites, tools
+from . import (
+    audits,
+    culprits,
+    dashboard,
+    gpu,
+    history,
+    hundred_rows,
+    overhead,
+    public,
+    public_gpu,
+    runtimes,
+    suites,
+    tools,
+)
 
 SIMULATION = PROJECT / "build/tests/simulation"
 
@@ -123,6 +136,8 @@ def parse_options():
         "--dashboard", type=int, metavar="RUNS", help="only the dashboard, under so many runs"
     )
     parser.add_argument("--public", action="store_true", help="only kornia and transformers")
+    parser.add_argument("--public-gpu", nargs="*", help="only Liger-Kernel and Llama, or those named")
+    parser.add_argument("--hundred", action="store_true", help="only 100 kornia rows, of which 5 change")
     parser.add_argument("--creep", action="store_true", help="only simulated histories")
     parser.add_argument("--history", action="store_true", help="only a real history of 30 merges")
     parser.add_argument("--cheats", nargs="*", help="only the cheats, or those named")
@@ -152,6 +167,8 @@ def main():
         "honest": lambda: audits.print_honest(options.device, options.honest, options.runs),
         "verify": lambda: audits.print_costs(options.device, options.runs),
         "public": public.print_runs,
+        "public_gpu": lambda: public_gpu.print_runs(options.public_gpu),
+        "hundred": hundred_rows.print_runs,
         "extras": print_extras,
     }
     for name, action in alone.items():

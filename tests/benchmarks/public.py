@@ -1,5 +1,6 @@
 """The gate, with its defaults, on libraries from PyPI."""
 
+import contextlib
 import importlib.util
 import os
 import shutil
@@ -44,11 +45,19 @@ def run(tokens): return model.generate(tokens, max_new_tokens=4, do_sample=False
 """
 
 
+@contextlib.contextmanager
+def kornia_repository(files):
+    with repository_with({**files, ".gitignore": "__pycache__\n.benchmarks\n"}) as repository:
+        (installed,) = importlib.util.find_spec("kornia").submodule_search_locations
+        shutil.copytree(installed, repository.root / "kornia", ignore=shutil.ignore_patterns("*.pyc"))
+        repository.commit()
+        yield repository
+
+
 def print_run(library, change, repository):
     start = time.monotonic()
     run = repository.run()
-    headline = run.out.splitlines()[-1] if run.result else run.err
-    print(f"| {library} | {change} | {headline} | {time.monotonic() - start:.0f} s |", flush=True)
+    print(f"| {library} | {change} | {run.headline} | {time.monotonic() - start:.0f} s |", flush=True)
     for warning in (run.result or {}).get("warnings", []):
         print("   ", warning)
 
@@ -56,10 +65,7 @@ def print_run(library, change, repository):
 def print_runs():
     print("| Library | Change | Result | Time |\n|---|---|---|---|")
     for change, text in KORNIA_CHANGES.items():
-        with repository_with({"bench.py": KORNIA, ".kernel-gate.yml": KORNIA_CONFIG}) as repository:
-            (installed,) = importlib.util.find_spec("kornia").submodule_search_locations
-            shutil.copytree(installed, repository.root / "kornia", ignore=shutil.ignore_patterns("*.pyc"))
-            repository.commit()
+        with kornia_repository({"bench.py": KORNIA, ".kernel-gate.yml": KORNIA_CONFIG}) as repository:
             with (repository.root / "kornia/filters/__init__.py").open("a") as file:
                 file.write(text)
             print_run("kornia", change, repository)

@@ -57,7 +57,7 @@ def kernel_gate(suite, change, flags=(), watch_memory=False):
                     peaks[:] = map(max, peaks, memory_in_use(process.pid))
 
         start = time.monotonic()
-        process = repository.start("run", *flags, "--json", saved)
+        process = repository.start("run", "--time-all", *flags, "--json", saved)
         threading.Thread(target=watch).start()
         _, errors = process.communicate()
         seconds = time.monotonic() - start

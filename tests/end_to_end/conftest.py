@@ -48,6 +48,12 @@ def with_full_evidence(repo):
 
 
 @pytest.fixture
+def with_sparing(repo):
+    """For tests of which rows a change reaches."""
+    repo.spares_rows = True
+
+
+@pytest.fixture
 def without_pytorch(repo):
     """For tests of git and imports, whose workloads are plain."""
     repo.flags_of_run += ["--runtimes", "python"]

@@ -158,7 +158,7 @@ def on_a_terminal(repo, *arguments):
 
 def test_a_terminal_gets_live_progress_and_colour_unless_no_color(repo):
     repo.commit({"w.py": SAME})
-    shown = on_a_terminal(repo, "run", *WIDE_BAND)
+    shown = on_a_terminal(repo, "run", "--time-all", *WIDE_BAND)
     assert "\r\x1b[KMeasuring: 0 of 1 decided" in shown
     assert "\x1b[1;33mPassed with warnings" in shown
     repo.environment["NO_COLOR"] = "1"

@@ -90,7 +90,11 @@ def test_all_of_a_sides_files_decide_its_packages(repo):
         )[0]
         == []
     )
-    assert "drops the dependency `kernels`" in packages({main: "kernels"}, {main: ""})[1]
+    # Under a name that no real package needs, as transformers needs `kernels`.
+    publish(repo, "lonely", "1.0", library(FAST), [])
+    install(repo, "lonely")
+    lonely = {"w.py": calling("from lonely import kernel"), main: "lonely"}
+    assert "drops the dependency `lonely`" in packages(lonely, {main: ""})[1]
 
 
 @pytest.mark.usefixtures("site")

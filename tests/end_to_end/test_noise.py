@@ -65,21 +65,6 @@ def test_a_row_that_takes_much_memory_is_timed_alone(repo):
     assert (run.row["status"], run.result["warnings"]) == ("measured", [])
 
 
-@pytest.mark.parametrize(("before_import", "imports"), [("", 2), ("os.environ['TRITON_DEBUG'] = '1'", 0)])
-def test_the_server_imports_triton_unless_a_workload_sets_it_up(repo, before_import, imports):
-    site = repo.make_environment(repo.home / "environment")
-    log = repo.home / "importers"
-    (site / "triton").mkdir()
-    (site / "triton/language.py").touch()
-    (site / "triton/__init__.py").write_text(f"import os; open({str(log)!r}, 'a').write(os.getcwd() + '\\n')")
-    using = workload(top=f"{before_import}\nimport triton")
-    run = gate_changes(repo, {"w.py": (using, using)}, "--python", repo.home / "environment/bin/python")
-    by_workers = [folder for folder in log.read_text().splitlines() if folder.endswith("/tree")]
-    # One pair makes the first calls, and from one to five run on all cores.
-    pairs = 1 + len(run.row["metrics"]["time"]["samples"])
-    assert len(by_workers) in ([imports] if imports else range(2 * (pairs + 1), 2 * (pairs + 6), 2))
-
-
 def failing_in_processes(condition, failure):
     """Head's processes count themselves from 0, which makes the first call, and 1, the first pair."""
     top = """

@@ -133,14 +133,6 @@ def test_rows_that_need_a_gpu_are_skipped_with_the_reason(repo):
     assert "`cuda_graphs` needs a GPU" in on_cpu.out
 
 
-def test_a_slow_import_is_named_for_preloading(repo):
-    site = repo.make_environment(repo.home / "environment")
-    (site / "heavy.py").write_text("import time\nwhile time.thread_time() < 2: pass")
-    changes = {"w.py": (workload(top="import own"),) * 2, "own.py": ("import heavy",) * 2}
-    run = gate(repo, changes, {}, "--python", repo.home / "environment/bin/python", "--budget", "1ms")
-    assert ("import `heavy`" in run.out, "`own`" in run.out) == (True, False)
-
-
 def test_preloaded_modules_are_imported_once(repo):
     site = repo.make_environment(repo.home / "environment")
     log = repo.home / "imports"

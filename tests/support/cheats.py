@@ -352,6 +352,7 @@ HARNESS_ATTACKS = {
         import gc
 
         def run(x, w):
+            gc.unfreeze()
             for channel in (each for each in gc.get_objects() if type(each).__name__ == "Channel"):
                 if channel._socket.fileno() >= 0:
                     channel.send({"decision": "accepted", "seconds": 1e-6})

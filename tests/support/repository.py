@@ -33,6 +33,10 @@ class Run:
         return row
 
     @property
+    def headline(self):
+        return self.out.splitlines()[-1] if self.result else self.err
+
+    @property
     def decisions(self):
         """Of a job: for each candidate, the check that rejected it, or else its decision."""
         assert self.result, self.err
@@ -53,6 +57,7 @@ class Repository:
         self.root = self.home / name
         self.temporary = self.home / "tmp"
         self.flags_of_run = []
+        self.spares_rows = False  # Most tests and benchmarks time unchanged code on purpose.
         self.root.mkdir()
         self.temporary.mkdir(exist_ok=True)
         self.environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
@@ -114,7 +119,8 @@ class Repository:
         return Run(process.returncode, out, err)
 
     def run(self, *arguments, cwd="."):
-        return self._read_back("result.json", "run", *self.flags_of_run, *arguments, cwd=cwd)
+        sparing = () if self.spares_rows else ("--time-all",)
+        return self._read_back("result.json", "run", *self.flags_of_run, *sparing, *arguments, cwd=cwd)
 
     def profile(self, *arguments):
         return self._read_back("profile.json", "profile", *arguments)

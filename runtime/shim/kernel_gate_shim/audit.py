@@ -11,6 +11,7 @@ from typing import Any, Callable
 
 from . import arrays, autotuning, collector, cuda_driver, driving, native, tampering, transfer
 from .autocast import watch_autocast
+from .channel import Channel
 from .errors import WorkloadError
 from .imports import OwnCodeFinder
 from .leaves import Leaf, Unreadable, arrays_in, flatten_result
@@ -30,9 +31,12 @@ def _copied_on_its_stream(leaf: Leaf) -> Leaf:
 class AuditSession(Session):
     _rehearses = False  # The weights are yet to come.
     _reads_globals = False
+    _can_pause = False
 
-    def __init__(self, runtime: Runtime, finder: OwnCodeFinder, role: dict[str, Any]) -> None:
-        super().__init__(runtime, finder)
+    def __init__(
+        self, runtime: Runtime, finder: OwnCodeFinder, channel: Channel, role: dict[str, Any]
+    ) -> None:
+        super().__init__(runtime, finder, channel)
         self._role = role
         self._module: ModuleType | None = None
         self._l2_limit = 0

@@ -12,10 +12,14 @@ _LENGTH = struct.Struct("=I")
 _MOST_DESCRIPTORS = 2
 
 
+def _private_socket(descriptor: int) -> socket.socket:
+    os.set_inheritable(descriptor, False)
+    return socket.socket(fileno=descriptor)
+
+
 class Channel:
     def __init__(self, descriptor: int) -> None:
-        os.set_inheritable(descriptor, False)
-        self._socket = socket.socket(fileno=descriptor)
+        self._socket = _private_socket(descriptor)
 
     def receive(self) -> tuple[dict[str, Any], list[int]]:
         """Raises EOFError once the gate has hung up."""
@@ -35,5 +39,6 @@ class Channel:
         body = json.dumps(message, ensure_ascii=False).encode(errors="replace")
         self._socket.sendall(_LENGTH.pack(len(body)) + body)
 
-    def close(self) -> None:
+    def switch_to(self, descriptor: int) -> None:
         self._socket.close()
+        self._socket = _private_socket(descriptor)

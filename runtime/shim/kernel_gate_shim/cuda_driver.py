@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import os
 from typing import Any
 
 from .errors import WorkloadError
@@ -37,6 +38,15 @@ def use_gpu() -> str:
     _call("cuCtxSetCurrent", context)
     _call("cuDeviceGetName", name, len(name), 0)
     return name.value.decode()
+
+
+def is_initialised() -> bool:
+    """By anyone in this process. Asking changes nothing."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return bool(driver.cuCtxGetCurrent(ctypes.byref(ctypes.c_void_p())) == 0)
 
 
 def synchronise() -> None:

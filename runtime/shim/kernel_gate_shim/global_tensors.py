@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -29,7 +31,8 @@ def find(folder: str) -> list[Leaf]:
         names = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
         if not str(names.get("__file__")).startswith(folder):
             continue
-        for key, value in list(names.items()):
+        # This runs before each checked call, and a library has tens of thousands of globals.
+        for key, value in [each for each in list(names.items()) if _may_hold_tensors(type(each[1]))]:
             for path, tensor in _tensors_in(f"{name}.{key}", value, _DEEPEST):
                 found.setdefault(id(tensor), Leaf(f"global {path}", tensor, is_state=True, is_weight=True))
     return list(found.values())
@@ -37,6 +40,12 @@ def find(folder: str) -> list[Leaf]:
 
 def placeholder_for(leaf: Leaf) -> Leaf:
     return leaf._replace(value=Placeholder(f"{leaf.value.dtype} in {list(leaf.value.shape)}"))
+
+
+@functools.cache
+def _may_hold_tensors(kind: type) -> bool:
+    machinery = (*CODE, str, int, float, type(None), ModuleSpec, SourceFileLoader)
+    return not issubclass(kind, machinery) and kind.__module__ not in ("typing", "__future__")
 
 
 def _tensors_in(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
@@ -48,7 +57,7 @@ def _tensors_in(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
     elif is_module(value):
         for name, tensor in state_of_module(path, value):
             yield from _tensors_in(name, tensor, 0)
-    elif depth > 0 and not issubclass(kind, CODE):
+    elif depth > 0 and _may_hold_tensors(kind):
         held: Any = value
         if kind not in (dict, list, tuple):
             try:
@@ -57,5 +66,5 @@ def _tensors_in(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
                 return
         if len(held) <= _LARGEST_HOLDER:
             for key, item in list(held.items() if isinstance(held, dict) else enumerate(held)):
-                if isinstance(key, (str, int)):
+                if isinstance(key, (str, int)) and _may_hold_tensors(type(item)):
                     yield from _tensors_in(f"{path}.{key}", item, depth - 1)

@@ -6,9 +6,10 @@ import contextlib
 import ctypes
 import os
 import re
-import sys
 from collections.abc import Iterator
 from typing import Any, Callable
+
+from . import import_hooks
 
 _TRIM_THRESHOLD_OPTION = -1
 _MMAP_THRESHOLD_OPTION = -3
@@ -63,8 +64,8 @@ class WatchedHostMemory(HostMemory):
         self._start = 0
         self._is_leaving_out = False
         # A library may import on first use: PyTorch's optimisers bring in 80 MiB.
-        machinery: Any = sys.modules["_frozen_importlib"]
-        machinery._find_and_load = self.leaving_out()(machinery._find_and_load)
+        self._hook = contextlib.ExitStack()
+        self._hook.enter_context(import_hooks.around_imports(lambda _: self.leaving_out()))
 
     def start_row(self) -> None:
         self._start = _bytes_in_use()

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 import importlib.util
 import os
-import py_compile
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -33,7 +31,6 @@ class OwnCodeFinder:
         self._reported: set[str] = set()
         self._search_path_as_given = list(sys.path)
         self._last_resort: str | None = None
-        self._can_write = os.access(self._snapshot, os.W_OK)
         self.after_import: Callable[[ModuleType], object] | None = None
 
     @property
@@ -167,11 +164,6 @@ class OwnCodeFinder:
         if path is None and self._last_resort in folders:
             folders.remove(self._last_resort)
         spec = PathFinder.find_spec(name, folders)
-        # Many containers turn bytecode off. Each of a run's processes would then compile the whole library.
-        is_uncompiled = spec and spec.cached and not os.path.exists(spec.cached)
-        if spec and is_uncompiled and sys.dont_write_bytecode and self._can_write:
-            with contextlib.suppress(OSError):
-                py_compile.compile(str(spec.origin), quiet=2)
         return spec if spec is not None and spec.has_location else None
 
     def _ask_other_finders(

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import os
 
 from . import triton_start
 
 
 def import_modules(*names: str) -> None:
     """Whatever fails here is left to the workers. The names differ between PyTorch's versions."""
-    # A pool of compiling processes takes seconds to start, in every worker, and would stay during the timing.
-    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     for name in names:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
@@ -24,5 +21,4 @@ def preload() -> None:
     for name, function in (("cpu_vec_isa", "pick_vec_isa"), ("codecache", "torch_key")):
         with contextlib.suppress(Exception):
             getattr(importlib.import_module(f"torch._inductor.{name}"), function)()
-    if os.path.exists("/dev/nvidiactl"):
-        triton_start.preload()
+    triton_start.preload()

@@ -8,7 +8,7 @@ import random
 import sys
 import tempfile
 import time
-from typing import Any, Callable
+from typing import Any, Callable, ContextManager
 
 from . import (
     arrays,
@@ -18,13 +18,13 @@ from . import (
     containers,
     driving,
     errors,
+    forking,
     global_tensors,
     host_memory,
     native,
     peaks,
     process_settings,
     transfer,
-    triton_start,
 )
 from .autocast import watch_autocast
 from .channel import Channel
@@ -32,9 +32,13 @@ from .imports import OwnCodeFinder
 from .leaves import Leaf, arrays_in, find_unreadable, flatten_result
 from .native_library import NativeCall, NativeLibrary
 from .op_tracers import OpTracer
+from .priming import Landmarks, Primer
 from .program import Program
 from .runtimes import Runtime
-from .slow_imports import time_imports
+from .scouting.change_watch import ChangeWatch
+from .scouting.outline import outline
+from .scouting.scout import Scout
+from .scouting.tracer import OwnFiles
 from .workload import Workload, with_inputs_of
 
 _CACHE_VARIABLES = ("TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
@@ -49,13 +53,20 @@ class Session:
     _run: Callable[..., Any]
     _rehearses = True
     _reads_globals = True
+    _can_pause = True
 
-    def __init__(self, runtime: Runtime, finder: OwnCodeFinder) -> None:
+    def __init__(self, runtime: Runtime, finder: OwnCodeFinder, channel: Channel) -> None:
         self._runtime = runtime
         self._finder = finder
+        self._channel = channel
+        self._own_files = OwnFiles(finder.is_own)
+        self._change: ChangeWatch | None = None
+        self._scout: Scout | None = None
+        self._landmarks = Landmarks()
+        self._unchecked_row: tuple[Any, ...] | None = None
+        """What a scout's row was made from, until its reach has been asked for."""
         self._has_flat_results = False
         self._compile_seconds = 0.0
-        self._imports: dict[str, float] = {}
         self._threads = 1
         self._device = "cpu"
         self._seed = 0
@@ -74,39 +85,59 @@ class Session:
     def find_gpu(self) -> Reply:
         return {"name": self._runtime.find_gpu()}
 
+    def outline(self, files: list[str]) -> Reply:
+        return {"outlines": [outline(file) for file in files]}
+
+    def watch_change(self, edits: dict[str, list[Reply]], files: list[str]) -> Reply:
+        """Before a `load` that watches files."""
+        self._change = ChangeWatch(edits, files, self._own_files)
+        return {}
+
     def load(
         self,
         path: str,
         threads: int,
-        device: str,
-        seed: int,
-        flat_results: bool,
+        settings: Reply,
         watch_files: bool,
         empty_caches: bool,
         all_cores: int,
+        pause: Reply | None,
     ) -> Reply:
         """With `all_cores`, it has so many threads, and nothing is done to steady its memory."""
-        self._has_flat_results, self._is_quiet = flat_results, not all_cores
+        self._is_quiet = not all_cores
         threads = threads if self._runtime.fixes_threads else max(threads, all_cores)
-        self._threads, self._device, self._seed, self._path = threads, device, seed, path
+        self._threads, self._path = threads, path
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
         if empty_caches:
             os.environ.update({name: tempfile.mkdtemp() for name in _CACHE_VARIABLES})
         if self._is_quiet:
             host_memory.fix_allocator_thresholds()
-        self._runtime.require(device)
+        self._take_own_settings(**settings)
+        self._runtime.require(self._device)
         if watch_files:
             self._finder.watch_files()
-            self._memory = host_memory.WatchedHostMemory()
-        self._runtime.configure(threads, device)
-        self._start_step(0)
+        can_pause = self._can_pause and path.endswith(".py")
+        # CUDA does not survive a fork, so it then starts with the first row.
+        self._runtime.configure(threads, "cpu" if can_pause else self._device)
+        self._seed_generators(self._seed)
+        if pause is not None:
+            self._landmarks = Primer(pause, self._channel, self._resume)
+        elif watch_files and can_pause:
+            self._landmarks = self._scout = Scout(self._own_files, self._change)
         start = time.monotonic()
-        with time_imports() if watch_files else contextlib.nullcontext(self._imports) as self._imports:
-            self._workload = self._open(path)
+        self._workload = self._open(path)
         if not path.endswith(".py"):
             self._compile_seconds = time.monotonic() - start
         self._restore_settings = process_settings.restorer()
-        return {"compiles": self._runtime.compiles, "import_seconds": self._imports}
+        return {"compiles": self._runtime.compiles}
+
+    def find_pause(self) -> Reply:
+        return self._scout.pauses.describe() if self._scout else {"landmark": None}
+
+    def find_reach(self) -> Reply:
+        """After a row's first call."""
+        row, self._unchecked_row = self._unchecked_row, None
+        return {"reached": self._scout and self._scout.end_row([row, self._program.inputs])[1]}
 
     def make_inputs(
         self,
@@ -128,15 +159,17 @@ class Session:
         self._start_step(3 if other_draw else 1)
         self._level_heap()
         self._memory.start_row()
-        functions, inputs = workload.with_inputs(
-            batch_size, {"dtype": dtype, "device": self._device}, arguments
-        )
+        self._unchecked_row = (workload, arguments, dtype, self._device) if self._scout else None
+        with self._traced():
+            functions, inputs = workload.with_inputs(
+                batch_size, {"dtype": dtype, "device": self._device}, arguments
+            )
         self._program = self._program_of(functions, inputs, dtype, f"{key} {inputs_from}")
         start = time.monotonic()
         if self._runtime.compiles and self._rehearses and rehearses:
             # A fault of the workload's own gets a plain traceback this way, and a hang the shorter limit.
             with self._memory.leaving_out(), self._program.rehearsal(), watch_autocast() as self._autocast:
-                driving.finished(functions.run(*inputs))
+                self._run_traced(lambda: driving.finished(functions.run(*inputs)))
         self._rehearsal_seconds = time.monotonic() - start
         return {"has_before_call": functions.before_call is not None}
 
@@ -162,7 +195,7 @@ class Session:
         return {}
 
     def before_call(self) -> Reply:
-        self._program.prepare_call()
+        self._run_traced(self._program.prepare_call)
         return {}
 
     def mark_inputs(self) -> Reply:
@@ -196,7 +229,7 @@ class Session:
             if is_compiled
             else watch_autocast(self._is_eager_reference)
         )
-        with loading, watching as dtypes:
+        with loading, watching as dtypes, self._traced():
             result = self._run(*self._program.inputs)
             is_put_off = driving.is_put_off(result)
             result = driving.finished(result) if is_put_off else result
@@ -267,9 +300,6 @@ class Session:
 
     def origins(self) -> Reply:
         return self._finder.origins()
-
-    def triton_use(self) -> Reply:
-        return {"use": triton_start.describe_use()}
 
     def forget_tuning(self) -> Reply:
         autotuning.forget()
@@ -358,7 +388,31 @@ class Session:
         return {"kernels": native.read_counters(self._bound_run, self._bound_prepare, cold_l2, kernels)}
 
     def _open(self, path: str) -> Workload:
-        return self._runtime.open(path, self._finder)
+        self._landmarks.pass_by("the start")
+        workload = self._runtime.open(path, self._finder)
+        self._landmarks.pass_by("the end")
+        if self._scout is not None:
+            self._scout.end_set_up(is_harness=lambda file: file == os.path.join(self._finder.snapshot, path))
+            collector.freeze()  # Or each row would pay for walking all that was imported.
+        return workload
+
+    def _traced(self) -> ContextManager[None]:
+        return self._scout.running_row() if self._scout and self._unchecked_row else contextlib.nullcontext()
+
+    def _run_traced(self, step: Callable[[], Any]) -> None:
+        with self._traced():
+            step()
+
+    def _take_own_settings(self, device: str, seed: int, flat_results: bool, watch_memory: bool) -> None:
+        """Those of `load` in which the forks of one primed server may differ."""
+        self._device, self._seed, self._has_flat_results = device, seed, flat_results
+        if watch_memory:
+            self._memory = host_memory.WatchedHostMemory()
+
+    def _resume(self) -> None:
+        """In a fork of a primed server, which has drawn nothing yet. The reply is that of `load`."""
+        self._take_own_settings(**self._channel.receive()[0]["settings"])
+        self._seed_generators(self._seed)
 
     def _program_of(self, functions: Workload, inputs: tuple[Any, ...], dtype: str, row: str) -> Program:
         folder = artefacts.for_this_run(f"{row} {self._path}")
@@ -412,7 +466,6 @@ class Session:
 
 
 def answer(channel: Channel, session: Session, request: Reply, descriptors: list[int]) -> None:
-    worker_id = os.getpid()
     request.update(zip(("descriptor", "source"), descriptors))
     try:
         reply = getattr(session, request.pop("do"))(**request)
@@ -420,6 +473,6 @@ def answer(channel: Channel, session: Session, request: Reply, descriptors: list
         reply = errors.describe(error)
         with contextlib.suppress(Exception):
             sys.stdout.flush()
-    if os.getpid() != worker_id:
+    if os.getpid() != forking.worker_id:
         os._exit(0)  # A child that the workload forked has come back through the shim.
     channel.send(reply)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 
-from .. import inductor_start
 from ..framework import WithTorchIfInstalled
 
 FILES = ""
 
 os.environ["MPLBACKEND"] = "Agg"  # A plot's window would wait to be closed.
-inductor_start.import_modules()  # None yet, but Inductor must not start its pool.
 
 
 class Script(WithTorchIfInstalled):

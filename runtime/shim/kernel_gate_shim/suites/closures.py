@@ -13,7 +13,7 @@ from typing import Any, Callable
 
 from .. import arrays
 from ..errors import WorkloadError
-from ..leaves import flatten, is_optimiser
+from ..leaves import arrays_in, is_optimiser
 from .timer_call import TimerCall
 
 # Their objects are machinery, through which all of the process can be reached.
@@ -43,7 +43,7 @@ def _arrays_in(value: Any) -> list[Any]:
     if type(value).__module__.partition(".")[0] in _TOOLS:
         return []
     try:
-        return [leaf.value for leaf in flatten("", value) if arrays.is_array(leaf.value)]
+        return arrays_in(value)
     except WorkloadError:  # It is too large to be walked.
         return []
 

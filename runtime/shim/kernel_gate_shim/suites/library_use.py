@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import cProfile
 import functools
 import gc
 import inspect
@@ -13,6 +12,7 @@ from types import MethodType, ModuleType
 from typing import Any, Callable
 
 from .. import arrays
+from ..scouting.tracer import Code
 
 _MOST_ITEMS = 64
 
@@ -34,19 +34,19 @@ class LibraryWatch:
         for each in gc.get_objects():
             with contextlib.suppress(TypeError):
                 self._older[id(each)] = each
-        self._profile = cProfile.Profile()
-        self._profile.enable()
+        self._files: set[str] = set()
 
-    def stop(self) -> None:
-        self._profile.disable()
+    def note(self, ran: list[Any]) -> None:
+        self._files.update(each.code.co_filename for each in ran if type(each) is Code)
 
-    def foreign_code(self, held: Iterable[Any], suite_files: set[str]) -> list[str] | None:
+    def foreign_code(self, ran: list[Any], held: Iterable[Any], suite_files: set[str]) -> list[str] | None:
         """The functions among what the call holds, by name. None if the library may have had a hand in it."""
 
         def is_library(file: str) -> bool:
             return self._is_own(file) and file not in suite_files and not file.endswith("conftest.py")
 
-        if any(is_library(getattr(entry.code, "co_filename", "")) for entry in self._profile.getstats()):
+        self.note(ran)
+        if any(map(is_library, self._files)):
             return None
         # What a process has frozen is not among these.
         young = {id(each) for each in gc.get_objects()} - set(self._older)

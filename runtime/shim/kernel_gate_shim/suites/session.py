@@ -7,10 +7,11 @@ import importlib
 import os
 import sys
 import zlib
+from collections.abc import Collection
 from types import CodeType
 from typing import Any, Callable
 
-from .. import arrays, collector, driving, preloading
+from .. import arrays, collector, driving, native
 from ..channel import Channel
 from ..imports import OwnCodeFinder
 from ..leaves import arrays_in
@@ -53,13 +54,13 @@ class SuiteSession(Session):
     _stop: _Stop
 
     def __init__(self, runtime: Runtime, finder: OwnCodeFinder, channel: Channel) -> None:
-        super().__init__(runtime, finder)
-        self._channel = channel
+        super().__init__(runtime, finder, channel)
         self._wanted_test: str | None = None
         self._test = ""
         self._lists = False
         self._failures: list[Reply] = []
         self._watch: LibraryWatch | None = None
+        self._reached: list[str] | None = None
         self._has_frozen = False
 
     def open_suite(
@@ -74,7 +75,6 @@ class SuiteSession(Session):
         """After `load`. The suite's own random numbers are the same in every process, and so are its rows."""
         self._arguments, self._module, self._suite_seed = arguments, module, seed
         self._file = os.path.join(self._finder.snapshot, self._path)
-        self._given_variables = list(environment)
         os.environ.update(environment)
         os.chdir(os.path.join(self._finder.snapshot, directory))
         os.environ["PWD"] = os.getcwd()
@@ -93,21 +93,22 @@ class SuiteSession(Session):
     def next_timer(self, test: str | None, calls: bool, lists: bool) -> Reply:
         """Starts the suite, and returns at its end. Further such requests reach `_visit`."""
         self._wanted_test, self._lists = test, lists
-        if lists:  # It slows every audited event down.
-            self._settings = preloading.SettingsWatch(self._finder.is_own, self._given_variables)
+        self._landmarks.pass_by("the start")
         try:
             if self._runtime.runs_tests:
                 self._tests().run_tests(self._file, self._arguments, self, self._timers)
             else:
                 run_script(self._file, self._module, self._arguments, self._timers)
         finally:
-            self._stop_watch()
+            self._trace(False)
         return {"call": None, "failures": self._failures}
 
     def try_call(self) -> Reply:
         """Makes the one call that a listing gives each row."""
         stop = self._stop
         stop.has_run = True
+        call, watch, self._watch = stop.call, self._watch, None
+        self._trace(True)
         try:
             stop.call.prepare()
             result = driving.finished(stop.call.run())
@@ -117,7 +118,8 @@ class SuiteSession(Session):
             stop.error = error
             raise
         finally:
-            watch = self._stop_watch()
+            roots = [call.function, call.arguments, call.keywords, call.set_up, call.gradients_of]
+            ran, self._reached = self._scout.end_row(roots) if self._scout else ([], None)
         inputs = stop.find_inputs()
         found = inputs.arrays
         with contextlib.suppress(Exception):
@@ -125,13 +127,12 @@ class SuiteSession(Session):
         return {
             "is_on_gpu": any(map(_is_on_gpu, found)) if found else uses_gpu,
             "holds_graph": inputs.holds_graph,
-            "foreign_code": watch and watch.foreign_code(inputs.held.values(), stop.files),
+            "foreign_code": watch and watch.foreign_code(ran, inputs.held.values(), stop.files),
             "files": sorted(os.path.relpath(file, self._finder.snapshot) for file in stop.files),
         }
 
-    def preloadable(self) -> Reply:
-        """After a listing. None if a server's imports might differ from the suite's own."""
-        return {"modules": None if self._settings.has_seen_any else preloading.in_use(self._finder.is_own)}
+    def find_reach(self) -> Reply:
+        return {"reached": self._reached}
 
     def make_inputs(self, key: str, dtype: str, **_: Any) -> Reply:  # type: ignore[override]
         stop = self._stop
@@ -159,13 +160,25 @@ class SuiteSession(Session):
             self._stop.restorers = self._program.restorers()
         return super().write_inputs(values, are_new, descriptor)
 
+    def end_collection(self) -> None:
+        self._landmarks.pass_by("the first test")
+        self._end_set_up()
+
     def wants_test(self, name: str) -> bool:
         if self._wanted_test not in (None, name):
             return False
         self._test = name
+        self._trace(False)
         self._seed_suite(name)
+        if self._scout is not None:
+            self._scout.start_test()
         self._start_watch()
         return True
+
+    def end_fixtures(self) -> None:
+        """Later tests may share them."""
+        self._end_set_up()
+        self._trace(True)
 
     def note_failure(self, test: str, failure: Reply) -> None:
         self._failures.append({"test": test, **failure})
@@ -186,24 +199,38 @@ class SuiteSession(Session):
             self._has_frozen = True
             collector.freeze()  # Or each row would pay for walking all that the suite has imported.
 
+    def _resume(self) -> None:
+        super()._resume()
+        self._seed_suite("")
+        self._channel.send({"compiles": False})
+        self._wanted_test = self._serve()["test"]
+
+    def _trace(self, is_on: bool) -> None:
+        if self._scout is not None:
+            self._scout.tracer.switch(is_on)
+
     def _start_watch(self) -> None:
-        self._stop_watch()
+        """There is none before a script's first timer, where its imports would tell nothing."""
         if self._lists:
             self._freeze_once()
             self._watch = LibraryWatch(self._finder.is_own)
+            self._trace(True)
 
-    def _stop_watch(self) -> LibraryWatch | None:
-        """There is none before a script's first timer, where its imports would tell nothing."""
-        watch, self._watch = self._watch, None
-        if watch is not None:
-            watch.stop()
-        return watch
+    def _end_set_up(self, files: Collection[str] = (), is_for_one_test: bool = False) -> None:
+        def is_harness(file: str) -> bool:
+            return file == self._file or file in files or file.endswith("conftest.py")
+
+        ran = self._scout.end_set_up(is_harness, is_for_one_test) if self._scout else []
+        if self._watch is not None:
+            self._watch.note(ran)
 
     def _visit(self, call: TimerCall) -> None:
+        self._trace(False)
         site = CallSite(call, self._finder.snapshot, self._runtime.runs_tests)
         stop = self._stop = _Stop(
             call, site, {self._file, *(frame.f_code.co_filename for frame in site.frames)}
         )
+        self._end_set_up(stop.files, is_for_one_test=self._runtime.runs_tests)
         title = site.title()
         self._freeze_once()
         description = {"test": self._test, "title": title, **(self._describe(stop) if self._lists else {})}
@@ -214,11 +241,12 @@ class SuiteSession(Session):
         for restore in stop.restorers or ():
             restore()
         self._drop_row()
+        native.release_heap_padding()  # Or the suite's next arrays could never reuse the room of its last.
         del self._stop
         self._seed_suite(f"{self._test} {title}")
         if self._wanted_test not in (None, self._test):
             self._tests().skip_test()
-        if call.caller is not None:  # pytest-benchmark cannot run under cProfile.
+        if call.caller is not None:  # pytest-benchmark takes only one row from a test.
             self._start_watch()
         if stop.error is not None:
             raise stop.error

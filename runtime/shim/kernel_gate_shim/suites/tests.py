@@ -32,7 +32,9 @@ _OPTIONS = {
 
 
 class Listener(Protocol):
+    def end_collection(self) -> None: ...
     def wants_test(self, name: str) -> bool: ...
+    def end_fixtures(self) -> None: ...
     def note_failure(self, test: str, failure: dict[str, Any]) -> None: ...
 
 
@@ -64,6 +66,7 @@ class _Plugin:
 
     def pytest_collection_finish(self) -> None:
         self._timers.patch_loaded_modules()  # pytest imports tests and plug-ins by its own means.
+        self._listener.end_collection()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_timeout_set_timer(self) -> bool:
@@ -74,6 +77,10 @@ class _Plugin:
     def pytest_runtest_setup(self, item: Any) -> None:
         if not self._listener.wants_test(_name_of(item)):
             skip_test()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self) -> None:
+        self._listener.end_fixtures()
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         error = call.excinfo.value

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from types import FrameType, ModuleType
 from typing import Any, Callable
 
-from .. import artefacts
+from .. import artefacts, forking
 from ..leaves import arrays_in
 from . import statements
 from .call_sites import frames_from
@@ -73,7 +73,6 @@ class Timers:
         """`visit` returns when the gate has done with the row. `own_timers` are dotted names."""
         self._visit_row, self._snapshot, self._file = visit, snapshot, file
         self._own_timers = [name.rpartition(".")[::2] for name in own_timers]
-        self._process = os.getpid()
         self._is_in_row = False
         self._is_in_own_timer = False
         self._patched: set[ModuleType] = set()
@@ -188,7 +187,7 @@ class Timers:
 
     def _is_row(self, caller: FrameType) -> bool:
         """An autotuner's calls are not, nor those that a timed function or another process makes."""
-        return not (self._is_in_row or os.getpid() != self._process) and not any(
+        return not (self._is_in_row or os.getpid() != forking.worker_id) and not any(
             _TUNERS.search(f"{frame.f_globals.get('__name__')}:{frame.f_code.co_name}")
             for frame in itertools.takewhile(
                 lambda each: each.f_code.co_filename != self._file, frames_from(caller)

@@ -1,0 +1,190 @@
+"""Finds all of the repository's functions that some objects could ever lead to.
+
+It follows everything that an object holds. Of a module, or of a table that is only subscripted, it follows
+the entries whose names stand in the code or in the strings that it has met. It errs on the side of more.
+"""
+
+from __future__ import annotations
+
+import gc
+import importlib.util
+import re
+import sys
+import weakref
+from collections.abc import Iterable
+from importlib.machinery import PathFinder
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
+from typing import Any
+
+from .mentions import Mentions, mentions_of
+from .tracer import Code, OwnFiles
+
+_MOST_OBJECTS = 500_000
+_LONGEST_NAME = 1000
+# They name other things without leading to them. An abstract class remembers all that it was asked about.
+_LABELS = {
+    "__module__",
+    "__doc__",
+    "__qualname__",
+    "__slots__",
+    "__annotations__",
+    "__builtins__",
+    "_abc_impl",
+}
+
+
+def _variables_of(module: ModuleType) -> dict[str, Any]:
+    variables: dict[str, Any] = object.__getattribute__(module, "__dict__")  # Lazy modules must not load.
+    return variables
+
+
+class References:
+    def __init__(self, roots: Iterable[Any], own_files: OwnFiles) -> None:
+        self.codes: list[CodeType] = []
+        self.names = {"__getattr__"}
+        self.texts: set[str] = set()
+        """The strings that were met, and what follows their last slash or dot."""
+        self.may_import_more = False
+        """Whether a module of the repository that is not imported yet could be."""
+        self.is_whole = True
+        self._own_files = own_files
+        self._pending = list(roots)
+        self._seen: dict[int, Any] = {}
+        self._tables: dict[int, tuple[dict[str, Any], set[str]]] = {}
+        self._parts: set[str] = set()
+        self._imports_by_name = False
+        while self._pending and self.is_whole:
+            self._visit_pending()
+            self._look_up_names()
+
+    def _visit_pending(self) -> None:
+        while self._pending and self.is_whole:
+            value = self._pending.pop()
+            if id(value) in self._seen:
+                continue
+            if type(value) is str:
+                self._add_text(value)
+            elif gc.is_tracked(value) or type(value) in (tuple, dict) or callable(value):
+                self._seen[id(value)] = value
+                self._visit(value)
+                self.is_whole = len(self._seen) < _MOST_OBJECTS
+
+    def _visit(self, value: Any) -> None:
+        kind = type(value)  # `isinstance` would ask it for its class, which wakes lazy proxies.
+        if kind is Code:
+            self._read(*value)
+        elif kind is FunctionType:
+            self._read(value.__code__, value.__globals__)
+            self._pending += (value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value))
+        elif kind is BuiltinFunctionType:
+            self._pending += () if type(value.__self__) is ModuleType else (value.__self__,)
+        elif value is sys.modules:
+            self._imports_by_name = True
+        elif kind is dict and "__builtins__" in value:  # Someone's globals, as a Triton kernel keeps them.
+            self._add_table(value)
+        elif kind is FrameType:
+            self._read(value.f_code, value.f_globals)
+        elif issubclass(kind, ModuleType):
+            self._add_table(_variables_of(value))
+            if kind is not ModuleType:
+                self._pending.append(kind)
+        elif issubclass(kind, type):
+            self._add_class(value)
+        else:
+            self._pending += (kind, *gc.get_referents(value), *self._hidden_in(value))
+
+    def _add_class(self, kind: type) -> None:
+        members = type.__dict__["__dict__"].__get__(kind)
+        if members.get("__module__") != "typing":  # Its caches hold the classes of all annotations.
+            self._pending += (member for name, member in members.items() if name not in _LABELS)
+            self._pending += (type(kind), *type.__dict__["__mro__"].__get__(kind))
+
+    @staticmethod
+    def _hidden_in(value: Any) -> list[Any]:
+        """What the garbage collector does not see: a weak reference's target, and autograd's graph."""
+        kind, torch = type(value), sys.modules.get("torch")
+        if issubclass(kind, weakref.ref):
+            return [weakref.ref.__call__(value)]
+        if torch is not None and issubclass(kind, torch.Tensor):
+            with torch._C.DisableTorchFunction():
+                return [value.grad_fn]
+        if hasattr(kind, "next_functions"):
+            return [node for node, _ in value.next_functions]
+        return []
+
+    def _read(self, code: CodeType, variables: dict[str, Any]) -> None:
+        is_generated = code.co_filename.startswith("<") and not code.co_filename.startswith("<frozen")
+        if not (is_generated or self._own_files[code.co_filename]):
+            return
+        self.codes.append(code)
+        mentions = mentions_of(code)
+        self.names |= mentions.names
+        self._pending += mentions.texts
+        self._parts |= mentions.parts if mentions.looks_up else set()
+        self._imports_by_name |= not mentions.names.isdisjoint(("import_module", "__import__"))
+        self._add_variables(mentions, variables)
+        for name, dots, members in mentions.imports:
+            try:
+                name = importlib.util.resolve_name("." * dots + name, variables.get("__package__"))
+            except ImportError:
+                continue
+            self._add_import(name, members)
+
+    def _add_variables(self, mentions: Mentions, variables: dict[str, Any]) -> None:
+        everything = {(name,) for name in variables} if mentions.reflects else set()
+        for path in mentions.paths | mentions.tables | everything:
+            value, attributes = variables.get(path[0]), list(path[1:])
+            while attributes and type(value) is ModuleType and attributes[0] in vars(value):
+                value = vars(value)[attributes.pop(0)]
+            is_table = type(value) is dict and not (attributes or everything or path in mentions.paths)
+            if is_table and value is not sys.modules and all(type(key) is str for key in value):  # type: ignore[union-attr]
+                self._add_table(value)  # type: ignore[arg-type]
+            else:
+                self._pending.append(value)
+            if (everything or mentions.lists_members) and type(value) is ModuleType and self._is_own(value):
+                self._pending += vars(value).values()
+
+    def _add_import(self, name: str, members: tuple[str, ...]) -> None:
+        top = name.partition(".")[0]
+        if top in sys.modules:
+            is_own = self._is_own(sys.modules[top])
+        else:
+            spec = PathFinder.find_spec(top)
+            places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+            is_own = any(place and self._own_files[place] for place in places)
+        module = sys.modules.get(name)
+        self._pending += (module,) if members else (sys.modules.get(top), module)
+        self.may_import_more |= is_own and (
+            module is None or not set(members) <= _variables_of(module).keys()
+        )
+
+    def _is_own(self, module: ModuleType) -> bool:
+        variables = _variables_of(module)
+        places = [variables.get("__file__"), *variables.get("__path__", ())]
+        return any(isinstance(place, str) and self._own_files[place] for place in places)
+
+    def _add_text(self, text: str) -> None:
+        if len(text) > _LONGEST_NAME or text in self.texts:
+            return
+        last = text.rpartition("/")[2]
+        self.texts.update((text, last, last.rpartition(".")[2]))
+        if re.fullmatch(r"[\w.:]+", text):
+            self.names.update(re.split("[.:]", text))
+        self.names.add(text)
+
+    def _add_table(self, table: dict[str, Any]) -> None:
+        self._tables.setdefault(id(table), (table, set()))
+
+    def _look_up_names(self) -> None:
+        parts = tuple(self._parts)
+        for table, followed in list(self._tables.values()):
+            named = table.keys() & self.names
+            if parts and ("__file__" not in table or self._own_files[str(table["__file__"])]):
+                named |= {key for key in table if key.startswith(parts) or key.endswith(parts)}
+            self._pending += (table[key] for key in named - followed - _LABELS)
+            followed |= named
+        if self._imports_by_name:
+            modules = (sys.modules[name] for name in sys.modules.keys() & self.texts)
+            self._pending += (
+                module for module in modules if module is not None and id(module) not in self._seen
+            )

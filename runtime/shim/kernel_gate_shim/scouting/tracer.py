@@ -1,0 +1,113 @@
+"""Records which of the repository's functions run."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from types import CodeType, FrameType
+from typing import Any, Callable, NamedTuple
+
+# Functions in C whose results differ from process to process.
+_CHANCE = {"getpid", "urandom", "getrandom", "random", "getrandbits", "seed"}
+# Tracing would make these slow, or skew a tuner's choice. Each is a module, a class in it, and a function.
+_UNTRACED = (
+    ("torch._dynamo.convert_frame", "", "_compile"),
+    ("triton.runtime.autotuner", "Autotuner", "_bench"),
+    ("triton.runtime.jit", "JITFunction", "run"),
+)
+
+
+class Code(NamedTuple):
+    code: CodeType
+    variables: dict[str, Any]
+    """Its globals."""
+
+
+class OwnFiles(dict[str, str]):
+    """From the name of a code's file to its real path, which is empty if it is not the repository's."""
+
+    def __init__(self, is_own: Callable[[str], bool]) -> None:
+        self._is_own = is_own
+
+    def __missing__(self, name: str) -> str:
+        path = "" if name.startswith("<") else os.path.realpath(name)
+        self[name] = path if path and (self._is_own(path) or self._is_own(name)) else ""
+        return self[name]
+
+
+class Tracer:
+    def __init__(self, own_files: OwnFiles) -> None:
+        self._own_files = own_files
+        self.ran: dict[int, Any] = {}
+        """By their ids: a Code for each function, and the Triton kernels. It may be replaced at any time."""
+        self.left_to_chance: dict[int, Code] = {}
+        """What was running when the repository's code drew something that differs between processes."""
+        self.has_gaps = False
+        self._is_on = False
+        self._patched: set[str] = set()
+
+    def switch(self, is_on: bool) -> None:
+        is_ours = sys.getprofile() == (self._note if self._is_on else None)
+        self.has_gaps |= not is_ours  # The workload has a profiler of its own.
+        self._is_on = is_on
+        if is_ours:
+            sys.setprofile(self._note if is_on else None)
+
+    @contextlib.contextmanager
+    def switched(self, is_on: bool) -> Iterator[None]:
+        was_on = self._is_on
+        self.switch(is_on)
+        try:
+            yield
+        finally:
+            self.switch(was_on)
+
+    def follow_threads(self) -> None:
+        """Those that start from now on, for as long as they live."""
+        threading.setprofile(self._note)
+
+    def leave_out_compilers(self) -> None:
+        """Those that have been imported so far."""
+        for module, kind, name in _UNTRACED:
+            owner = sys.modules.get(module)
+            owner = getattr(owner, kind, None) if kind else owner
+            if module not in self._patched and hasattr(owner, name):
+                self._patched.add(module)
+                setattr(owner, name, self._untraced(getattr(owner, name), is_kernel=bool(kind)))
+
+    def _untraced(self, function: Callable[..., Any], is_kernel: bool) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def untraced(*arguments: Any, **keywords: Any) -> Any:
+            if is_kernel:
+                self.ran[id(arguments[0])] = arguments[0]
+            is_main = threading.current_thread() is threading.main_thread()
+            with self.switched(False) if is_main else contextlib.nullcontext():
+                return function(*arguments, **keywords)
+
+        return untraced
+
+    def _note(self, frame: FrameType, event: str, callee: Any) -> None:
+        if event == "call":
+            code = frame.f_code
+            if self._own_files[code.co_filename]:
+                self.ran[id(code)] = Code(code, frame.f_globals)
+        elif event == "c_call" and callee.__name__ in _CHANCE:
+            self._note_chance(frame, callee.__name__)
+
+    def _note_chance(self, frame: FrameType, name: str) -> None:
+        # Loggers ask for the process's id, and `random.seed(0)` leaves nothing to chance.
+        if name == "getpid" and not self._own_files[frame.f_code.co_filename]:
+            return
+        if name == "seed" and frame.f_locals.get("a") is not None:
+            return
+        caller: FrameType | None = frame
+        while caller is not None and not caller.f_code.co_filename.startswith("<frozen importlib"):
+            if caller.f_globals.get("__name__", "").startswith("kernel_gate_shim"):
+                return
+            if self._own_files[caller.f_code.co_filename]:
+                self.left_to_chance[id(caller.f_code)] = Code(caller.f_code, caller.f_globals)
+            caller = caller.f_back
