@@ -114,6 +114,10 @@ class FirstCalls {
       first_seconds[side] = callers_[side].worker->adapt_seconds() + seen_[side].facts.seconds;
     const bool has_timer =
         choose_device_timer(job, {callers_.base.worker.get(), callers_.head.worker.get()}, facts_);
+    // Not sooner, or a scout would take the primed servers' imports for its own use of the change.
+    std::future<void> priming;
+    if (&job == group_.back())
+      priming = std::async(std::launch::async, [&, runs = job.file_runs()] { servers_.prime(runs); });
     const bool checks_outputs = job.cell.settings.outputs != Reaction::ignore;
     if (!has_timer) end_workers();
     const bool second_call_differs =
@@ -129,6 +133,7 @@ class FirstCalls {
     other_inputs_ = {};
     on_both_sides([&](Side side) {
       failures_[side] = load(side, job);
+      draw_again(side, job);
       if (!job.is_on_gpu()) call(side, job);
     });
     // An autotuner must have the GPU to itself.
@@ -156,11 +161,18 @@ class FirstCalls {
     return caller.load_failure;
   }
 
+  void draw_again(Side side, const Job& job) {
+    try {
+      if (!failures_[side] && draws_again_ && job.cell.settings.outputs != Reaction::ignore)
+        other_inputs_[side] = draw_other_inputs(*callers_[side].worker, job.cell);
+    } catch (const WorkerFailed& failed) {
+      failures_[side] = failed.failure;
+    }
+  }
+
   void call(Side side, const Job& job) {
     Caller& caller = callers_[side];
     try {
-      if (!failures_[side] && draws_again_ && job.cell.settings.outputs != Reaction::ignore)
-        other_inputs_[side] = draw_other_inputs(*caller.worker, job.cell);
       if (!failures_[side]) seen_[side] = observe(*caller.worker, job.cell);
     } catch (const WorkerFailed& failed) {
       failures_[side] = failed.failure;
@@ -265,15 +277,18 @@ class FirstCalls {
   bool differs_on_changed_inputs(const Job& job) {
     const Values changed = change_inputs(seen_.base.inputs_before, other_inputs_.base);
     other_inputs_ = {};
-    try {
-      Sides<Observation> second;
-      for (const Side side : both_sides)
+    Sides<Observation> second;
+    Sides<bool> has_failed;
+    on_both_sides([&](Side side) {
+      try {
         second[side] = observe_changed(*callers_[side].worker, seen_[side], changed, &job.preparation.reset);
-      return !match_plainly(second, tolerance_of(job));
-    } catch (const WorkerFailed& failed) {
-      end_workers();
-      return failed.side == Side::head;
-    }
+      } catch (const WorkerFailed&) {
+        has_failed[side] = true;
+      }
+    });
+    if (!has_failed.base && !has_failed.head) return !match_plainly(second, tolerance_of(job));
+    end_workers();
+    return !has_failed.base;
   }
 
   /// Frees the inputs afterwards.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "gate/check/changed_inputs.hpp"
@@ -18,6 +19,15 @@ constexpr int fewest_base_repeats = 3;
 // Fewer tell too little of a single element, which may by chance not move.
 constexpr int rounding_probes = 6;
 constexpr double deviation_of_mere_noise = 0.5;
+
+/// Both at once. If both fail, base's failure is the one that is seen.
+Sides<Observation> observe_sides(const ObserveAgain& observe_again, const Scene& scene,
+                                 const Sides<Treatment>& treatments) {
+  auto head =
+      std::async(std::launch::async, [&] { return observe_again(Side::head, scene, treatments.head); });
+  Observation base = observe_again(Side::base, scene, treatments.base);
+  return {std::move(base), head.get()};
+}
 
 /// What is known once the first comparison has found a difference.
 class Inquiry {
@@ -68,8 +78,8 @@ class Inquiry {
 
   [[nodiscard]] Sides<Observation> observe_both() const {
     const Values at_head = renaming_.to_head(inputs());
-    Observation base = observe_again_(Side::base, scene_, {&inputs()});
-    return {std::move(base), renaming_.to_base(observe_again_(Side::head, scene_, {&at_head}))};
+    const Sides<Observation> seen = observe_sides(observe_again_, scene_, {{&inputs()}, {&at_head}});
+    return {seen.base, renaming_.to_base(seen.head)};
   }
 
   /// Empty if base insists on its own inputs, such as a symmetric matrix or one dtype.
@@ -202,9 +212,8 @@ OutputCheck check_changed_call(const Sides<Observation>& seen, const Scene& scen
   if (check.outputs == Outputs::match) return check;
   // The new values may not go with what make_inputs derived from the old. Head is then wrong in a first call
   // too.
-  Observation base = observe_again(Side::base, {}, {&seen.base.inputs_before});
-  const OutputCheck at_once =
-      check_call({std::move(base), observe_again(Side::head, {}, {})}, {}, tolerance, observe_again);
+  const OutputCheck at_once = check_call(observe_sides(observe_again, {}, {{&seen.base.inputs_before}, {}}),
+                                         {}, tolerance, observe_again);
   if (at_once.outputs != Outputs::match) return {};
   check.cause = fmt::format(
       "in a second call, after the inputs were changed in place, {}. Look for a stale cache, or state that "
@@ -249,8 +258,7 @@ OutputCheck check_outputs(const Sides<Observation>& first, const Tolerance& tole
 
 OutputCheck check_later_call(const Scene& scene, const Tolerance& tolerance,
                              const ObserveAgain& observe_again) {
-  Observation base = observe_again(Side::base, scene, {});
-  const Sides<Observation> seen{std::move(base), observe_again(Side::head, scene, {})};
+  const Sides<Observation> seen = observe_sides(observe_again, scene, {});
   return (scene.call == Scene::Call::changed ? check_changed_call : check_late_call)(seen, scene, tolerance,
                                                                                      observe_again);
 }

@@ -15,7 +15,7 @@ struct OutputCheck {
   std::vector<std::string> notes;
 };
 
-/// Observes a side in a fresh process, always with the same seed.
+/// Observes a side in a fresh process, always with the same seed. Both sides may be asked at once.
 using ObserveAgain = std::function<Observation(Side, const Scene&, const Treatment&)>;
 
 /// Whether they agree without any leeway from base, which takes no further run to tell.

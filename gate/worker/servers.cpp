@@ -53,10 +53,15 @@ std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const FileRun& run
   return fork_from(primed ? std::move(primed) : server(side, run.runtime), side, layout_seed);
 }
 
-Workers Servers::fork_pair(const Sides<FileRun>& runs, std::uint32_t layout_seed) {
-  const std::scoped_lock lock(replacing_);
+Sides<std::shared_ptr<ForkServer>> Servers::prime(const Sides<FileRun>& runs) {
   Sides<std::shared_ptr<ForkServer>> primed;
   on_both_sides([&](Side side) { primed[side] = primed_server(side, runs[side]); });
+  return primed;
+}
+
+Workers Servers::fork_pair(const Sides<FileRun>& runs, std::uint32_t layout_seed) {
+  const std::scoped_lock lock(replacing_);
+  const Sides<std::shared_ptr<ForkServer>> primed = prime(runs);
   Workers workers;
   on_both_sides([&](Side side) {
     const bool are_primed = primed.base && primed.head;

@@ -90,6 +90,5 @@ def print_runs():
             print(f"| {change} | pytest-benchmark | | {peer:.0f} s | |")
             for form, arguments in {"the suite": ("--", "pytest", "test_ops.py"), "a workload": ()}.items():
                 run, seconds = seconds_of(lambda arguments=arguments: repository.run(*arguments))
-                print(
-                    f"| {change} | kernel-gate, {form} | {run.headline} | {seconds:.0f} s | {seconds / peer:.2f} |"
-                )
+                times = f"{seconds:.0f} s | {seconds / peer:.2f}"
+                print(f"| {change} | kernel-gate, {form} | {run.headline} | {times} |", flush=True)

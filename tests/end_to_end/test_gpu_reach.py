@@ -51,7 +51,8 @@ WORKLOAD = """
         plain=lambda x: kernels.launch(kernels.plain_kernel, x),
         backward=lambda x: torch.autograd.grad(kernels.SlowBackward.apply(x), x, ON_THE_GPU),
     )
-    def make_inputs(batch_size, device, way): return torch.rand(1 << 22, device=device, requires_grad=True), way
+    def make_inputs(batch_size, device, way):
+        return torch.rand(1 << 22, device=device, requires_grad=True), way
     def run(x, way): return WAYS[way](x)
 """
 

@@ -94,7 +94,7 @@ def test_a_changed_function_reaches_the_rows_that_could_ever_run_it(repo):
             "way(x)", "way = changed if random.SystemRandom().random() < 1e-9 else same"
         ),
         "in_a_thread": workload(
-            top="import threading\nthread = threading.Timer(1e6, changed)\nthread.daemon = True\nthread.start()"
+            top="import threading\nlater = threading.Timer(1e6, changed)\nlater.daemon = True\nlater.start()"
         ),
         "by_its_source": workload(top="size = len(inspect.getsource(changed))"),
         "by_its_file": workload(top="size = len(open('library.py').read())"),

@@ -37,7 +37,7 @@ def cache_in(folder: str) -> None:
         try:
             with open(entry, "rb") as file:
                 code: CodeType = marshal.loads(file.read())
-            _imp._fix_co_filename(code, os.fspath(path))
+            _imp._fix_co_filename(code, os.fspath(path))  # type: ignore[attr-defined]
         except (OSError, EOFError, ValueError, TypeError):
             code = compile_source(loader, data, path, *more)
             with contextlib.suppress(OSError):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from .leaves import CODE, Leaf, is_module, state_of_module
 
+_MACHINERY = (*CODE, str, int, float, type(None), ModuleSpec, SourceFileLoader)
 _DEEPEST = 2
 _LARGEST_HOLDER = 64  # Larger ones are tables, and a library has thousands of entries in those.
 
@@ -42,10 +42,8 @@ def placeholder_for(leaf: Leaf) -> Leaf:
     return leaf._replace(value=Placeholder(f"{leaf.value.dtype} in {list(leaf.value.shape)}"))
 
 
-@functools.cache
 def _may_hold_tensors(kind: type) -> bool:
-    machinery = (*CODE, str, int, float, type(None), ModuleSpec, SourceFileLoader)
-    return not issubclass(kind, machinery) and kind.__module__ not in ("typing", "__future__")
+    return not issubclass(kind, _MACHINERY) and kind.__module__ not in ("typing", "__future__")
 
 
 def _tensors_in(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:

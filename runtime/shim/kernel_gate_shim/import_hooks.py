@@ -6,19 +6,19 @@ import contextlib
 import sys
 import threading
 from collections.abc import Iterator
-from typing import Any, Callable, ContextManager
+from typing import Any, Callable
 
 _machinery: Any = sys.modules["_frozen_importlib"]
 
-Surround = Callable[[Any], ContextManager[Any]]
+Surround = Callable[[Any], contextlib.AbstractContextManager[Any]]
 
 
-def around_imports(surround: Surround) -> ContextManager[None]:
+def around_imports(surround: Surround) -> contextlib.AbstractContextManager[None]:
     """`surround` gets the name. At its end, the module is whole and its package has it."""
     return _around("_find_and_load", surround)
 
 
-def around_executions(surround: Surround) -> ContextManager[None]:
+def around_executions(surround: Surround) -> contextlib.AbstractContextManager[None]:
     """`surround` gets the spec, and holds only the module's own code."""
     return _around("_load_unlocked", surround)
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import sys
 
 from . import triton_start
+
+CPU_PROBE = "torch._inductor.cpu_vec_isa"
 
 
 def import_modules(*names: str) -> None:
@@ -18,7 +21,19 @@ def import_modules(*names: str) -> None:
 def preload() -> None:
     names = ("compile_fx", "codegen.cpp", "runtime.triton_heuristics", "select_algorithm", "async_compile")
     import_modules(*(f"torch._inductor.{name}" for name in names))
-    for name, function in (("cpu_vec_isa", "pick_vec_isa"), ("codecache", "torch_key")):
-        with contextlib.suppress(Exception):
-            getattr(importlib.import_module(f"torch._inductor.{name}"), function)()
+    with contextlib.suppress(Exception):
+        importlib.import_module("torch._inductor.codecache").torch_key()
     triton_start.preload()
+
+
+def probe_cpu() -> None:
+    """Inductor compiles and loads a program for each instruction set, which can take over a minute."""
+    with contextlib.suppress(Exception):
+        importlib.import_module(CPU_PROBE).pick_vec_isa()
+
+
+def has_probed_cpu() -> bool:
+    try:
+        return bool(sys.modules[CPU_PROBE].valid_vec_isa_list.cache_info().currsize)
+    except (KeyError, AttributeError):
+        return False

@@ -43,6 +43,8 @@ class Primer(Landmarks):
             inductor_start.preload()
         elif "triton" in sys.modules:
             triton_start.preload()
+        if any(name == inductor_start.CPU_PROBE for name, _ in late_imports):
+            inductor_start.probe_cpu()
         self._refuse_unless(not self._safety.find_obstacle(), len(late_imports))
         self._until_pause.close()
         forking.serve_forks(self._channel, {"has_paused": True})

@@ -8,7 +8,7 @@ import random
 import sys
 import tempfile
 import time
-from typing import Any, Callable, ContextManager
+from typing import Any, Callable
 
 from . import (
     arrays,
@@ -396,7 +396,7 @@ class Session:
             collector.freeze()  # Or each row would pay for walking all that was imported.
         return workload
 
-    def _traced(self) -> ContextManager[None]:
+    def _traced(self) -> contextlib.AbstractContextManager[None]:
         return self._scout.running_row() if self._scout and self._unchecked_row else contextlib.nullcontext()
 
     def _run_traced(self, step: Callable[[], Any]) -> None:

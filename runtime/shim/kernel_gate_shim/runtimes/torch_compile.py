@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, Callable
 
 import torch
@@ -39,4 +40,6 @@ class TorchCompile(Eager):
 
 
 inductor_start.preload()
+if not os.path.exists("/dev/nvidiactl"):  # Else the rows that need it get it from their primed servers.
+    inductor_start.probe_cpu()
 RUNTIME = TorchCompile()

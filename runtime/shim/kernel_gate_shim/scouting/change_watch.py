@@ -8,7 +8,6 @@ import glob
 import importlib.util
 import inspect
 import linecache
-import os
 import sys
 import threading
 from collections.abc import Iterable
@@ -27,7 +26,7 @@ class ChangeWatch:
     def __init__(self, edits: dict[str, list[dict[str, Any]]], files: list[str], own_files: OwnFiles) -> None:
         """`edits` has the changed functions of those `files` in which nothing else changed. Paths are whole.
 
-        From now on, imports take those from memory. So the gate can count any opening of a changed file as a use.
+        From now on, imports take those from memory, so any opening of a changed file is a use of it.
         """
         self._edits, self._files, self._own_files = edits, files, own_files
         self._imported: set[str] = set()
@@ -53,10 +52,9 @@ class ChangeWatch:
         for file, functions in self._edits.items():
             names = {each["name"] for each in functions if not each["is_method"]}
             reached |= {f"{file}:{name}" for name in names & found.names}
-        for file in map(Path, set(self._files) - self._imported):
-            stem = file.parent.name if file.stem == "__init__" else file.stem
-            if found.texts & {file.name, stem}:
-                reached.add(str(file))
+        for path in map(Path, set(self._files) - self._imported):
+            if found.texts & {path.name, path.parent.name if path.stem == "__init__" else path.stem}:
+                reached.add(str(path))
         return reached | {file for file in self._files if file.endswith(".py") and found.may_import_more}
 
     def _changed(self, codes: Iterable[CodeType]) -> set[str]:
@@ -103,7 +101,7 @@ class ChangeWatch:
                     self.read_as_text.update(self._changed_at(file, None if is_whole else start + 1))
             return lines, start
 
-        inspect.findsource = findsource
+        vars(inspect)["findsource"] = findsource
 
 
 def _is_triton(frame: FrameType) -> bool:

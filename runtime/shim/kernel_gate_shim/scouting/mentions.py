@@ -72,14 +72,17 @@ def _read(code: CodeType, found: Mentions) -> None:
             (found.tables if _is_look_up(steps[index + len(path) :][:2]) else found.paths).add(path)
         elif step.opname == "IMPORT_NAME":
             found.imports.append((step.argval, steps[index - 2].argval, steps[index - 1].argval or ()))
-        elif step.opname == "LOAD_CONST" and isinstance(step.argval, str) and " " not in step.argval:
-            if any(map(_joins, later)):
-                found.parts.update(re.findall(r"\w+", re.sub(r"%\w|\{\w*\}", ".", step.argval)))
+        elif _loads_word(step) and any(map(_joins, later)):
+            found.parts.update(re.findall(r"\w+", re.sub(r"%\w|\{\w*\}", ".", step.argval)))
 
 
 def _takes_attribute(step: dis.Instruction) -> bool:
     """Where a jump lands, it may be taken from something else."""
     return step.opname in ("LOAD_ATTR", "LOAD_METHOD") and not step.is_jump_target
+
+
+def _loads_word(step: dis.Instruction) -> bool:
+    return step.opname == "LOAD_CONST" and isinstance(step.argval, str) and " " not in step.argval
 
 
 def _joins(step: dis.Instruction) -> bool:

@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from typing import Any
 
-from .. import forking
+from .. import forking, inductor_start
 from ..fork_safety import ForkSafety, GeneratorWatch, count_threads
 from .tracer import OwnFiles, Tracer
 
 # A library has thousands of modules, and a look takes a millisecond or two.
 _SECONDS_BETWEEN_LOOKS = 0.025
+_SECONDS_OF_A_PROBE = 1  # At the least.
 _FRAMES_BELOW_A_SETTER = 4  # As in `os.environ.setdefault`.
 
 
@@ -32,6 +33,7 @@ class PauseSearch:
         self._seconds = self._seconds_of_load = 0.0
         self._obstacle = self._latest_import = self._draws = ""
         self._has_drawn = False
+        self._came_probed = inductor_start.has_probed_cpu()
         self._late_imports: list[tuple[str, str, float]] = []
         self._takes_late_imports = True
         self._importers: list[str] = []
@@ -42,10 +44,14 @@ class PauseSearch:
         sys.addaudithook(self._note_setting)
 
     def describe(self) -> dict[str, Any]:
+        late_imports = [each for each in self._late_imports if each[0] != inductor_start.CPU_PROBE]
+        if self._takes_late_imports and inductor_start.has_probed_cpu() and not self._came_probed:
+            probe = sys.modules[inductor_start.CPU_PROBE]
+            late_imports.append((probe.__name__, str(probe.__file__), _SECONDS_OF_A_PROBE))
         return {
             "landmark": self._landmark,
             "seconds": self._seconds,
-            "late_imports": self._late_imports,
+            "late_imports": late_imports,
             "draws": self._draws,
             "obstacle": self._obstacle,
             "seconds_of_load": self._seconds_of_load,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
-from typing import Any, Callable, ContextManager
+from typing import Any, Callable
 
 from .. import import_hooks
 from ..priming import Landmarks
@@ -36,7 +36,7 @@ class Scout(Landmarks):
         with self.tracer.switched(False):
             self.pauses.pass_by(landmark)
 
-    def running_row(self) -> ContextManager[None]:
+    def running_row(self) -> contextlib.AbstractContextManager[None]:
         """Surrounds a workload's own code, up to the row's `end_row`."""
         return self.tracer.switched(self._change is not None and not self._by_all_rows)
 
