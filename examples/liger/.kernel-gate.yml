@@ -1,5 +1,4 @@
 runtimes: [triton]
-preload: [torch._dynamo, torch.distributed.tensor]  # what Liger-Kernel would import in every process
 dtypes: [bfloat16]
 batch_sizes: [8]
 workloads:

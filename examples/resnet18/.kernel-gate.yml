@@ -1,3 +1,2 @@
 runtimes: [pytorch_eager, onnxruntime, libtorch]
-preload: [timm]
 workloads: [classify.py]

@@ -11,7 +11,9 @@ namespace kernel_gate {
 namespace {
 
 std::size_t find_definition(const std::string& source, std::string_view name) {
-  return std::min(source.find(fmt::format("\ndef {}(", name)), source.find(fmt::format("\n{} = ", name)));
+  return std::min({source.find(fmt::format("\ndef {}(", name)),
+                   source.find(fmt::format("\nasync def {}(", name)),
+                   source.find(fmt::format("\n{} = ", name))});
 }
 
 }  // namespace

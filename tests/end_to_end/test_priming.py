@@ -91,6 +91,7 @@ def test_the_pause_comes_before_anything_that_a_fork_would_lose_or_share(imports
         "alarm": "import signal; signal.alarm(1000)",
         "entropy": "import random; luck = random.SystemRandom().random()",
         "generator": "import numpy; luck = numpy.random.rand()",
+        "clock": "luck = time.perf_counter_ns() % 5",
         "process": "import os; luck = os.getpid()",
     }
     files = {}
@@ -110,6 +111,19 @@ def test_a_late_import_stays_behind_the_variable_that_it_reads(imports):
         {"w.py": plain_workload("assert late.MODE", top=top), "own.py": imports.slow("own")}
     )
     assert (counts["own"], counts["late"] >= 2 * PAIRS) == (ONCE, True)
+
+
+def test_a_late_import_stays_behind_the_patch_that_it_takes_over(imports):
+    (imports.site / "late.py").write_text(imports.slow("late", "from math import sqrt"))
+    patching = "import math\n{}\ndef patch(): math.sqrt = lambda x: kernel()"
+    text = plain_workload(
+        "sqrt(4)", top="import own", inputs="own.patch() or __import__('late').sqrt", arguments="sqrt", cost=0
+    )
+    imports.repo.commit({"w.py": text, "own.py": imports.slow("own", patching.format(library(0.3)))})
+    imports.repo.write({"own.py": imports.slow("own", patching.format(library(SLOW)))})
+    run = imports.repo.run("--python", imports.python, "--runtimes", "python", *WIDE_BAND)
+    assert run.row["verdict"] == "slower"
+    assert run.row["metrics"]["time"]["head"] == pytest.approx(SLOW / 1000, rel=0.3)
 
 
 def test_a_library_that_refuses_to_be_forked_gets_plain_workers(imports):

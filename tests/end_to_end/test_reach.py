@@ -96,6 +96,35 @@ def test_a_changed_function_reaches_the_rows_that_could_ever_run_it(repo):
         "in_a_thread": workload(
             top="import threading\nlater = threading.Timer(1e6, changed)\nlater.daemon = True\nlater.start()"
         ),
+        "by_numpys_chance": workload("way(x)", "way = changed if numpy.random.rand() < 1e-9 else same"),
+        "late_by_registry": workload(
+            f"copy.copy(1j) if {LATE} else x", "import copy, copyreg\ncopyreg.pickle(complex, changed)"
+        ),
+        "in_a_fork": workload(top="if not os.fork(): os._exit(0)\nos.wait()"),
+        "beside_a_child": workload(top="child = subprocess.Popen(['sleep', '1000'])"),
+        "second_call": workload(
+            "getattr(sys.modules['LIBRARY'.swapcase()], ('SAME', 'CHANGED')[next(calls) > 2].swapcase())(x)"
+        ),
+        "late_subclass": workload(
+            f"Base.__subclasses__()[0]() if {LATE} else x",
+            "class Base: pass\nclass Kind(Base):\n    def __init__(self): changed(0)",
+        ),
+        "late_context": workload(
+            f"way.get()(x) if {LATE} else x",
+            "import contextvars\nway = contextvars.ContextVar('')\nway.set(changed)",
+        ),
+        "late_by_patch": workload(
+            f"statistics.median([1]) if {LATE} else x", "import statistics\nstatistics.sorted = changed"
+        ),
+        "late_by_handler": workload(
+            f"logging.error('') if {LATE} else x",
+            """
+            import logging
+            class Handler(logging.Handler):
+                def emit(self, record): changed(0)
+            logging.root.addHandler(Handler())
+            """,
+        ),
         "by_its_source": workload(top="size = len(inspect.getsource(changed))"),
         "by_its_file": workload(top="size = len(open('library.py').read())"),
         "in_a_child": workload(top="subprocess.run([sys.executable, '-c', 'import library'])"),
@@ -105,6 +134,7 @@ def test_a_changed_function_reaches_the_rows_that_could_ever_run_it(repo):
         "other_entry": workload("ways['a'](x)", "ways = dict(a=same, b=changed)"),
         "other_attribute": workload("getattr(lib, 'same')(x)", "import library as lib"),
         "seeded": workload(top="random.seed(0)\nways = [changed]"),
+        "with_random_data": workload(top="data = numpy.random.rand(4)\nways = [changed]"),
         "with_a_child": workload(top="subprocess.run(['true'])"),
     }
     files = {"unused.py": "from library import changed as call"}
@@ -176,17 +206,23 @@ def test_cases_of_one_workload_are_told_apart_through_pytorchs_objects(repo):
             def forward(self, x): return torch.nn.functional.gelu(x)
         class Custom(Plain):
             def forward(self, x): return Twice.apply(x)
+        operators = torch.library.Library("mine", "DEF")
+        operators.define("rare(Tensor x) -> Tensor")
+        operators.impl("rare", Custom().forward, "CPU")
+        class Operator(Plain):
+            def forward(self, x): return torch.ops.mine.rare(x) if x[0] < 0 else x
     """
     text = """
         import layers, torch
         def make_inputs(batch_size, layer): return getattr(layers, layer)(), torch.ones(4)
         def run(layer, x): return layer(x)
     """
-    cases = {name: {"layer": name} for name in ("Custom", "Plain")}
+    cases = {name: {"layer": name} for name in ("Custom", "Operator", "Plain")}
     config = json.dumps({"workloads": [{"path": "w.py", "cases": cases}]})
     files = {"layers.py": layers.format(0), "w.py": text, ".kernel-gate.yml": config}
     assert timed_rows(repo, files, {"layers.py": layers.format(1)}, "--device", "cpu", field="case") == {
-        "Custom"
+        "Custom",
+        "Operator",
     }
 
 
@@ -221,6 +257,8 @@ def test_a_test_is_reached_through_its_call_its_set_up_or_an_earlier_fixture(rep
         @pytest.fixture(scope="module")
         def shared(): return changed(X)
         def test_before(benchmark): benchmark(same, X)
+        def test_that_fills_a_cache(): made()
+        def test_after_a_plain_test(benchmark): benchmark(same, made())
         def test_call(benchmark): benchmark(changed, X)
         def test_late(benchmark): benchmark(lambda: changed(X) if {LATE} else X)
         def test_set_up(benchmark): benchmark(same, made())
@@ -233,21 +271,23 @@ def test_a_test_is_reached_through_its_call_its_set_up_or_an_earlier_fixture(rep
     timed = timed_rows(
         repo, files, {"library.py": LIBRARY.format(edit="0 * 1")}, "--", "pytest", field="case"
     )
-    names = ("call", "late", "set_up", "cached_set_up", "fixture", "shared_fixture")
+    names = ("after_a_plain_test", "call", "late", "set_up", "cached_set_up", "fixture", "shared_fixture")
     assert timed == {f"test_{name}" for name in names}
 
 
-def test_a_scripts_set_up_reaches_all_its_later_rows(repo):
-    script = """
+@pytest.mark.parametrize("between", ["measure(lambda: made())", "made()"])
+def test_what_the_change_has_made_reaches_a_scripts_later_rows(repo, between):
+    script = f"""
         import numpy
         from library import *
         def measure(function): function()
-        x = numpy.ones(4)
-        for name, way in dict(before=same, call=changed, between=same, after=same).items():
-            x = changed(x) if name == "after" else x
-            measure(functools.partial(way, x))
+        made = functools.cache(lambda: changed(numpy.ones(4)))
+        for name in ("before", "after"):
+            x = made() if name == "after" else numpy.ones(4)
+            measure(functools.partial(same, x))
+            if name == "before": {between}
     """
     files = {"library.py": LIBRARY.format(edit=0), "bench.py": script}
     edits = {"library.py": LIBRARY.format(edit="0 * 1")}
     timed = timed_rows(repo, files, edits, "--timers", "measure", "--", "python", "bench.py", field="case")
-    assert timed == {"name=call", "name=after"}
+    assert {name.split()[0] for name in timed if "made" not in name} == {"name=after"}

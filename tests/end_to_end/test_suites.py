@@ -403,3 +403,19 @@ def test_init_finds_the_benchmarks(repo):
     ]
     repo.write({"benchmarks/test_filters.py": "def test_one(benchmark):\n    benchmark(int)\n"})
     assert "my filters.py[1]" in repo.run("--filter", "filters.py[1]", "--budget", "1ms").row["key"]
+
+
+def test_a_process_does_not_keep_the_memory_of_the_rows_that_it_has_served(repo):
+    script = """
+        import numpy, resource
+        def measure(function): function()
+        def peak(): return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+        start = peak()
+        for row in range(16):
+            x = numpy.ones(3 << 20)
+            assert peak() - start < 250
+            measure(lambda: x[:10].sum())
+    """
+    repo.commit({"bench.py": script, ".kernel-gate.yml": "outputs: ignore"})
+    run = repo.run(*BAND, "--timers", "measure", "--", "python", "bench.py")
+    assert [row["verdict"] for row in run.rows] == ["equivalent"] * 16

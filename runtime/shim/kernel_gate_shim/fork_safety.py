@@ -35,7 +35,7 @@ class ForkSafety:
         obstacles = {
             "uses CUDA": cuda_driver.is_initialised(),
             "starts a thread": count_threads() > self._threads,
-            "starts a process": _has_children(),
+            "starts a process": has_children(),
             "keeps a file open": bool(_shareable_files() - self._files),
             "shares memory": _count_shared_mappings() > self._shared_mappings,
             "sets an alarm": any(signal.getitimer(timer)[0] for timer in _TIMERS),
@@ -67,7 +67,7 @@ def count_threads() -> int:
     return count
 
 
-def _has_children() -> bool:
+def has_children() -> bool:
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:

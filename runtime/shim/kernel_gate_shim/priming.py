@@ -1,4 +1,4 @@
-"""Turns a worker into a primed server: it pauses within its file's imports, and its forks go on from there."""
+"""Turns a worker into a primed server: it pauses within its imports, and its forks go on from there."""
 
 from __future__ import annotations
 

@@ -137,7 +137,13 @@ class Session:
     def find_reach(self) -> Reply:
         """After a row's first call."""
         row, self._unchecked_row = self._unchecked_row, None
-        return {"reached": self._scout and self._scout.end_row([row, self._program.inputs])[1]}
+
+        def call() -> None:
+            self._program.prepare_call()
+            driving.finished(self._run(*self._program.inputs))
+            self._runtime.finish(self._device)
+
+        return {"reached": self._scout and self._scout.end_row([row, self._program.inputs], call)[1]}
 
     def make_inputs(
         self,

@@ -246,5 +246,24 @@ TEST(PairSampler, TheFirstPairMeetsTheFloorOnCallsWhichSlowWorkloadsLower) {
   }
 }
 
+TEST(PairSampler, ABriefPairKeepsItsFloorOnCallsAndIsNoneForARowThatStalls) {
+  const auto brief_calls = [](const Cost& head) {
+    PairSampler sampler(Clock::own_time, 12);
+    Random random(3);
+    Sample sample;
+    for (int pair = 0; pair < 5; ++pair) {
+      Moods machine;
+      ScriptedTimer at_base('b', constant(head(1)), machine);
+      ScriptedTimer at_head('h', head, machine);
+      sample = sampler.sample({&at_base, &at_head}, random);
+      sampler.keep_brief();
+    }
+    return sample.calls;
+  };
+  EXPECT_LT(brief_calls(constant(1e-5)), 1000);
+  EXPECT_EQ(brief_calls(constant(2e-3)), 12);
+  EXPECT_GT(brief_calls(stalling(1e-5, 25)), 2000);
+}
+
 }  // namespace
 }  // namespace kernel_gate

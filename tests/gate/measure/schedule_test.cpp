@@ -167,5 +167,15 @@ TEST(Schedule, OnlyASuspectedSlowdownOutlastsTheBudgetAndOnlyTheDefaultOne) {
   EXPECT_EQ(ScriptedRun({{.change = 0.02, .noise = 0.1}}, {}, 1, {.is_brief = true}).now, 12);
 }
 
+TEST(Schedule, ARowAtTheBandsEdgeDoesNotHoldUpAFailure) {
+  const std::vector<ScriptedRun::Script> rows{{.change = 1, .pair_seconds = 0.1},
+                                              {.change = 0.02, .noise = 0.03, .pair_seconds = 0.1}};
+  const ScriptedRun hurried(rows, std::nullopt, 1, {.hurries_after_failure = true});
+  EXPECT_TRUE(hurried.assessment(0).blocks);
+  EXPECT_EQ(hurried.started(1), 12);
+  EXPECT_GT(ScriptedRun(rows, std::nullopt, 1).started(1), 100);
+  EXPECT_GT(ScriptedRun({rows[1]}, std::nullopt, 1, {.hurries_after_failure = true}).started(0), 100);
+}
+
 }  // namespace
 }  // namespace kernel_gate

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import glob
 import importlib.util
 import inspect
@@ -16,6 +17,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+from .patches import find_patches
 from .references import References
 from .tracer import Code, OwnFiles
 
@@ -30,6 +32,8 @@ class ChangeWatch:
         """
         self._edits, self._files, self._own_files = edits, files, own_files
         self._imported: set[str] = set()
+        self._scanned_modules = 0
+        self._patches: list[Any] = []
         self.read_as_text: set[str] = set()
         """The changed functions whose source was asked for, as TorchScript does."""
         for file in map(Path, files):
@@ -42,20 +46,26 @@ class ChangeWatch:
         """`ran` is from a Tracer."""
         return self._changed(each.code for each in ran if type(each) is Code)
 
-    def reachable_from(self, roots: list[Any]) -> set[str]:
-        others = [thread for thread in threading.enumerate() if thread is not threading.main_thread()]
-        found = References([*roots, *others], self._own_files)
+    def reachable_from(self, roots: list[Any], operators: dict[str, Any]) -> set[str]:
+        found = References([*roots, *self._find_callbacks()], self._own_files, operators)
         if not found.is_whole:
             return set(self._files)
         reached = self._changed(found.codes)
-        # An operator that is registered in C++ leaves no other trace than its name.
-        for file, functions in self._edits.items():
-            names = {each["name"] for each in functions if not each["is_method"]}
+        # A module can be had in more ways than can be followed.
+        for file in self._imported:
+            names = {each["name"] for each in self._edits[file] if not each["is_method"]}
             reached |= {f"{file}:{name}" for name in names & found.names}
         for path in map(Path, set(self._files) - self._imported):
             if found.texts & {path.name, path.parent.name if path.stem == "__init__" else path.stem}:
                 reached.add(str(path))
         return reached | {file for file in self._files if file.endswith(".py") and found.may_import_more}
+
+    def _find_callbacks(self) -> list[Any]:
+        """What Python or another package may call by itself."""
+        threads = [thread for thread in threading.enumerate() if thread is not threading.main_thread()]
+        if self._scanned_modules != len(sys.modules):
+            self._scanned_modules, self._patches = len(sys.modules), list(find_patches(self._own_files))
+        return [*threads, *gc.callbacks, *self._patches]
 
     def _changed(self, codes: Iterable[CodeType]) -> set[str]:
         return {

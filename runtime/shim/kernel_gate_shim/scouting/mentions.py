@@ -13,6 +13,9 @@ from types import CodeType
 _REFLECTION = {"eval", "exec", "globals"}
 _LISTINGS = {"dir", "vars", "__dict__", "getmembers"}
 _LOOK_UPS = {"getattr", "attrgetter", "methodcaller", "import_module", "__import__", *_LISTINGS}
+_PATCHERS = {"setattr", "delattr", "patch", "register", "modules", "__dict__", "vars"}
+_DRAWS = {"rand", "random", "randint", "uniform", "choice"}
+_STEPS_TO_A_DECISION = 10
 _GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 _SIMPLE_LOADS = ("LOAD_FAST", "LOAD_DEREF", "LOAD_CONST")
 _JOINS = ("FORMAT_", "BUILD_STRING", "BINARY_ADD", "BINARY_MODULO")
@@ -52,6 +55,41 @@ def mentions_of(code: CodeType) -> Mentions:
     found = Mentions()
     _read(code, found)
     return found
+
+
+@functools.cache
+def may_patch(code: CodeType) -> bool:
+    """Whether it could replace something in another module. Its first argument's attributes do not count."""
+    if not _PATCHERS.isdisjoint(code.co_names) or any(name.startswith("set_") for name in code.co_names):
+        return True
+    steps = list(dis.get_instructions(code))
+    own = code.co_varnames[:1] if code.co_argcount else ()
+    for index, step in enumerate(steps):
+        owner = steps[index - 1].argval
+        if (
+            step.opname in ("STORE_ATTR", "DELETE_ATTR")
+            and (owner[-1] if type(owner) is tuple else owner) not in own
+        ):
+            return True
+        if step.opname == "STORE_SUBSCR" and any(map(_takes_attribute, steps[index - 2 : index])):
+            return True
+    return False
+
+
+def decides_by_chance(code: CodeType) -> bool:
+    """As in `numpy.random.rand() < 0.5`. Profilers are not told of NumPy's draws, nor is data a decision."""
+    if _DRAWS.isdisjoint(code.co_names):
+        return False
+    steps = list(dis.get_instructions(code))
+    return any(
+        step.argval == "choice" or any(map(_decides, steps[index:][:_STEPS_TO_A_DECISION]))
+        for index, step in enumerate(steps)
+        if step.opname.startswith("LOAD_") and step.opname != "LOAD_CONST" and step.argval in _DRAWS
+    )
+
+
+def _decides(step: dis.Instruction) -> bool:
+    return step.opname in ("COMPARE_OP", "BINARY_SUBSCR") or "JUMP_" in step.opname or step.argrepr == "[]"
 
 
 def _read(code: CodeType, found: Mentions) -> None:

@@ -6,6 +6,7 @@ the entries whose names stand in the code or in the strings that it has met. It 
 
 from __future__ import annotations
 
+import contextvars
 import gc
 import importlib.util
 import re
@@ -20,6 +21,7 @@ from .mentions import Mentions, mentions_of
 from .tracer import Code, OwnFiles
 
 _MOST_OBJECTS = 500_000
+_ALWAYS_NAMED = {"__getattr__", ""}  # A lazy module's hook, and the operators that any call may use.
 _LONGEST_NAME = 1000
 # They name other things without leading to them. An abstract class remembers all that it was asked about.
 _LABELS = {
@@ -39,9 +41,9 @@ def _variables_of(module: ModuleType) -> dict[str, Any]:
 
 
 class References:
-    def __init__(self, roots: Iterable[Any], own_files: OwnFiles) -> None:
+    def __init__(self, roots: Iterable[Any], own_files: OwnFiles, operators: dict[str, Any]) -> None:
         self.codes: list[CodeType] = []
-        self.names = {"__getattr__"}
+        self.names: set[str] = set()
         self.texts: set[str] = set()
         """The strings that were met, and what follows their last slash or dot."""
         self.may_import_more = False
@@ -53,6 +55,8 @@ class References:
         self._tables: dict[int, tuple[dict[str, Any], set[str]]] = {}
         self._parts: set[str] = set()
         self._imports_by_name = False
+        self._classes: list[type] = []
+        self._add_table(operators)
         while self._pending and self.is_whole:
             self._visit_pending()
             self._look_up_names()
@@ -64,7 +68,7 @@ class References:
                 continue
             if type(value) is str:
                 self._add_text(value)
-            elif gc.is_tracked(value) or type(value) in (tuple, dict) or callable(value):
+            elif type(value) not in (int, float, bool, bytes, type(None)):
                 self._seen[id(value)] = value
                 self._visit(value)
                 self.is_whole = len(self._seen) < _MOST_OBJECTS
@@ -97,14 +101,17 @@ class References:
         members = type.__dict__["__dict__"].__get__(kind)
         if members.get("__module__") != "typing":  # Its caches hold the classes of all annotations.
             self._pending += (member for name, member in members.items() if name not in _LABELS)
+            self._classes += [kind] if self._is_own_class(members) else []
             self._pending += (type(kind), *type.__dict__["__mro__"].__get__(kind))
 
     @staticmethod
     def _hidden_in(value: Any) -> list[Any]:
-        """What the garbage collector does not see: a weak reference's target, and autograd's graph."""
+        """What the garbage collector does not see, such as autograd's graph."""
         kind, torch = type(value), sys.modules.get("torch")
         if issubclass(kind, weakref.ref):
             return [weakref.ref.__call__(value)]
+        if kind is contextvars.ContextVar:
+            return [value.get(None)]
         if torch is not None and issubclass(kind, torch.Tensor):
             with torch._C.DisableTorchFunction():
                 return [value.grad_fn]
@@ -163,6 +170,10 @@ class References:
         places = [variables.get("__file__"), *variables.get("__path__", ())]
         return any(isinstance(place, str) and self._own_files[place] for place in places)
 
+    def _is_own_class(self, members: Any) -> bool:
+        module = sys.modules.get(str(members.get("__module__")))
+        return module is not None and self._is_own(module)
+
     def _add_text(self, text: str) -> None:
         if len(text) > _LONGEST_NAME or text in self.texts:
             return
@@ -176,13 +187,17 @@ class References:
         self._tables.setdefault(id(table), (table, set()))
 
     def _look_up_names(self) -> None:
-        parts = tuple(self._parts)
+        parts, names = tuple(self._parts), self.names | _ALWAYS_NAMED
+        names |= {name.lower() for name in self.texts} | {name.upper() for name in self.texts}
         for table, followed in list(self._tables.values()):
-            named = table.keys() & self.names
+            named = table.keys() & names
             if parts and ("__file__" not in table or self._own_files[str(table["__file__"])]):
                 named |= {key for key in table if key.startswith(parts) or key.endswith(parts)}
             self._pending += (table[key] for key in named - followed - _LABELS)
             followed |= named
+        if "__subclasses__" in self.names:
+            self._pending += [type.__subclasses__(kind) for kind in self._classes]
+            self._classes.clear()
         if self._imports_by_name:
             modules = (sys.modules[name] for name in sys.modules.keys() & self.texts)
             self._pending += (

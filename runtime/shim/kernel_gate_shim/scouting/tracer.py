@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, Callable, NamedTuple
 
 # Functions in C whose results differ from process to process.
 _CHANCE = {"getpid", "urandom", "getrandom", "random", "getrandbits", "seed"}
+_CLOCKS = {
+    f"{name}{unit}"
+    for name in ("time", "monotonic", "perf_counter", "process_time", "thread_time")
+    for unit in ("", "_ns")
+}
 # Tracing would make these slow, or skew a tuner's choice. Each is a module, a class in it, and a function.
 _UNTRACED = (
     ("torch._dynamo.convert_frame", "", "_compile"),
@@ -39,6 +46,11 @@ class OwnFiles(dict[str, str]):
         return self[name]
 
 
+def stack() -> Iterator[FrameType]:
+    """From the caller outwards."""
+    return (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+
+
 class Tracer:
     def __init__(self, own_files: OwnFiles) -> None:
         self._own_files = own_files
@@ -46,6 +58,12 @@ class Tracer:
         """By their ids: a Code for each function, and the Triton kernels. It may be replaced at any time."""
         self.left_to_chance: dict[int, Code] = {}
         """What was running when the repository's code drew something that differs between processes."""
+        self.started: dict[int, CodeType] = {}
+        """As `ran`, for another reader."""
+        self.clock_reads: collections.Counter[int] = collections.Counter()
+        """By the id of the code."""
+        self.operators: dict[str, list[Any]] = collections.defaultdict(list)
+        """By name, what was registered with PyTorch's dispatcher, where no reference shows."""
         self.has_gaps = False
         self._is_on = False
         self._patched: set[str] = set()
@@ -66,18 +84,34 @@ class Tracer:
         finally:
             self.switch(was_on)
 
-    def follow_threads(self) -> None:
-        """Those that start from now on, for as long as they live."""
+    def follow_others(self) -> None:
+        """Threads that start from now on are traced for as long as they live. Forks cannot be."""
         threading.setprofile(self._note)
+        os.register_at_fork(after_in_parent=functools.partial(setattr, self, "has_gaps", True))
 
-    def leave_out_compilers(self) -> None:
+    def hook_frameworks(self) -> None:
         """Those that have been imported so far."""
+        library = getattr(sys.modules.get("torch.library"), "Library", None)
+        if library is not None and "torch.library" not in self._patched:
+            self._patched.add("torch.library")
+            library.impl = self._noting_operators(library.impl)
         for module, kind, name in _UNTRACED:
             owner = sys.modules.get(module)
             owner = getattr(owner, kind, None) if kind else owner
             if module not in self._patched and hasattr(owner, name):
                 self._patched.add(module)
                 setattr(owner, name, self._untraced(getattr(owner, name), is_kernel=bool(kind)))
+
+    def _noting_operators(self, register: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(register)
+        def impl(library: Any, op_name: Any, fn: Any, *arguments: Any, **keywords: Any) -> Any:
+            if self._is_on:  # Else another package is being imported.
+                name = str(op_name).rpartition("::")[2].partition(".")[0]
+                # PyTorch's own operators are also called under other names.
+                self.operators[name if isinstance(op_name, str) and library.ns != "aten" else ""].append(fn)
+            return register(library, op_name, fn, *arguments, **keywords)
+
+        return impl
 
     def _untraced(self, function: Callable[..., Any], is_kernel: bool) -> Callable[..., Any]:
         @functools.wraps(function)
@@ -94,9 +128,11 @@ class Tracer:
         if event == "call":
             code = frame.f_code
             if self._own_files[code.co_filename]:
-                self.ran[id(code)] = Code(code, frame.f_globals)
+                self.ran[id(code)], self.started[id(code)] = Code(code, frame.f_globals), code
         elif event == "c_call" and callee.__name__ in _CHANCE:
             self._note_chance(frame, callee.__name__)
+        elif event == "c_call" and callee.__name__ in _CLOCKS and self._own_files[frame.f_code.co_filename]:
+            self.clock_reads[id(frame.f_code)] += 1
 
     def _note_chance(self, frame: FrameType, name: str) -> None:
         # Loggers ask for the process's id, and `random.seed(0)` leaves nothing to chance.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import os
 import sys
@@ -108,18 +109,24 @@ class SuiteSession(Session):
         stop = self._stop
         stop.has_run = True
         call, watch, self._watch = stop.call, self._watch, None
-        self._trace(True)
-        try:
-            stop.call.prepare()
-            result = driving.finished(stop.call.run())
+
+        def call_once() -> tuple[Any, bool]:
+            call.prepare()
+            result = driving.finished(call.run())
             uses_gpu = "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized()
             self._runtime.finish("cuda" if uses_gpu else "cpu")
+            return result, uses_gpu
+
+        self._trace(True)
+        try:
+            result, uses_gpu = call_once()
         except Exception as error:
             stop.error = error
             raise
         finally:
-            roots = [call.function, call.arguments, call.keywords, call.set_up, call.gradients_of]
-            ran, self._reached = self._scout.end_row(roots) if self._scout else ([], None)
+            self._trace(False)
+        roots = [call.function, call.arguments, call.keywords, call.set_up, call.gradients_of]
+        ran, self._reached = self._scout.end_row(roots, call_once) if self._scout else ([], None)
         inputs = stop.find_inputs()
         found = inputs.arrays
         with contextlib.suppress(Exception):
@@ -248,6 +255,7 @@ class SuiteSession(Session):
             self._tests().skip_test()
         if call.caller is not None:  # pytest-benchmark takes only one row from a test.
             self._start_watch()
+        call.afterwards = functools.partial(self._trace, True)
         if stop.error is not None:
             raise stop.error
         if request["calls"] and not stop.has_run:  # What follows may need its side effects.

@@ -74,9 +74,12 @@ class _Plugin:
         return True
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self, item: Any) -> None:
-        if not self._listener.wants_test(_name_of(item)):
-            skip_test()
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> bool | None:
+        """pytest's own way to skip a test takes milliseconds, and a process may pass hundreds."""
+        if self._listener.wants_test(_name_of(item)):
+            return None
+        item.session._setupstate.teardown_exact(nextitem)
+        return True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self) -> None:

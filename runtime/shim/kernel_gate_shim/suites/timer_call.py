@@ -18,6 +18,8 @@ class TimerCall:
     """Tensors whose gradients are dropped before each call."""
     set_up: Callable[[], None] | None = None
     """Runs before each call, and may replace the arguments."""
+    afterwards: Callable[[], None] = lambda: None
+    """For a timer that turns tracing off while it makes its reply."""
     titles: tuple[str, ...] = ()
     """What the suite itself calls it."""
     statement: str = ""

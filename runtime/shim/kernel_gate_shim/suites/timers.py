@@ -258,7 +258,9 @@ class Timers:
             # One round gives the test its result and its statistics.
             benchmark._timer = itertools.count(step=_REPLY_SECONDS).__next__
             with self._within("_is_in_row"):
-                return real(**{**named, "rounds": 1, "warmup_rounds": 0, "iterations": 1})
+                result = real(**{**named, "rounds": 1, "warmup_rounds": 0, "iterations": 1})
+            call.afterwards()
+            return result
 
         fixture.pedantic = pedantic
         fixture.__call__ = lambda benchmark, target, /, *args, **kwargs: pedantic(
