@@ -73,5 +73,6 @@ def test_a_changed_device_function_reaches_its_kernels_rows_and_is_imported_once
         "plain": ("equivalent", False),
         "backward": ("slower", True),
     }
-    # Of the 20 processes or more, only the scouts, the primed servers and those that compare compilation.
+    # Of over 20 processes: the scouts, the primed servers before and after the restart, and the pairs that
+    # compare compilation and memory.
     assert len(log.read_text().split()) <= 10

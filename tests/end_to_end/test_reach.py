@@ -132,6 +132,9 @@ def test_a_changed_function_reaches_the_rows_that_could_ever_run_it(repo):
     spared = {
         "other": workload(),
         "other_entry": workload("ways['a'](x)", "ways = dict(a=same, b=changed)"),
+        "other_entry_beside_a_tensor": workload(
+            "ways['a'](x)", "import torch\nways = dict(a=same, backward=changed)", "torch.ones(1)"
+        ),
         "other_attribute": workload("getattr(lib, 'same')(x)", "import library as lib"),
         "seeded": workload(top="random.seed(0)\nways = [changed]"),
         "with_random_data": workload(top="data = numpy.random.rand(4)\nways = [changed]"),

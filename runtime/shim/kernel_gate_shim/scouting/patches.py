@@ -26,7 +26,7 @@ def find_patches(own_files: OwnFiles) -> Iterator[Any]:
         kind = type(value)
         if kind is FunctionType:
             return bool(own_files[value.__code__.co_filename])
-        return str(_members_of(value if issubclass(kind, type) else kind).get("__module__")) in own_modules
+        return str(members_of(value if issubclass(kind, type) else kind).get("__module__")) in own_modules
 
     for name in modules.keys() - own_modules:
         for value in list(modules[name].values()):
@@ -39,12 +39,13 @@ def find_patches(own_files: OwnFiles) -> Iterator[Any]:
 
 def _entries_of(value: Any, module: str) -> list[Any]:
     """Of a registry, or of a class that the module defines."""
-    if issubclass(type(value), type) and _members_of(value).get("__module__") == module:
-        return [each for each in _members_of(value).values() if type(each) is FunctionType]
+    if issubclass(type(value), type) and members_of(value).get("__module__") == module:
+        return [each for each in members_of(value).values() if type(each) is FunctionType]
     if type(value) not in (dict, list) or len(value) > _LARGEST_REGISTRY:
         return []
     return list(value.values() if type(value) is dict else value)
 
 
-def _members_of(kind: type) -> Any:
+def members_of(kind: type) -> Any:
+    """As `vars`, but a metaclass has no say."""
     return type.__dict__["__dict__"].__get__(kind)

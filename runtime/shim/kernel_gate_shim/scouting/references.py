@@ -18,6 +18,7 @@ from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, Module
 from typing import Any
 
 from .mentions import Mentions, mentions_of
+from .patches import members_of
 from .tracer import Code, OwnFiles
 
 _MOST_OBJECTS = 500_000
@@ -51,7 +52,9 @@ class References:
         self.is_whole = True
         self._own_files = own_files
         self._pending = list(roots)
-        self._seen: dict[int, Any] = {}
+        self._in_foreign_classes: list[Any] = []
+        """Pending too. They may lead to the repository's code, but their strings name none of it."""
+        self._seen: dict[tuple[int, bool], Any] = {}
         self._tables: dict[int, tuple[dict[str, Any], set[str]]] = {}
         self._parts: set[str] = set()
         self._imports_by_name = False
@@ -62,16 +65,24 @@ class References:
             self._look_up_names()
 
     def _visit_pending(self) -> None:
-        while self._pending and self.is_whole:
-            value = self._pending.pop()
-            if id(value) in self._seen:
-                continue
-            if type(value) is str:
+        while (self._pending or self._in_foreign_classes) and self.is_whole:
+            is_foreign = not self._pending
+            value = (self._pending or self._in_foreign_classes).pop()
+            if type(value) is str and not is_foreign:
                 self._add_text(value)
-            elif type(value) not in (int, float, bool, bytes, type(None)):
-                self._seen[id(value)] = value
-                self._visit(value)
-                self.is_whole = len(self._seen) < _MOST_OBJECTS
+            if (
+                type(value) in (str, int, float, bool, bytes, type(None))
+                or (id(value), is_foreign) in self._seen
+            ):
+                continue
+            self._seen[id(value), is_foreign] = value
+            self.is_whole = len(self._seen) < _MOST_OBJECTS
+            waiting, codes = len(self._pending), len(self.codes)
+            self._visit(value)
+            is_foreign = not self._is_own_class(value) if issubclass(type(value), type) else is_foreign
+            if is_foreign and codes == len(self.codes):
+                self._in_foreign_classes += self._pending[waiting:]
+                del self._pending[waiting:]
 
     def _visit(self, value: Any) -> None:
         kind = type(value)  # `isinstance` would ask it for its class, which wakes lazy proxies.
@@ -98,10 +109,10 @@ class References:
             self._pending += (kind, *gc.get_referents(value), *self._hidden_in(value))
 
     def _add_class(self, kind: type) -> None:
-        members = type.__dict__["__dict__"].__get__(kind)
+        members = members_of(kind)
         if members.get("__module__") != "typing":  # Its caches hold the classes of all annotations.
             self._pending += (member for name, member in members.items() if name not in _LABELS)
-            self._classes += [kind] if self._is_own_class(members) else []
+            self._classes += [kind] if self._is_own_class(kind) else []
             self._pending += (type(kind), *type.__dict__["__mro__"].__get__(kind))
 
     @staticmethod
@@ -170,8 +181,8 @@ class References:
         places = [variables.get("__file__"), *variables.get("__path__", ())]
         return any(isinstance(place, str) and self._own_files[place] for place in places)
 
-    def _is_own_class(self, members: Any) -> bool:
-        module = sys.modules.get(str(members.get("__module__")))
+    def _is_own_class(self, kind: type) -> bool:
+        module = sys.modules.get(str(members_of(kind).get("__module__")))
         return module is not None and self._is_own(module)
 
     def _add_text(self, text: str) -> None:
@@ -201,5 +212,5 @@ class References:
         if self._imports_by_name:
             modules = (sys.modules[name] for name in sys.modules.keys() & self.texts)
             self._pending += (
-                module for module in modules if module is not None and id(module) not in self._seen
+                module for module in modules if module is not None and (id(module), False) not in self._seen
             )
