@@ -55,18 +55,12 @@ class FirstCalls {
       end_workers();
       call_both(job);
     }
-    if (!scouts_ && job.pauses.head && (failures_.base || failures_.head) && !follows_another) {
-      job.pauses = {};
-      end_workers();
-      for (const Side side : both_sides) callers_[side].load_failure.reset();
-      call_both(job);
-      if (!failures_.base && !failures_.head) share_pauses({});
-    }
     if (failures_.base && follows_another) {
       end_workers();
       call_both(job);
       for (Job* each : group_) each->needs_own_process = each->needs_own_process || !failures_.base;
     }
+    if (!scouts_ && job.pauses.head && (failures_.base || failures_.head)) call_without_priming(job);
 
     if (failures_.base || failures_.head) {
       end_workers();
@@ -88,6 +82,15 @@ class FirstCalls {
     return !callers_.base.may_be_reached && !callers_.head.may_be_reached && job.base_copy == BaseCopy::own &&
            !job.stands_in_for &&
            (job.cell.settings.outputs == Reaction::ignore || match_plainly(seen_, tolerance_of(job)));
+  }
+
+  /// A library may not stand being forked, in a way that no scout can see.
+  void call_without_priming(Job& job) {
+    job.pauses = {};
+    end_workers();
+    for (const Side side : both_sides) callers_[side].load_failure.reset();
+    call_both(job);
+    if (!failures_.base && !failures_.head) share_pauses({});
   }
 
   void share_pauses(const Pauses& pauses) {
