@@ -159,6 +159,8 @@ def test_nothing_outlives_an_interrupted_run(repo, leftovers, number):
 def test_two_runs_at_once(repo):
     repo.commit({"same.py": SAME, "slow.py": SAME})
     repo.write({"slow.py": workload(cost=SLOW)})
-    processes = [repo.start("run", *WIDE_BAND, "--workload", name) for name in ("same.py", "slow.py")]
+    processes = [
+        repo.start("run", "--time-all", *WIDE_BAND, "--workload", name) for name in ("same.py", "slow.py")
+    ]
     last_lines = [process.communicate()[0].splitlines()[-1] for process in processes]
     assert last_lines == ["Passed: 1 equivalent", "Failed: 1 slower"]

@@ -100,6 +100,14 @@ def test_a_changed_function_reaches_the_rows_that_could_ever_run_it(repo):
         "late_by_registry": workload(
             f"copy.copy(1j) if {LATE} else x", "import copy, copyreg\ncopyreg.pickle(complex, changed)"
         ),
+        "cannot_be_followed": workload(
+            "x if Odd else x",
+            """
+            class Touchy(type):
+                def __getattr__(kind, name): raise RuntimeError(name)
+            Odd = Touchy("Odd", (), {})()
+            """,
+        ),
         "in_a_fork": workload(top="if not os.fork(): os._exit(0)\nos.wait()"),
         "beside_a_child": workload(top="child = subprocess.Popen(['sleep', '1000'])"),
         "second_call": workload(

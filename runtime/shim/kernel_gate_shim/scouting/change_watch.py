@@ -47,7 +47,10 @@ class ChangeWatch:
         return self._changed(each.code for each in ran if type(each) is Code)
 
     def reachable_from(self, roots: list[Any], operators: dict[str, Any]) -> set[str]:
-        found = References([*roots, *self._find_callbacks()], self._own_files, operators)
+        try:
+            found = References([*roots, *self._find_callbacks()], self._own_files, operators)
+        except Exception:  # An object that cannot be looked into is no fault of the workload's.
+            return set(self._files)
         if not found.is_whole:
             return set(self._files)
         reached = self._changed(found.codes)

@@ -142,7 +142,7 @@ class Tracer:
             return
         caller: FrameType | None = frame
         while caller is not None and not caller.f_code.co_filename.startswith("<frozen importlib"):
-            if caller.f_globals.get("__name__", "").startswith("kernel_gate_shim"):
+            if str(caller.f_globals.get("__name__")).startswith("kernel_gate_shim"):
                 return
             if self._own_files[caller.f_code.co_filename]:
                 self.left_to_chance[id(caller.f_code)] = Code(caller.f_code, caller.f_globals)
