@@ -32,6 +32,18 @@ bool is_pass_confirmed(const Evidence& evidence, const Posterior& all, const Thr
   return all.probability_above(thresholds.block_above) <= doubt_allowed(thresholds, looks);
 }
 
+/// A gain passes on either side of the band's edge, which more pairs might never tell apart. It gets the
+/// likelier verdict, once it is surely a gain, or surely one of half the band.
+std::optional<Finding> settle_gain(const Evidence& evidence, const Posterior& all,
+                                   const Thresholds& thresholds) {
+  const std::size_t pairs = evidence.pairs.size();
+  if (evidence.pairs_wanted == 0 || pairs < evidence.pairs_wanted + spare_pairs_for_pass) return std::nullopt;
+  const bool is_beyond = all.quantile(0.5) < -thresholds.band;
+  const double doubt = all.probability_above(is_beyond ? -thresholds.band / 2 : 0);
+  if (doubt > doubt_allowed(thresholds, static_cast<double>(pairs))) return std::nullopt;
+  return is_beyond ? Finding::faster : Finding::equivalent;
+}
+
 Assessment assess_suspect(const Evidence& evidence, const Posterior& all, const Thresholds& thresholds) {
   const bool blocks = is_failure_confirmed(evidence, all, thresholds);
   const NextStep once_confirming = blocks ? NextStep::stop : NextStep::sample;
@@ -62,6 +74,8 @@ Assessment assess(const Evidence& evidence, const Thresholds& thresholds) {
   const double faster = posterior.probability_below(-thresholds.band);
   if (credible(faster)) return {.finding = Finding::faster, .next = NextStep::stop};
   if (credible(1 - slower - faster)) return {.finding = Finding::equivalent, .next = NextStep::stop};
+  if (const auto gain = settle_gain(evidence, posterior, thresholds))
+    return {.finding = *gain, .next = NextStep::stop};
   return {};
 }
 

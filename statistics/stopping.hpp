@@ -12,6 +12,8 @@ inline constexpr std::size_t pairs_for_verdict = 5;
 inline constexpr std::size_t pairs_for_confirmation = 4;
 /// A mode that one process in five falls into stays unseen in so many for one run in 135.
 inline constexpr std::size_t pairs_for_pass = 22;
+/// What a row that is undecided by then can still count on.
+inline constexpr std::size_t spare_pairs_for_pass = 8;
 /// For a merge that joins a history. A row that stops as soon as it looks equivalent reads low, and too
 /// roughly to show half of the band.
 inline constexpr std::size_t pairs_for_history = 20;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <functional>
 
 #include "gate/worker/values.hpp"
 
@@ -24,9 +23,9 @@ struct Deviation {
   void cover(const Deviation& other, double weight);
 };
 
-/// They have as many elements. Those that are `excused` count as equal.
+/// They have as many elements. Those that deviate by more than `excused_above` count as equal.
 Deviation measure_deviation(const Value& base, const Value& other, double scale,
-                            const std::function<bool(std::size_t)>& excused = nullptr);
+                            double excused_above = HUGE_VAL);
 
 /// The size of base's elements where the sides disagree, so that a mask of -1e9 that both share hides
 /// nothing. If those are near zero, as after cancellation, the other elements give the scale.

@@ -20,6 +20,7 @@ std::optional<std::string> compare_updates(const std::string& path, const Observ
   if (before.base == nullptr || before.head == nullptr || after.base == nullptr || after.head == nullptr)
     return std::nullopt;
   if (are_equal(*after.base, after.head) && !are_equal(*before.head, after.head)) return std::nullopt;
+  if (are_equal(*before.base, after.base)) return std::nullopt;
   const double update = typical_distance(*before.base, *after.base);
   if (update == 0) return std::nullopt;
   if (are_equal(*before.head, after.head))
@@ -79,6 +80,16 @@ Differences compare_at(const std::set<std::string>& paths, const Observation& ba
     if (difference) differences[path] = std::move(*difference);
   });
   return differences;
+}
+
+bool outputs_agree(const Observation& base, const Observation& head, const Tolerance& tolerance) {
+  const std::set<std::string> paths = output_paths(base, head);
+  const std::vector<std::string> listed(paths.begin(), paths.end());
+  std::atomic<bool> agree = true;
+  in_parallel(listed.size(), [&](std::size_t index) {
+    if (agree && compare_one(listed[index], base, head, tolerance, {})) agree = false;
+  });
+  return agree;
 }
 
 std::string summarise(const Differences& differences) {

@@ -23,6 +23,9 @@ Differences compare_outputs(const Observation& base, const Observation& head, co
 Differences compare_at(const std::set<std::string>& paths, const Observation& base, const Observation& head,
                        const Tolerance& tolerance, const Leeways& leeways);
 
+/// Whether `compare_outputs` would find nothing. It stops at the first difference.
+bool outputs_agree(const Observation& base, const Observation& head, const Tolerance& tolerance);
+
 /// The first, and how many more there are.
 std::string summarise(const Differences& differences);
 

@@ -76,7 +76,7 @@ std::string lend_version(Side side, const Job& job, const Workspace& workspace) 
 }
 
 void add_stand_ins(Roster& roster, const Workspace& workspace,
-                   const std::function<void(const JobGroup&)>& make_first_calls) {
+                   const std::function<void(const std::vector<JobGroup>&)>& make_first_calls) {
   std::set<std::size_t> waiting;
   for (std::size_t index = 0; index < roster.jobs.size(); ++index) {
     if (needs_stand_in(roster.jobs[index], workspace)) waiting.insert(index);
@@ -87,7 +87,7 @@ void add_stand_ins(Roster& roster, const Workspace& workspace,
       if (version == Side::base || !is_lost_call(roster.jobs[index]))
         roster.jobs.push_back(stand_in_for(index, roster, version, workspace));
     }
-    for (const JobGroup& group : roster.groups(first)) make_first_calls(group);
+    make_first_calls(roster.groups(first));
     // The library's interface may have changed along with the workload.
     std::erase_if(roster.jobs, [](const Job& job) {
       return job.stands_in_for && (!job.is_runnable() || job.row.outputs == Outputs::differ);

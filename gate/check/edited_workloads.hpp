@@ -18,7 +18,7 @@ std::string lend_version(Side side, const Job& job, const Workspace& workspace);
 /// After the first calls. Each stand-in has base's version if that fits head's library, and else head's.
 /// `make_first_calls` is for the stand-ins.
 void add_stand_ins(Roster& roster, const Workspace& workspace,
-                   const std::function<void(const JobGroup&)>& make_first_calls);
+                   const std::function<void(const std::vector<JobGroup>&)>& make_first_calls);
 
 /// After the sampling. A stand-in replaces its row if it did worse, and goes otherwise.
 void settle_stand_ins(Roster& roster);

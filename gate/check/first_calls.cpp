@@ -29,11 +29,23 @@ struct Caller {
   bool may_be_reached = true;
 };
 
+/// What the pairs of these groups will load, as far as is known by now.
+std::vector<Sides<FileRun>> runs_to_time(const std::vector<JobGroup>& groups) {
+  std::vector<Sides<FileRun>> runs;
+  for (const JobGroup& group : groups) {
+    const auto timed =
+        std::ranges::find_if(group, [](const Job* job) { return job->is_runnable() && job->row.is_timed; });
+    if (timed != group.end()) runs.push_back((*timed)->file_runs());
+  }
+  return runs;
+}
+
 class FirstCalls {
  public:
-  FirstCalls(const JobGroup& group, const Workspace& workspace, const std::optional<ChangeMap>& change,
-             Servers& servers, RunFacts& facts)
+  FirstCalls(const JobGroup& group, const std::vector<JobGroup>& all_groups, const Workspace& workspace,
+             const std::optional<ChangeMap>& change, Servers& servers, RunFacts& facts)
       : group_(group),
+        all_groups_(all_groups),
         workspace_(workspace),
         change_(change),
         servers_(servers),
@@ -119,8 +131,9 @@ class FirstCalls {
         choose_device_timer(job, {callers_.base.worker.get(), callers_.head.worker.get()}, facts_);
     // Not sooner, or a scout would take the primed servers' imports for its own use of the change.
     std::future<void> priming;
-    if (&job == group_.back())
-      priming = std::async(std::launch::async, [&, runs = job.file_runs()] { servers_.prime(runs); });
+    if (&job == all_groups_.back().back())
+      priming =
+          std::async(std::launch::async, [&, runs = runs_to_time(all_groups_)] { servers_.prime(runs); });
     const bool checks_outputs = job.cell.settings.outputs != Reaction::ignore;
     if (!has_timer) end_workers();
     const bool second_call_differs =
@@ -376,6 +389,7 @@ class FirstCalls {
   }
 
   const JobGroup& group_;
+  const std::vector<JobGroup>& all_groups_;
   const Workspace& workspace_;
   const std::optional<ChangeMap>& change_;
   Servers& servers_;
@@ -414,15 +428,19 @@ bool choose_device_timer(Job& job, std::initializer_list<ForkedWorker*> workers,
   }
 }
 
-void make_first_calls(const JobGroup& group, const Workspace& workspace,
+void make_first_calls(const std::vector<JobGroup>& groups, const Workspace& workspace,
                       const std::optional<ChangeMap>& change, Servers& servers, RunFacts& facts,
                       Progress& progress) {
-  if (group.front()->is_invoked()) return;
-  FirstCalls calls(group, workspace, change, servers, facts);
-  for (Job* job : group) {
-    progress.update(job->cell.configuration.key());
-    calls.check(*job);
+  servers.prime(runs_to_time(groups));  // Only suites know their pauses yet.
+  for (const JobGroup& group : groups) {
+    if (group.front()->is_invoked()) continue;
+    FirstCalls calls(group, groups, workspace, change, servers, facts);
+    for (Job* job : group) {
+      progress.update(job->cell.configuration.key());
+      calls.check(*job);
+    }
   }
+  servers.prime(runs_to_time(groups));
 }
 
 }  // namespace kernel_gate

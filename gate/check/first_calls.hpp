@@ -9,7 +9,7 @@ namespace kernel_gate {
 /// Calls each row on each side, untimed: finds what is broken, checks where the code came from, compares
 /// the outputs, learns what to reset between calls, and spares the rows that `change` cannot reach. Throws
 /// UsageError if a side runs code that is not its own.
-void make_first_calls(const JobGroup& group, const Workspace& workspace,
+void make_first_calls(const std::vector<JobGroup>& groups, const Workspace& workspace,
                       const std::optional<ChangeMap>& change, Servers& servers, RunFacts& facts,
                       Progress& progress);
 

@@ -32,7 +32,7 @@ std::optional<std::int64_t> find_late_mismatch(const Job& job, const Workers& wo
   for (std::int64_t calls = 0; calls < most_calls && (calls == 0 || looking.seconds() < most_seconds);
        ++calls) {
     Sides<Observation> seen;
-    for (const Side side : both_sides) seen[side] = observe_next(*workers[side], job.preparation);
+    on_both_sides([&](Side side) { seen[side] = observe_next(*workers[side], job.preparation); });
     if (!match_plainly(seen, tolerance_of(job))) return calls;
   }
   return std::nullopt;

@@ -1,8 +1,9 @@
 #include "gate/check/leeway.hpp"
 
 #include <algorithm>
+#include <variant>
 
-#include "gate/check/elements.hpp"
+#include "gate/check/element_scan.hpp"
 #include "gate/system/in_parallel.hpp"
 
 namespace kernel_gate {
@@ -17,17 +18,23 @@ bool is_comparable(const Value& from, const Value* to) {
   return to != nullptr && to->shape == from.shape && is_floating(to->storage);
 }
 
-double distance_at(const Value& from, const Value& to, std::size_t index) {
-  const double distance = std::abs(element_at(to, index) - element_at(from, index));
-  return std::isfinite(distance) ? distance : 0;
+/// The leeway of each element that has moved becomes at least `allowed(index, the element, its distance)`.
+template <typename Allowed>
+void widen_each(Leeway& leeway, const Value& from, const Value& to, Allowed allowed) {
+  leeway.each.resize(from.count());
+  scan_elements<std::monostate>(
+      from, to, Elements::changed,
+      [&](std::monostate /*part*/, std::size_t index, double element, double moved) {
+        if (const double distance = std::abs(moved - element); std::isfinite(distance))
+          leeway.each[index] = std::max(leeway.each[index], allowed(index, element, distance));
+      });
 }
 
-/// Each element's leeway becomes at least `allowed(index)`.
-template <typename Allowed>
-void widen_each(Leeway& leeway, std::size_t count, Allowed allowed) {
-  leeway.each.resize(count);
-  for (std::size_t index = 0; index < count; ++index)
-    leeway.each[index] = std::max(leeway.each[index], allowed(index));
+void cover_error(Leeway& leeway, const Value& from, const Value& to, const Deviation& error) {
+  leeway.own.cover(error, 1);
+  widen_each(leeway, from, to, [](std::size_t /*index*/, double /*element*/, double distance) {
+    return multiple_of_own_deviation * distance;
+  });
 }
 
 }  // namespace
@@ -60,10 +67,10 @@ void LeewayFinder::for_each_output(const Observation& other, Visit visit) {
 }
 
 void LeewayFinder::add_repeat(const Observation& repeat) {
-  for_each_output(repeat, [](const Value& from, const Value& to, double scale, Leeway& leeway) {
-    leeway.own.cover(measure_deviation(from, to, scale), 1);
-    widen_each(leeway, from.count(),
-               [&](std::size_t index) { return multiple_of_own_deviation * distance_at(from, to, index); });
+  for_each_output(repeat, [&](const Value& from, const Value& to, double scale, Leeway& leeway) {
+    const Deviation spread = measure_deviation(from, to, scale);
+    learnt_.at(from.path).varies_by_rounding = is_mere_rounding(spread, from, tolerance_);
+    cover_error(leeway, from, to, spread);
   });
 }
 
@@ -72,9 +79,7 @@ void LeewayFinder::add_wider(const Observation& wider) {
     const Deviation error = measure_deviation(from, to, scale);
     if (error.typical > most_own_error || (error.typical == 0 && to.storage == from.storage)) return;
     learnt_.at(from.path).knows_error = true;
-    leeway.own.cover(error, 1);
-    widen_each(leeway, from.count(),
-               [&](std::size_t index) { return multiple_of_own_deviation * distance_at(from, to, index); });
+    cover_error(leeway, from, to, error);
   });
 }
 
@@ -85,17 +90,16 @@ void LeewayFinder::add_nudged(const Observation& nudged, int probes) {
     // In a coarse dtype, a step of the inputs can move an output as far as a real bug does. So it counts only
     // where base's own error is unknown, or rests on too few elements.
     if (is_coarse && !is_few && learnt_.at(from.path).knows_error) {
-      return widen_each(leeway, from.count(), [&](std::size_t index) {
-        const double distance = distance_at(from, to, index);
-        return distance > least_jump * (std::abs(element_at(from, index)) + scale) ? 1.25 * distance : 0;
+      return widen_each(leeway, from, to, [&](std::size_t /*index*/, double element, double distance) {
+        return distance > least_jump * (std::abs(element) + scale) ? 1.25 * distance : 0;
       });
     }
     const double weight = (is_coarse ? 0.5 : 1) * (is_few ? 2 : 1);
     leeway.own.cover(measure_deviation(from, to, scale), weight);
     std::vector<double>& movement = learnt_.at(from.path).movement;
     movement.resize(from.count());
-    widen_each(leeway, from.count(), [&](std::size_t index) {
-      movement[index] = std::hypot(movement[index], distance_at(from, to, index) / std::sqrt(probes));
+    widen_each(leeway, from, to, [&](std::size_t index, double /*element*/, double distance) {
+      movement[index] = std::hypot(movement[index], distance / std::sqrt(probes));
       return (is_coarse ? 3 : 10) * movement[index];
     });
   });

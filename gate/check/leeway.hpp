@@ -20,9 +20,14 @@ class LeewayFinder {
   void add_nudged(const Observation& nudged, int probes);
 
   [[nodiscard]] const Leeways& leeways() const { return leeways_; }
+  /// Whether the latest repeat was no further from base than rounding explains.
+  [[nodiscard]] bool varies_by_rounding(const std::string& path) const {
+    return learnt_.contains(path) && learnt_.at(path).varies_by_rounding;
+  }
 
  private:
   struct Learnt {
+    bool varies_by_rounding = false;
     bool knows_error = false;      ///< Whether the wider run can be trusted.
     std::vector<double> movement;  ///< For each element, the root mean square so far.
   };

@@ -74,7 +74,7 @@ void make_calls(ForkedWorker& worker, const Cell& cell, const Scene& scene) {
 }  // namespace
 
 bool are_equal(const Value& value, const Value* twin) {
-  return twin != nullptr && twin->type() == value.type() && twin->bytes == value.bytes;
+  return twin != nullptr && twin->type() == value.type() && twin->has_bytes_of(value);
 }
 
 std::set<std::string> Observation::written() const {

@@ -29,6 +29,12 @@ Sides<Observation> observe_sides(const ObserveAgain& observe_again, const Scene&
   return {std::move(base), head.get()};
 }
 
+std::set<std::string> paths_of(const Differences& differences) {
+  std::set<std::string> paths;
+  for (const auto& [path, unused] : differences) paths.insert(path);
+  return paths;
+}
+
 /// What is known once the first comparison has found a difference.
 class Inquiry {
  public:
@@ -44,8 +50,9 @@ class Inquiry {
             first.head.inputs_before.all(),
             [&](const Value& value) { return are_equal(value, first.base.inputs_before.find(value.path)); })),
         same_inputs_(observe_both()),
-        suspects_(in_either()),
-        finder_(same_inputs_, suspects_, tolerance) {}
+        unexplained_{compare_outputs(first.base, first.head, tolerance),
+                     compare_outputs(same_inputs_.base, same_inputs_.head, tolerance)},
+        finder_(same_inputs_, in_either(), tolerance) {}
 
   OutputCheck conclude() {
     if (remaining().empty())
@@ -58,7 +65,7 @@ class Inquiry {
       repeat_base();
     if (!tolerance_.is_given() && !remaining().empty()) nudge_base();
 
-    if (const Differences differences = remaining(); !differences.empty()) return blame(differences);
+    if (!remaining().empty()) return blame(remaining());
     if (!random_.empty())
       return {Outputs::unchecked,
               fmt::format("`{}` changes between runs of base itself, on the same inputs and seed",
@@ -96,21 +103,22 @@ class Inquiry {
     const Observation repeat = observe_again_(Side::base, scene_, {&inputs()});
     finder_.add_repeat(repeat);
     const Differences changes = compare_outputs(base, repeat, tolerance_);
-    std::set<std::string> changed;
-    for (const auto& [path, unused] : changes) changed.insert(path);
-    const Differences beyond_leeway = compare_at(changed, base, repeat, tolerance_, finder_.leeways());
+    const Differences beyond_leeway =
+        compare_at(paths_of(changes), base, repeat, tolerance_, finder_.leeways());
     for (const std::string& path : output_paths(base, repeat)) {
       const Value* value = base.find_output(path);
       if (value != nullptr && are_equal(*value, repeat.find_output(path))) continue;
       is_base_exact_ = false;
       if (value != nullptr && value->is_state && !value->is_array) {
         unjudged_.insert(path);  // An object's own timing, or the like.
-      } else if (changes.contains(path)) {
+      } else if (changes.contains(path) &&
+                 (beyond_leeway.contains(path) || !finder_.varies_by_rounding(path))) {
         random_.insert(path);
         // Whole numbers, shapes and the places of NaN have no scale by which head could be judged.
         if (beyond_leeway.contains(path)) unjudged_.insert(path);
       }
     }
+    compare_again();
   }
 
   void widen_base() {
@@ -119,8 +127,10 @@ class Inquiry {
       coarsest = value.is_array ? std::min(coarsest, value.storage) : coarsest;
     if (coarsest == Storage::float64) return;
     if (const auto wider =
-            try_base({&inputs(), coarsest < Storage::float32 ? Storage::float32 : Storage::float64}))
+            try_base({&inputs(), coarsest < Storage::float32 ? Storage::float32 : Storage::float64})) {
       finder_.add_wider(*wider);
+      compare_again();
+    }
   }
 
   void nudge_base() {
@@ -130,30 +140,32 @@ class Inquiry {
       const auto moved = try_base({&nudged});
       if (!moved) return;
       finder_.add_nudged(*moved, rounding_probes);
+      compare_again();
     }
   }
 
   [[nodiscard]] Differences in_either() const {
-    Differences differences = compare_outputs(same_inputs_.base, same_inputs_.head, tolerance_);
-    differences.merge(compare_outputs(first_.base, first_.head, tolerance_));
+    Differences differences = unexplained_.again;
+    differences.insert(unexplained_.at_first.begin(), unexplained_.at_first.end());
     return differences;
   }
 
-  [[nodiscard]] Differences differences_in(const Sides<Observation>& pair) const {
-    std::set<std::string> paths = output_paths(pair.base, pair.head);
-    std::erase_if(paths, [&](const std::string& path) {
-      return !suspects_.contains(path) || unjudged_.contains(path);
-    });
-    return compare_at(paths, pair.base, pair.head, tolerance_, finder_.leeways());
+  /// With the leeway as it is now. That only grows, so what has matched is left alone.
+  void compare_again() {
+    const auto narrow = [&](Differences& differences, const Sides<Observation>& pair) {
+      std::set<std::string> paths = paths_of(differences);
+      std::erase_if(paths, [&](const std::string& path) { return unjudged_.contains(path); });
+      differences = compare_at(paths, pair.base, pair.head, tolerance_, finder_.leeways());
+    };
+    narrow(unexplained_.at_first, first_);
+    narrow(unexplained_.again, same_inputs_);
   }
 
   /// Head may be right on its own inputs, if make_inputs prepares them differently, or on base's. If those
   /// are the same, it must be right both times.
-  [[nodiscard]] Differences remaining() const {
-    Differences again = differences_in(same_inputs_);
-    if (drew_alike_) return again.empty() ? differences_in(first_) : again;
-    if (again.empty()) return again;
-    Differences at_first = differences_in(first_);
+  [[nodiscard]] const Differences& remaining() const {
+    const auto& [at_first, again] = unexplained_;
+    if (drew_alike_) return again.empty() ? at_first : again;
     return at_first.size() < again.size() ? at_first : again;
   }
 
@@ -161,7 +173,7 @@ class Inquiry {
     if (!renaming_.covers_inputs())
       return {Outputs::unchecked,
               "the sides' modules hold different parameters, so they cannot be given the same weights"};
-    if (differences_in(first_).empty() || differences_in(same_inputs_).empty())
+    if (unexplained_.at_first.empty() || unexplained_.again.empty())
       return {Outputs::unchecked, "in one of two runs on the same inputs, " + summarise(differences)};
     return {Outputs::differ, summarise(differences)};
   }
@@ -173,7 +185,10 @@ class Inquiry {
   const ObserveAgain& observe_again_;
   bool drew_alike_;
   Sides<Observation> same_inputs_;
-  Differences suspects_;  ///< Only these get leeway, so the others go on matching.
+  struct {
+    Differences at_first;
+    Differences again;  ///< On the same inputs.
+  } unexplained_;
   LeewayFinder finder_;
   bool is_base_exact_ = true;
   std::set<std::string> random_;  ///< Outputs that change between base's runs by more than rounding.
@@ -199,7 +214,7 @@ OutputCheck check_call(const Sides<Observation>& seen, const Scene& scene, const
   const Renaming renaming(seen);
   const Sides<Observation> aligned{seen.base, renaming.to_base(seen.head)};
   OutputCheck check;
-  if (!compare_outputs(aligned.base, aligned.head, tolerance).empty())
+  if (!outputs_agree(aligned.base, aligned.head, tolerance))
     check = Inquiry(aligned, renaming, scene, tolerance, observe_again).conclude();
   if (std::string doubt = find_doubt(seen, renaming); check.outputs == Outputs::match && !doubt.empty())
     return {Outputs::unchecked, std::move(doubt)};
@@ -240,7 +255,7 @@ OutputCheck check_late_call(const Sides<Observation>& seen, const Scene& scene, 
 }  // namespace
 
 bool match_plainly(const Sides<Observation>& sides, const Tolerance& tolerance) {
-  return compare_outputs(sides.base, Renaming(sides).to_base(sides.head), tolerance).empty();
+  return outputs_agree(sides.base, Renaming(sides).to_base(sides.head), tolerance);
 }
 
 OutputCheck check_outputs(const Sides<Observation>& first, const Tolerance& tolerance,

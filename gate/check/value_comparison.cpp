@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gate/check/elements.hpp"
+#include "gate/check/element_scan.hpp"
 #include "gate/system/secrets.hpp"
 
 namespace kernel_gate {
@@ -32,6 +32,18 @@ std::string shown_text(const Value& value) {
   return redact(std::string(value.bytes)).substr(0, 60);
 }
 
+struct WrongElements {
+  std::size_t count = 0;
+  std::size_t worst = 0;
+  double worst_excess = 0;
+
+  void add(const WrongElements& later) {
+    count += later.count;
+    if (later.worst_excess > worst_excess)
+      std::tie(worst, worst_excess) = std::pair(later.worst, later.worst_excess);
+  }
+};
+
 std::string position_of(std::size_t index, const std::vector<std::size_t>& shape) {
   std::vector<std::size_t> position(shape.size());
   for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis])
@@ -39,18 +51,16 @@ std::string position_of(std::size_t index, const std::vector<std::size_t>& shape
   return fmt::format("[{}]", fmt::join(position, ", "));
 }
 
-/// `excess(index)` is positive for a wrong element, and largest for the worst.
+/// `excess(index, expected, found)` is positive for a wrong element, and largest for the worst.
 template <typename Excess>
 std::optional<std::string> describe_wrong_elements(const Value& base, const Value& head, Excess excess) {
-  std::size_t wrong = 0;
-  std::size_t worst = 0;
-  double worst_excess = 0;
-  for (std::size_t index = 0; index < base.count(); ++index) {
-    const double amount = excess(index);
-    if (amount <= 0) continue;
-    ++wrong;
-    if (amount > worst_excess) std::tie(worst, worst_excess) = std::pair(index, amount);
-  }
+  const auto add = [&](WrongElements& part, std::size_t index, double expected, double found) {
+    if (const double amount = excess(index, expected, found); amount > 0) part.add({1, index, amount});
+  };
+  WrongElements all;
+  for (const WrongElements& part : scan_elements<WrongElements>(base, head, Elements::changed, add))
+    all.add(part);
+  const auto [wrong, worst, worst_excess] = all;
   if (wrong == 0) return std::nullopt;
   const int digits = is_floating(base.storage) && base.storage != Storage::float64 ? 6 : 16;
   const std::string change = fmt::format("{1:.{0}g} at base and {2:.{0}g} at head", digits,
@@ -63,12 +73,10 @@ std::optional<std::string> describe_wrong_elements(const Value& base, const Valu
 /// `allowed(index, expected)` is the distance that an element may have.
 template <typename Allowed>
 std::optional<std::string> find_far_elements(const Value& base, const Value& head, Allowed allowed) {
-  return describe_wrong_elements(base, head, [&](std::size_t index) -> double {
-    const double expected = element_at(base, index);
-    const double found = element_at(head, index);
-    if (expected == found || (std::isnan(expected) && std::isnan(found))) return 0;
-    if (!std::isfinite(expected) || !std::isfinite(found)) return HUGE_VAL;
-    return std::abs(found - expected) - allowed(index, expected);
+  return describe_wrong_elements(base, head, [&](std::size_t index, double expected, double found) -> double {
+    if (std::isfinite(expected) && std::isfinite(found))
+      return std::abs(found - expected) - allowed(index, expected);
+    return expected == found || (std::isnan(expected) && std::isnan(found)) ? 0 : HUGE_VAL;
   });
 }
 
@@ -103,19 +111,13 @@ std::optional<std::string> compare_numbers(const Value& base, const Value& head,
                       own_worst * (std::abs(expected) + scale));
     });
   }
-  const auto usual = [&](double expected) {
-    return std::max(roundings_in_worst * unit, own_worst) * (std::abs(expected) + scale);
-  };
+  const double usual = std::max(roundings_in_worst * unit, own_worst);
   const auto alone = [&](std::size_t index) { return index < leeway.each.size() ? leeway.each[index] : 0; };
   if (auto far = find_far_elements(base, head, [&](std::size_t index, double expected) {
-        return std::max(usual(expected), alone(index));
+        return std::max(usual * (std::abs(expected) + scale), alone(index));
       }))
     return far;
-  const auto passed_alone = [&](std::size_t index) {
-    const double expected = element_at(base, index);
-    return std::abs(element_at(head, index) - expected) > usual(expected);
-  };
-  return find_shared_error(base, measure_deviation(base, head, scale, passed_alone), leeway.own, unit);
+  return find_shared_error(base, measure_deviation(base, head, scale, usual), leeway.own, unit);
 }
 
 }  // namespace
@@ -123,6 +125,12 @@ std::optional<std::string> compare_numbers(const Value& base, const Value& head,
 double unit_of_rounding(Storage storage) {
   constexpr std::array units{0x1p-8, 0x1p-11, 0x1p-24, 0x1p-53};
   return units.at(static_cast<std::size_t>(storage));
+}
+
+bool is_mere_rounding(const Deviation& deviation, const Value& value, const Tolerance& tolerance) {
+  constexpr double most_worst = 0.25;
+  return !tolerance.is_given() && deviation.worst < most_worst &&
+         deviation.typical <= 2 * roundings_in_typical * working_unit(value, tolerance);
 }
 
 std::optional<std::string> find_difference(const Value& base, const Value& head, const Tolerance& tolerance,
@@ -133,15 +141,15 @@ std::optional<std::string> find_difference(const Value& base, const Value& head,
   if (base.type() != head.type() && !both_numbers) {
     return fmt::format("`{}` is {} at base and {} at head", base.path, base.type(), head.type());
   }
-  if (base.is_unreadable() || (base.storage == head.storage && base.bytes == head.bytes)) return std::nullopt;
+  if (base.is_unreadable() || (base.storage == head.storage && base.has_bytes_of(head))) return std::nullopt;
   if (base.is_text())
     return fmt::format("`{}` is {} at base and {} at head", base.path, shown_text(base), shown_text(head));
   if (is_floating(base.storage) || is_floating(head.storage))
     return compare_numbers(base, head, tolerance, leeway);
   const std::size_t size = element_bytes(base.storage);
-  return describe_wrong_elements(base, head, [&](std::size_t index) {
+  return describe_wrong_elements(base, head, [&](std::size_t index, double expected, double found) {
     const bool same = base.bytes.substr(index * size, size) == head.bytes.substr(index * size, size);
-    return same ? 0 : 1 + std::abs(element_at(head, index) - element_at(base, index));
+    return same ? 0 : 1 + std::abs(found - expected);
   });
 }
 

@@ -33,6 +33,10 @@ inline constexpr double multiple_of_own_deviation = 4;
 /// The relative error of one rounding to this storage.
 double unit_of_rounding(Storage storage);
 
+/// Whether two runs are as close as sums in another order leave them, after many layers. Atomic additions on
+/// a GPU do that.
+bool is_mere_rounding(const Deviation& deviation, const Value& value, const Tolerance& tolerance);
+
 /// How head's value differs from base's, beyond the tolerance or the leeway; empty if it does not.
 std::optional<std::string> find_difference(const Value& base, const Value& head, const Tolerance& tolerance,
                                            const Leeway& leeway = {});

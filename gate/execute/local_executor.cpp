@@ -204,10 +204,10 @@ class Execution {
     announce_checks();
     list_command_rows(
         roster_, [this](Job& job) { selection_.resettle(job); }, workspace_, servers, run_.seed, progress_);
-    const auto call = [&](const JobGroup& group) {
-      make_first_calls(group, workspace_, change_, servers, run_, progress_);
+    const auto call = [&](const std::vector<JobGroup>& groups) {
+      make_first_calls(groups, workspace_, change_, servers, run_, progress_);
     };
-    std::ranges::for_each(roster_.groups(), call);
+    call(roster_.groups());
     add_stand_ins(roster_, workspace_, call);
     if (task_.profiling) {
       enter(RunStage::profiling);

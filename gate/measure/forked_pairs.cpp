@@ -6,9 +6,43 @@
 #include "gate/worker/confinement.hpp"
 
 namespace kernel_gate {
+namespace {
+
+/// After the pair's calls, when its allocators hold about their peak.
+std::size_t count_pairs_that_fit(const Workers& workers) {
+  constexpr double usable_share_of_memory = 0.5;
+  Sides<Footprint> footprints;
+  on_both_sides([&](Side side) { footprints[side] = workers[side]->footprint(); });
+  const auto& [base, head] = footprints;
+  if (base.tunes || head.tunes) return 1;  // An autotuner must have the machine to itself.
+  const double host_share =
+      static_cast<double>(base.host_bytes + head.host_bytes) / static_cast<double>(usable_memory_bytes());
+  return static_cast<std::size_t>(
+      std::max(1.0, usable_share_of_memory / std::max({host_share, head.device_share, 1e-3})));
+}
+
+}  // namespace
+
+void ForkedPair::start_ahead(const RowPair& pair) {
+  ahead_ = {pair.job, pair.is_confirming};
+  try {
+    start_row(pair);
+    // A first call may tune in a way that the gate cannot see, and a failure must not rest on that.
+    if (pair.is_confirming) return;
+    Sides<double>& seconds = ahead_.first_call_seconds.emplace();
+    on_both_sides([&](Side side) {
+      seconds[side] = workers_[side]->time_block(pair.measurements.front().sampler.clock(), 1).elapsed;
+    });
+  } catch (const WorkerFailed& failed) {
+    ahead_.mishap = Mishap{failed, calls_made(failed.side) + 1};
+  }
+}
 
 std::optional<Mishap> ForkedPair::sample(RowPair& pair) {
-  const Sides<std::int64_t> calls_before{calls_made(Side::base), calls_made(Side::head)};
+  if (ahead_.job != nullptr && (ahead_.job != pair.job || ahead_.is_confirming != pair.is_confirming)) end();
+  if (ahead_.mishap) return ahead_.mishap;
+  const Sides<std::int64_t> calls_before =
+      served_.empty() ? Sides<std::int64_t>{} : Sides{calls_made(Side::base), calls_made(Side::head)};
   try {
     measure(pair);
     return std::nullopt;
@@ -17,7 +51,7 @@ std::optional<Mishap> ForkedPair::sample(RowPair& pair) {
   }
 }
 
-void ForkedPair::measure(RowPair& pair) {
+void ForkedPair::start_row(const RowPair& pair) {
   const Job& job = *pair.job;
   const bool is_new = !workers_.base;
   if (is_new) {
@@ -31,14 +65,21 @@ void ForkedPair::measure(RowPair& pair) {
   } else {
     on_both_sides([&](Side side) { prepare(side, pair, is_new); });
   }
+}
+
+void ForkedPair::measure(RowPair& pair) {
+  const Job& job = *pair.job;
+  if (ahead_.job == nullptr) start_row(pair);
   Configuration placed = job.cell.configuration;
   placed.threads = std::max(placed.threads, options_.all_cores);
-  const Confinement confinement(workers_, placed);
-  if (job.is_invoked()) {
+  const std::int64_t calls_at_start = calls_made(Side::head);
+  if (const Confinement confinement(workers_, placed); job.is_invoked()) {
     pair.measurements.front().sample = invoke(job);
   } else {
     time_calls(pair);
   }
+  if (pair.is_first && !job.is_invoked()) review_first_pair(pair, calls_made(Side::head) - calls_at_start);
+  ahead_ = {};
   served_.push_back(pair.job);
 }
 
@@ -61,21 +102,32 @@ void ForkedPair::prepare(Side side, const RowPair& pair, bool is_new) {
 void ForkedPair::time_calls(RowPair& pair) {
   constexpr double longest_break_seconds = 0.1;  // In which a GPU keeps its clocks.
   const Job& job = *pair.job;
-  const std::int64_t calls_at_start = calls_made(Side::head);
   for (RowPair::Measurement& measurement : pair.measurements) {
     if (options_.injected_slowdown > 0) workers_.head->slow_down(options_.injected_slowdown);
     if (since_timing_ && since_timing_->seconds() < longest_break_seconds)
       measurement.sampler.skip_raising_clocks();
+    const RowPair::Measurement& leading = pair.measurements.front();
+    if (ahead_.first_call_seconds || &measurement != &leading) measurement.sampler.skip_first_call();
+    if (pair.is_first && &measurement != &leading) measurement.sampler.rely_on(leading.sampler);
     measurement.sample = measurement.sampler.sample({workers_.base.get(), workers_.head.get()}, random_);
     since_timing_.emplace();
   }
-  for (const Side side : both_sides)
-    pair.start_seconds[side] =
-        workers_[side]->adapt_seconds() + pair.measurements.front().sampler.start_seconds()[side];
+  for (const Side side : both_sides) {
+    const RowPair::Measurement& leading = pair.measurements.front();
+    const double first_call = ahead_.first_call_seconds.value_or(Sides<double>{})[side];
+    pair.start_seconds[side] = workers_[side]->adapt_seconds() + leading.sampler.start_seconds()[side] +
+                               std::max(0.0, first_call - leading.sample.mean[side]);
+  }
   if (job.is_on_gpu()) pair.gpu_state = workers_.head->gpu_state();
+}
+
+void ForkedPair::review_first_pair(RowPair& pair, std::int64_t timed_calls) {
+  const Job& job = *pair.job;
+  // The others run side by side anyway, unless they need too much memory for that.
+  if (job.is_on_gpu() || job.cell.configuration.threads > 1)
+    pair.pairs_at_once = count_pairs_that_fit(workers_);
   // An export keeps the weights of the first call, and another runtime draws this pair's own.
-  if (!pair.is_first || job.row.outputs != Outputs::match || !job.baseline_runtime.empty()) return;
-  const std::int64_t timed_calls = calls_made(Side::head) - calls_at_start;
+  if (job.row.outputs != Outputs::match || !job.baseline_runtime.empty()) return;
   if (const auto further = find_late_mismatch(job, workers_))
     pair.late_mismatch = {seed_, timed_calls + *further};
 }
@@ -97,6 +149,7 @@ Sample ForkedPair::invoke(const Job& job) {
 
 void ForkedPair::end() {
   on_both_sides([&](Side side) { workers_[side].reset(); });
+  ahead_ = {};
   served_.clear();
 }
 

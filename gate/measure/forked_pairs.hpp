@@ -17,6 +17,7 @@ class ForkedPair final : public ProcessPair {
   ForkedPair(Servers& servers, std::uint32_t seed, const PairOptions& options)
       : servers_(servers), seed_(seed), options_(options), random_(seed) {}
 
+  void start_ahead(const RowPair& pair) override;
   std::optional<Mishap> sample(RowPair& pair) override;
   void end() override;
   /// As `sample`, but it throws WorkerFailed.
@@ -26,15 +27,26 @@ class ForkedPair final : public ProcessPair {
   [[nodiscard]] std::int64_t calls_made(Side side) const {
     return workers_[side] ? workers_[side]->calls_made() : 0;
   }
+  void start_row(const RowPair& pair);
   void prepare(Side side, const RowPair& pair, bool is_new);
   void time_calls(RowPair& pair);
+  void review_first_pair(RowPair& pair, std::int64_t timed_calls);
   Sample invoke(const Job& job);
+
+  /// What `start_ahead` has done.
+  struct HeadStart {
+    const Job* job = nullptr;
+    bool is_confirming = false;
+    std::optional<Sides<double>> first_call_seconds;
+    std::optional<Mishap> mishap;
+  };
 
   Servers& servers_;
   std::uint32_t seed_;
   PairOptions options_;
   Random random_;
   Workers workers_;
+  HeadStart ahead_;
   std::optional<Stopwatch> since_timing_;
   JobGroup served_;  ///< The rows that the running processes have finished.
 };

@@ -21,6 +21,7 @@ constexpr int steady_rounds = 3;
 constexpr double slow_call_seconds = 5e-3;
 constexpr std::int64_t most_moves_in_pair = 17;
 constexpr std::int64_t fewest_calls_in_pair = 12;
+constexpr std::int64_t fewest_even_calls_in_brief_pair = 4;
 constexpr std::int64_t calls_for_frequent_stalls = 64;
 // For each second that a long run is to take. Slow calls get the least, as far as the budget allows.
 constexpr double most_long_run_calls = 10'000;
@@ -102,7 +103,8 @@ class PairSampler::Alternation {
 
 Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
   Alternation alternation(timers, clock_, random);
-  alternation.next(1);  // It may compile or fault pages in, and says nothing about later calls.
+  // It may compile or fault pages in, and says nothing about later calls.
+  if (makes_first_call_) alternation.next(1);
   for (const Side side : both_sides) timers[side]->called_once();
   warm_up(alternation);
   for (const Side side : both_sides) timers[side]->warmed_up();
@@ -165,12 +167,22 @@ std::vector<Round> PairSampler::run_long(Alternation& alternation, const Sides<B
   if (is_first_pair_) affordable_long_calls_ = std::ssize(rounds) * calls_per_block();
   for (const Side side : both_sides) {
     if (is_first_pair_) kept_memory_[side] = steady_growth(held[side]);
-    has_stalls_ = has_stalls_ || share_of_stalls(rounds, side) > long_run_.band;
   }
+  review_long_run(rounds);
+  return rounds;
+}
+
+void PairSampler::review_long_run(const std::vector<Round>& rounds) {
+  for (const Side side : both_sides)
+    has_stalls_ = has_stalls_ || share_of_stalls(rounds, side) > long_run_.band;
   const auto short_rounds =
       static_cast<std::size_t>(std::max<std::int64_t>(1, short_pair_calls() / calls_per_block()));
   count_long_run(find_hidden_change(rounds, short_rounds, long_run_.band));
-  return rounds;
+  if (!is_first_pair_) return;
+  has_even_calls_ = std::abs(change_by_uneven_calls(rounds)) < long_run_.band / 4;
+  // Half of the band, since tracing the device adds to the host's time and so dilutes a change.
+  const std::vector<Round> host = long_run_.host_band > 0 ? on_host(rounds) : std::vector<Round>{};
+  is_steady_on_host_ = !host.empty() && find_hidden_change(host, short_rounds, long_run_.host_band / 2) == 0;
 }
 
 void PairSampler::count_long_run(int hidden_change) {
@@ -180,14 +192,14 @@ void PairSampler::count_long_run(int hidden_change) {
 }
 
 bool PairSampler::wants_long_run() const {
-  if (long_run_.seconds <= 0) return false;
+  if (long_run_.seconds <= 0 || is_vouched_for_) return false;
   return long_runs_ == 0 || std::abs(hidden_changes_) >= (long_runs_ < 3 ? 1 : 2);
 }
 
 void PairSampler::learn_from(const PairSampler& copy) {
   if (is_first_pair_) {
     *this = copy;
-    raises_clocks_ = true;
+    raises_clocks_ = makes_first_call_ = true;
   } else if (copy.latest_hidden_change_) {
     count_long_run(*copy.latest_hidden_change_);
   }
@@ -246,6 +258,7 @@ std::int64_t PairSampler::calls_per_block() const {
 }
 
 std::int64_t PairSampler::calls_wanted() const {
+  if (is_vouched_for_) return 0;
   return long_run_calls() * (hidden_changes_ == 0 ? 1 : 3);
 }
 
@@ -264,10 +277,12 @@ std::int64_t PairSampler::stall_calls() const {
 }
 
 std::int64_t PairSampler::short_pair_calls() const {
+  const bool is_brief = is_brief_ && !has_stalls_;
+  const bool few_will_do = is_brief && (has_even_calls_ || is_vouched_for_);
   return std::max(
-      calls_within(affordable_seconds_ / 20, call_cost_, fewest_calls_in_pair),
-      calls_within(is_brief_ && !has_stalls_ ? brief_pair_seconds_a_side : short_pair_seconds_a_side,
-                   call_cost_, 10'000'000));
+      calls_within(affordable_seconds_ / 20, call_cost_,
+                   few_will_do ? fewest_even_calls_in_brief_pair : fewest_calls_in_pair),
+      calls_within(is_brief ? brief_pair_seconds_a_side : short_pair_seconds_a_side, call_cost_, 10'000'000));
 }
 
 }  // namespace kernel_gate

@@ -10,8 +10,9 @@
 namespace kernel_gate {
 
 struct LongRun {
-  double seconds = 1;  ///< On each side; 0 for none.
-  double band = 0.02;  ///< What it must show for later pairs to be as long.
+  double seconds = 1;    ///< On each side; 0 for none.
+  double band = 0.02;    ///< What it must show for later pairs to be as long.
+  double host_band = 0;  ///< For device time: that of the row's host time, if it has one.
 };
 
 /// Times one metric of one row, a pair of processes at a time, and remembers what the pairs so far have
@@ -31,6 +32,11 @@ class PairSampler {
   void keep_brief() { is_brief_ = true; }
   /// For a pair whose GPU has been busy until just now.
   void skip_raising_clocks() { raises_clocks_ = false; }
+  /// For processes that have made a call of this row.
+  void skip_first_call() { makes_first_call_ = false; }
+  /// For host time, before its first pair. It needs no long run if that of device time was steady on the
+  /// host.
+  void rely_on(const PairSampler& of_device) { is_vouched_for_ = of_device.is_steady_on_host_; }
 
   /// Takes over what a copy of this sampler has found out.
   void learn_from(const PairSampler& copy);
@@ -55,6 +61,7 @@ class PairSampler {
   [[nodiscard]] bool wants_long_run() const;
   std::vector<Round> run_long(Alternation& alternation, const Sides<BlockTimer*>& timers, std::int64_t calls,
                               const Moves& moves);
+  void review_long_run(const std::vector<Round>& rounds);
   void count_long_run(int hidden_change);
   /// Moving takes at most a third as long as the calls between.
   Moves plan_moves(const Sides<BlockTimer*>& timers, std::int64_t calls);
@@ -70,6 +77,10 @@ class PairSampler {
   bool is_first_pair_ = true;
   bool is_brief_ = false;
   bool raises_clocks_ = true;
+  bool makes_first_call_ = true;
+  bool has_even_calls_ = false;  ///< In the first long run, so that any few calls stand for all.
+  bool is_steady_on_host_ = false;
+  bool is_vouched_for_ = false;
   double call_cost_ = 0;  ///< Wall seconds on the dearer side, untimed work included.
   double move_cost_ = 0;  ///< 0 unless both sides can move their memory.
   std::int64_t calls_to_speed_up_ = 0;

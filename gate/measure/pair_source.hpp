@@ -19,6 +19,9 @@ struct Mishap {
 class ProcessPair {
  public:
   virtual ~ProcessPair() = default;
+  /// Does what it can of `sample` without timing anything, while other pairs do the same. A failure is kept
+  /// for `sample`.
+  virtual void start_ahead(const RowPair& /*pair*/) {}
   /// Fills in the samples, after starting the processes if none are running.
   virtual std::optional<Mishap> sample(RowPair& pair) = 0;
   /// Ends the processes.

@@ -1,7 +1,5 @@
 #include "gate/measure/rounds.hpp"
 
-#include <vector>
-
 #include "statistics/quantile.hpp"
 
 namespace kernel_gate {
@@ -52,10 +50,24 @@ std::size_t count_slow_start(std::span<const Round> rounds) {
   return count >= 2 ? count : 0;
 }
 
+double change_by_uneven_calls(std::span<const Round> rounds) {
+  return std::log(total_seconds(rounds, Side::head) / total_seconds(rounds, Side::base)) -
+         statistics::median(log_ratios_of(rounds));
+}
+
+std::vector<Round> on_host(std::span<const Round> rounds) {
+  std::vector<Round> seen(rounds.begin(), rounds.end());
+  for (Round& round : seen) {
+    for (const Side side : both_sides) {
+      if (round.blocks[side].wall_seconds <= 0) return {};
+      round.blocks[side].seconds = round.blocks[side].wall_seconds;
+    }
+  }
+  return seen;
+}
+
 int find_hidden_change(std::span<const Round> rounds, std::size_t short_rounds, double band) {
-  const double typical = statistics::median(log_ratios_of(rounds));
-  const double by_stalls =
-      std::log(total_seconds(rounds, Side::head) / total_seconds(rounds, Side::base)) - typical;
+  const double by_stalls = change_by_uneven_calls(rounds);
   if (std::abs(by_stalls) > band) return by_stalls > 0 ? 1 : -1;
 
   // From neighbours, so that a trend does not pass for noise. The factor makes it a median's standard error.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <vector>
 
 #include "gate/result/sides.hpp"
 #include "gate/worker/block_timer.hpp"
@@ -29,6 +30,12 @@ double share_of_stalls(std::span<const Round> rounds, Side side);
 /// A side can be slow at a steady level for its first calls, which warm-up takes for stability.
 /// That shows as an unbroken run of opening rounds whose ratio is far from the closing rounds'.
 std::size_t count_slow_start(std::span<const Round> rounds);
+
+/// What the calls that stand out add to the logarithm of the ratio.
+double change_by_uneven_calls(std::span<const Round> rounds);
+
+/// The same rounds by the host's clock; empty if they lack its readings.
+std::vector<Round> on_host(std::span<const Round> rounds);
 
 /// Whether a pair of only `short_rounds` would usually misjudge this long run by more than `band`, because of
 /// rare stalls or a cost that changes with use. 1 if head is slower than it would seem, -1 if faster, else 0.

@@ -10,6 +10,7 @@
 #include "gate/judge/judge.hpp"
 #include "gate/result/units.hpp"
 #include "gate/system/affinity.hpp"
+#include "gate/system/in_parallel.hpp"
 #include "gate/system/machine.hpp"
 #include "gate/system/stopwatch.hpp"
 
@@ -59,13 +60,27 @@ std::string describe_verdict(const MeasuredRow& measured) {
                      row.configuration.key());
 }
 
+std::size_t most_pairs_at_once(const Timing& timing) {
+  constexpr std::size_t half_of_those_left_for_a_pass = 9;
+  return timing.parallel == 1
+             ? 1
+             : std::clamp(allowed_cores().size(), std::size_t{2}, half_of_those_left_for_a_pass);
+}
+
+/// One pair of processes of a turn.
+struct Waiting {
+  const Turn* turn = nullptr;
+  std::unique_ptr<ProcessPair> processes;
+  std::optional<RowPair> first_row;
+};
+
 /// Runs the schedule's turns, on one thread for each lane. The mutex guards the rows too.
 class Sampling {
  public:
   Sampling(const std::vector<JobGroup>& groups, const Timing& timing, PairSource& source, RunFacts& facts,
            Progress& progress)
       : lanes_(own_time_is_measurable() ? std::min(timing.parallel, count_physical_cores()) : 1),
-        schedule_(groups, timing, lanes_, facts.seed),
+        schedule_(groups, timing, lanes_, facts.seed, most_pairs_at_once(timing)),
         source_(source),
         facts_(facts),
         progress_(progress) {
@@ -120,21 +135,48 @@ class Sampling {
     held_cores_.insert(held_cores_.end(), core.begin(), core.end());
     if (!core.empty()) pin_thread(0, core);
 
-    const auto processes = source_.new_pair(turn.seed);
-    if (turn.repeated.empty()) {
-      sample_rows(turn, *processes, lock);
+    std::vector<Waiting> batch;
+    batch.push_back({&turn, source_.new_pair(turn.seed)});
+    for (const Turn& follower : turn.followers) batch.push_back({&follower, source_.new_pair(follower.seed)});
+    if (!turn.repeated.empty()) {
+      repeat(turn, *batch.front().processes, lock);
+    } else if (batch.size() == 1) {
+      sample_rows(turn, *batch.front().processes, 0, lock);
     } else {
-      repeat(turn, *processes, lock);
+      sample_batch(batch, lock);
     }
     lock.unlock();
-    processes->end();
+    batch.front().processes->end();
     pin_thread(0, everywhere);
     lock.lock();
     if (!core.empty()) std::erase(held_cores_, core.front());
     schedule_.end_turn(turn);
   }
 
-  void sample_rows(const Turn& turn, ProcessPair& processes, Lock& lock) {
+  /// Starting and ending a pair can take far longer than timing it, and would disturb a pair that is being
+  /// timed.
+  void sample_batch(std::vector<Waiting>& batch, Lock& lock) {
+    for (Waiting& each : batch) each.first_row = schedule_.start_pair(*each.turn->jobs.front());
+    const auto at_once = [&](void (*action)(const Waiting&)) {
+      lock.unlock();
+      const double started = clock_.seconds();
+      in_parallel(batch.size(), [&](std::size_t index) { action(batch[index]); });
+      const double ended = clock_.seconds();
+      lock.lock();
+      schedule_.charge(started, ended);
+      return (ended - started) / static_cast<double>(batch.size());
+    };
+    const double share =
+        at_once([](const Waiting& each) { each.processes->start_ahead(each.first_row.value()); });
+    for (const Waiting& each : batch) {
+      if (!sample_rows(*each.turn, *each.processes, share, lock)) break;
+    }
+    at_once([](const Waiting& each) { each.processes->end(); });
+  }
+
+  /// `seconds_ahead` is the pair's share of its batch's start. False if it is to be repeated.
+  bool sample_rows(const Turn& turn, ProcessPair& processes, double seconds_ahead, Lock& lock) {
+    const bool is_in_batch = seconds_ahead > 0;
     const bool starts_beside_another = held_cores_.size() > 1;
     const std::size_t turns_at_start = ++turns_started_;
     std::vector<RowPair> started;
@@ -142,18 +184,20 @@ class Sampling {
       auto pair = is_over_ ? std::nullopt : schedule_.start_pair(*job);
       if (!pair) continue;
       started.push_back(*pair);
-      std::optional<Mishap> mishap = sample(*pair, processes, job == turn.jobs.back(), lock);
+      std::optional<Mishap> mishap = sample(*pair, processes, job == turn.jobs.back() && !is_in_batch, lock);
       if (!mishap) {
+        pair->started -= std::exchange(seconds_ahead, 0);
         record(turn, *pair);
-      } else if (turn.is_alone) {
+      } else if (turn.is_alone && !is_in_batch) {
         source_.investigate(*job, *mishap, turn);
       } else {
-        mishap->had_neighbour = starts_beside_another || turns_started_ > turns_at_start;
+        mishap->had_neighbour = is_in_batch || starts_beside_another || turns_started_ > turns_at_start;
         mishaps_.emplace(turn.seed, std::move(*mishap));
         schedule_.repeat_alone(turn, std::move(started));
-        return;
+        return false;
       }
     }
+    return true;
   }
 
   /// Only a failure that a neighbour can explain is forgiven if it does not come again.

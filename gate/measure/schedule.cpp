@@ -11,7 +11,6 @@ using statistics::NextStep;
 
 // A verdict and its confirmation take nine pairs.
 constexpr std::size_t default_pairs_a_row = 12;
-constexpr std::size_t spare_pairs_for_a_pass = 8;
 constexpr double default_affordable_seconds_a_side = 12;
 constexpr double brief_seconds_a_row = 6;
 // A suspected slowdown is worth more time than a pass.
@@ -32,7 +31,7 @@ std::size_t count_pairs(const Job& job) {
 std::size_t assured_pairs(const Job& job) {
   std::size_t pairs = default_pairs_a_row;
   for (const Readings& metric : job.row.metrics)
-    pairs = std::max(pairs, metric.pairs_wanted + spare_pairs_for_a_pass);
+    pairs = std::max(pairs, metric.pairs_wanted + statistics::spare_pairs_for_pass);
   return pairs;
 }
 
@@ -42,6 +41,22 @@ bool has_just_become_suspect(const Job& job) {
     return metric.assess().awaits_confirmation &&
            metric.samples.size() < metric.confirm_from.value_or(0) + statistics::pairs_for_confirmation;
   });
+}
+
+/// Where that cannot be told, a few.
+std::size_t pairs_before_decision(const Job& job, const Timing& timing) {
+  const std::size_t pairs = count_pairs(job);
+  std::size_t earliest = statistics::pairs_for_verdict;
+  for (const Readings& metric : job.row.metrics) {
+    if (pairs < statistics::pairs_for_verdict) break;
+    if (metric.confirm_from && metric.assess().awaits_confirmation) {
+      earliest = *metric.confirm_from + statistics::pairs_for_confirmation;
+      break;
+    }
+    earliest = std::max({earliest, metric.pairs_wanted, timing.least_pairs});
+  }
+  return std::min(earliest > pairs ? earliest - pairs : statistics::pairs_for_confirmation,
+                  timing.most_pairs - pairs);
 }
 
 /// Whether the pairs that a pass needs anyway would settle the row even if each were much noisier. Near the
@@ -63,8 +78,14 @@ void note_kept_memory(RowFacts& row, const Sides<BytesByPlace>& kept) {
 
 }  // namespace
 
-Schedule::Schedule(std::vector<JobGroup> groups, const Timing& timing, int lanes, std::uint32_t seed)
-    : groups_(std::move(groups)), timing_(timing), budget_(timing.budget), lanes_(lanes), random_(seed) {
+Schedule::Schedule(std::vector<JobGroup> groups, const Timing& timing, int lanes, std::uint32_t seed,
+                   std::size_t most_at_once)
+    : groups_(std::move(groups)),
+      timing_(timing),
+      budget_(timing.budget),
+      lanes_(lanes),
+      most_at_once_(most_at_once),
+      random_(seed) {
   double metrics = 0;
   for (const JobGroup& group : groups_) {
     for (const Job* job : group) metrics += static_cast<double>(job->row.metrics.size());
@@ -76,10 +97,12 @@ Schedule::Schedule(std::vector<JobGroup> groups, const Timing& timing, int lanes
   for (const JobGroup& group : groups_) {
     for (const Job* job : group) {
       History& history = histories_[job];
-      for (const Readings& metric : job->row.metrics)
-        history.samplers.emplace(
-            metric.name,
-            PairSampler(metric.clock, affordable, {job->cell.settings.long_run, metric.thresholds.band}));
+      for (const Readings& metric : job->row.metrics) {
+        const Readings& last = job->row.metrics.back();
+        const LongRun long_run{job->cell.settings.long_run, metric.thresholds.band,
+                               &metric == &last ? 0 : last.thresholds.band};
+        history.samplers.emplace(metric.name, PairSampler(metric.clock, affordable, long_run));
+      }
     }
   }
 }
@@ -100,6 +123,7 @@ std::optional<Turn> Schedule::start_turn() {
   }
   if (!turn) return std::nullopt;
   turn->servers = servers_;
+  for (Turn& follower : turn->followers) follower.servers = servers_;
   for (const Job* job : turn->jobs) histories_.at(job).is_in_a_first_turn = count_pairs(*job) == 0;
   is_one_alone_ = turn->is_alone;
   ++running_;
@@ -113,12 +137,29 @@ std::optional<Turn> Schedule::take_from_round() {
     turn.is_alone = lanes_ == 1 || std::ranges::any_of(turn.jobs, &Job::needs_whole_machine);
     if (turn.is_alone && running_ > 0) return std::nullopt;
     round_.pop_front();
-    // What a row leaves in the allocator must not always meet the same next row. A suite has its own order.
-    if (!turn.jobs.front()->cell.suite) std::ranges::shuffle(turn.jobs, random_);
-    turn.seed = static_cast<std::uint32_t>(random_());
+    if (turn.is_alone) turn.followers.assign(pairs_to_start(turn.jobs) - 1, Turn{.jobs = turn.jobs});
+    draw_order_and_seed(turn);
+    for (Turn& follower : turn.followers) draw_order_and_seed(follower);
     return turn;
   }
   return std::nullopt;
+}
+
+void Schedule::draw_order_and_seed(Turn& turn) {
+  // What a row leaves in the allocator must not always meet the same next row. A suite has its own order.
+  if (!turn.jobs.front()->cell.suite) std::ranges::shuffle(turn.jobs, random_);
+  turn.seed = static_cast<std::uint32_t>(random_());
+}
+
+/// No more than come before any row could be decided, since a pair that is started in vain is not free.
+std::size_t Schedule::pairs_to_start(const JobGroup& jobs) const {
+  std::size_t count = most_at_once_;
+  for (const Job* job : jobs) {
+    const bool tunes_again = job->sides_tuned_apart && is_suspect(*job);
+    count = std::min({count, tunes_again || job->needs_own_process ? 1 : job->pairs_at_once,
+                      pairs_before_decision(*job, timing_)});
+  }
+  return count;
 }
 
 JobGroup Schedule::ready_jobs(JobGroup group, double share) const {
@@ -171,13 +212,18 @@ void Schedule::end_turn(const Turn& turn) {
 
 void Schedule::repeat_alone(Turn turn, std::vector<RowPair> pairs) {
   turn.repeated = std::move(pairs);
-  for (Job* job : turn.jobs) job->needs_whole_machine = true;
+  turn.followers.clear();
+  for (Job* job : turn.jobs) {
+    job->needs_whole_machine = true;
+    job->pairs_at_once = 1;
+    histories_.at(job).has_failed_beside_another = true;
+  }
   turn.is_alone = true;
   repeats_.push_back(std::move(turn));
 }
 
 std::optional<RowPair> Schedule::start_pair(Job& job) const {
-  if (!wants_pair(job)) return std::nullopt;
+  if (!wants_pair(job) || histories_.at(&job).awaits_restart) return std::nullopt;
   RowPair pair{.job = &job, .is_first = count_pairs(job) == 0};
   for (const Readings& metric : job.row.metrics) {
     pair.is_confirming = pair.is_confirming || metric.confirm_from;
@@ -200,6 +246,7 @@ void Schedule::record(const Turn& turn, const RowPair& pair) {
   if (pair.late_mismatch) pair.job->late_mismatch = pair.late_mismatch;
   if (pair.gpu_state) row.gpu_states.push_back(*pair.gpu_state);
   if (pair.is_first) note_kept_memory(row, pair.measurements.front().sampler.kept_memory());
+  if (pair.is_first && !history.has_failed_beside_another) pair.job->pairs_at_once = pair.pairs_at_once;
   history.is_in_a_first_turn = false;
   history.pairs_on_these_servers += turn.servers == servers_ ? 1 : 0;
 

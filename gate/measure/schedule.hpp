@@ -26,7 +26,8 @@ struct RowPair {
   Sides<double> start_seconds;
   std::optional<LateMismatch> late_mismatch;
   std::optional<GpuState> gpu_state;
-  double started = 0;  ///< With `ended`, seconds on any one clock.
+  std::size_t pairs_at_once = 1;  ///< From a first pair: see Job.
+  double started = 0;             ///< With `ended`, seconds on any one clock.
   double ended = 0;
 };
 
@@ -38,13 +39,17 @@ struct Turn {
   int servers = 0;         ///< How often they had been restarted.
   /// In a repeat, the pairs as they were started, up to the one that failed. It has no others.
   std::vector<RowPair> repeated;
+  /// Later pairs of the same rows. Their processes start along with this one's, and are then timed in turn.
+  std::vector<Turn> followers;
 };
 
 /// Decides what is sampled next, and when sampling ends. It runs nothing itself, and is not thread-safe.
 class Schedule {
  public:
   /// The jobs must have their metrics. Without a budget, one is set from what the first two pairs cost.
-  Schedule(std::vector<JobGroup> groups, const Timing& timing, int lanes, std::uint32_t seed);
+  /// `most_at_once` limits the pairs of a turn.
+  Schedule(std::vector<JobGroup> groups, const Timing& timing, int lanes, std::uint32_t seed,
+           std::size_t most_at_once = 1);
 
   /// Empty if nothing can start now. If nothing is running either, sampling is over.
   std::optional<Turn> start_turn();
@@ -56,6 +61,9 @@ class Schedule {
   [[nodiscard]] std::optional<RowPair> start_pair(Job& job) const;
   /// Takes every pair that was started, even for a row that is decided by now: a late one may hold the stall.
   void record(const Turn& turn, const RowPair& pair);
+
+  /// For time that belongs to no one pair.
+  void charge(double started, double ended);
 
   /// True if the caller is to restart the servers, and then call `end_restart`.
   bool start_restart();
@@ -75,6 +83,7 @@ class Schedule {
     std::size_t pairs_on_these_servers = 0;
     bool is_in_a_first_turn = false;  ///< Later pairs need what the first finds out.
     bool awaits_restart = false;
+    bool has_failed_beside_another = false;
     int first_fresh_servers = 0;  ///< Pairs from earlier ones confirm nothing.
   };
 
@@ -83,7 +92,8 @@ class Schedule {
   [[nodiscard]] double fair_share() const;
   [[nodiscard]] JobGroup ready_jobs(JobGroup group, double share) const;
   std::optional<Turn> take_from_round();
-  void charge(double started, double ended);
+  void draw_order_and_seed(Turn& turn);
+  [[nodiscard]] std::size_t pairs_to_start(const JobGroup& jobs) const;
   void set_default_budget();
 
   std::vector<JobGroup> groups_;
@@ -91,6 +101,7 @@ class Schedule {
   Timing timing_;
   std::optional<double> budget_;
   int lanes_;
+  std::size_t most_at_once_;
   Random random_;
   std::deque<const JobGroup*> round_;
   double share_ = 0;

@@ -36,6 +36,17 @@ Cost time_on_all_cores(Job& job, ForkedPair& processes) {
   return {CostKind::all_cores, pair.measurements.front().sample.mean};
 }
 
+/// Pairs that start together hold each other up. That adds to both sides' times, and not to the least of
+/// them, which comes from a pair that started alone.
+Cost cost_of_first_calls(const Job& job) {
+  const auto& [base, head] = job.start_seconds;
+  std::vector<double> extra;
+  std::ranges::transform(head, base, std::back_inserter(extra), std::minus<>());
+  const double least = std::ranges::min(base);
+  return {CostKind::first_calls,
+          {least, std::clamp(least + statistics::median(extra), 0.0, std::ranges::min(head))}};
+}
+
 double ratio_of(const Cost& cost) {
   return cost.seconds.head / cost.seconds.base;
 }
@@ -88,10 +99,7 @@ void measure_side_costs(Roster& roster, std::uint32_t seed, Servers& servers, Pr
   Random random(seed);
   for (JobGroup group : roster.groups()) {
     std::erase_if(group, [](const Job* job) { return !has_passed(*job); });
-    for (Job* job : group) {
-      const auto& [base, head] = job->start_seconds;
-      job->row.costs.push_back({CostKind::first_calls, {statistics::median(base), statistics::median(head)}});
-    }
+    for (Job* job : group) job->row.costs.push_back(cost_of_first_calls(*job));
     if (!group.empty() && !group.front()->is_on_gpu()) measure_all_cores(group, random, servers, progress);
   }
 }

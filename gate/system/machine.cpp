@@ -33,6 +33,18 @@ Machine describe_machine() {
   return machine;
 }
 
+std::int64_t usable_memory_bytes() {
+  static const std::int64_t bytes = [] {
+    std::int64_t least = describe_machine().memory_bytes;
+    for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+      const std::int64_t limit = std::strtoll(read_start(file, 32).value_or("").c_str(), nullptr, 10);
+      if (limit > 0) least = std::min(least, limit);
+    }
+    return least;
+  }();
+  return bytes;
+}
+
 bool has_nvidia_device() {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   return entry_exists("/dev/nvidiactl") && (visible == nullptr || (*visible != '\0' && *visible != '-'));

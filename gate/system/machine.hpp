@@ -7,6 +7,9 @@ namespace kernel_gate {
 /// Everything but the GPU, which only a worker can ask about.
 Machine describe_machine();
 
+/// The machine's, or its container's limit.
+std::int64_t usable_memory_bytes();
+
 /// Whether NVIDIA's driver shows a GPU, usable or not, that CUDA_VISIBLE_DEVICES does not hide.
 bool has_nvidia_device();
 

@@ -72,6 +72,11 @@ std::optional<GpuState> ForkedWorker::gpu_state() {
   }
 }
 
+Footprint ForkedWorker::footprint() {
+  const Json reply = request("reading its memory", {{"do", "footprint"}});
+  return {std::max(own_memory(), peak_memory_growth()), reply.at("device_share"), reply.at("tunes")};
+}
+
 Json ForkedWorker::request_load(const std::string& path, const Cell& cell, std::uint32_t seed,
                                 const LoadOptions& options, const Json& pause) {
   settings_ = cell.settings;
@@ -214,20 +219,29 @@ Values ForkedWorker::read_result() {
   return read_values({{"do", "read_result"}});
 }
 
-Values ForkedWorker::read_values(const Json& message) {
+Values ForkedWorker::read_values(Json message) {
+  // A candidate could claim any digest.
+  const bool is_trusted = !launcher().audit;
+  const Values::Known known = is_trusted ? Values::known() : Values::Known{};
+  message["known"] = is_trusted ? Json::array() : Json();
+  for (const auto& [digest, place] : known) message["known"].push_back(digest);
   Descriptor file = memory_file();
   const Json reply = request("copying its tensors", message, {file.get()});
   std::vector<Value> values;
   read_entries(reply.at("values"), values);
-  return {std::move(file), std::move(values)};
+  for (Value& value : values) value.digest = is_trusted ? value.digest : "";
+  return {std::move(file), std::move(values), known};
 }
 
 void ForkedWorker::write_inputs(const Values& values, bool are_new) {
-  const Json reply =
-      request("replacing its inputs",
-              {{"do", "write_inputs"}, {"values", write_entries(values)}, {"are_new", are_new}},
-              {values.descriptor()});
-  if (reply.at("adapt_again")) adapt();
+  bool adapts_again = false;
+  for (const Values& part : values.split_by_file()) {
+    const Json reply = request(
+        "replacing its inputs",
+        {{"do", "write_inputs"}, {"values", write_entries(part)}, {"are_new", are_new}}, {part.descriptor()});
+    adapts_again = adapts_again || reply.at("adapt_again");
+  }
+  if (adapts_again) adapt();
 }
 
 Origins ForkedWorker::origins() {

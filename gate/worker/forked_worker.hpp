@@ -51,6 +51,13 @@ struct InputOptions {
   bool rehearses = true;       ///< Whether a runtime that compiles first makes an eager call.
 };
 
+/// What decides how many such processes can start side by side.
+struct Footprint {
+  std::int64_t host_bytes = 0;
+  double device_share = 0;  ///< Of the GPU's memory, what all processes hold together.
+  bool tunes = false;       ///< It has chosen kernels by timing them, as each of its kind will.
+};
+
 struct Priming {
   bool has_paused = false;
   std::size_t safe_imports = 0;  ///< If not, how many of the late imports are not to blame.
@@ -74,6 +81,7 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
   void open_cupti();
   /// Empty if the driver will not say.
   std::optional<GpuState> gpu_state();
+  Footprint footprint();
 
   /// Imports `path`, for cells with the device and threads of `cell`. `seed` seeds every random generator.
   void load(const std::string& path, const Cell& cell, std::uint32_t seed, const LoadOptions& options = {});
@@ -129,7 +137,7 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
  private:
   nlohmann::json request_load(const std::string& path, const Cell& cell, std::uint32_t seed,
                               const LoadOptions& options, const nlohmann::json& pause);
-  Values read_values(const nlohmann::json& message);
+  Values read_values(nlohmann::json message);
 
   SuiteCursor suite_{*this};
   Cores cores_;

@@ -37,10 +37,12 @@ std::unique_ptr<ForkedWorker> prime(const FileRun& run,
 std::shared_ptr<ForkServer> PrimedServers::get(
     const FileRun& run, const std::function<std::unique_ptr<ForkedWorker>()>& fork_worker) {
   if (!run.pause) return nullptr;
-  const std::scoped_lock lock(mutex_);
-  Primed& primed = by_run_[key_of(run)];
+  const std::shared_ptr<Primed> entry = entry_for(run);
+  Primed& primed = *entry;
+  const std::scoped_lock lock(primed.priming);
   if (primed.pause == *run.pause && (!primed.server || primed.server->is_alive())) return primed.server;
-  primed = {};
+  primed.server.reset();
+  primed.bytes = 0;
   if (auto worker = has_room() ? prime(run, fork_worker) : nullptr) {
     primed.bytes = worker->own_memory();
     primed.server = std::make_shared<ForkServer>(std::move(worker));
@@ -54,11 +56,18 @@ void PrimedServers::clear() {
   by_run_.clear();
 }
 
-bool PrimedServers::has_room() const {
-  static const std::int64_t most_bytes = describe_machine().memory_bytes / 8;
+std::shared_ptr<PrimedServers::Primed> PrimedServers::entry_for(const FileRun& run) {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<Primed>& entry = by_run_[key_of(run)];
+  if (!entry) entry = std::make_shared<Primed>();
+  return entry;
+}
+
+bool PrimedServers::has_room() {
+  const std::scoped_lock lock(mutex_);
   std::int64_t bytes = 0;
-  for (const auto& [key, primed] : by_run_) bytes += primed.bytes;
-  return bytes < most_bytes;
+  for (const auto& [key, primed] : by_run_) bytes += primed->bytes;
+  return bytes < usable_memory_bytes() / 8;
 }
 
 }  // namespace kernel_gate

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -30,15 +31,17 @@ class PrimedServers {
 
  private:
   struct Primed {
+    std::mutex priming;
     Pause pause;
     std::shared_ptr<ForkServer> server;
-    std::int64_t bytes = 0;
+    std::atomic<std::int64_t> bytes = 0;
   };
 
-  [[nodiscard]] bool has_room() const;
+  std::shared_ptr<Primed> entry_for(const FileRun& run);
+  bool has_room();
 
   std::mutex mutex_;
-  std::map<std::string, Primed> by_run_;
+  std::map<std::string, std::shared_ptr<Primed>> by_run_;
 };
 
 }  // namespace kernel_gate

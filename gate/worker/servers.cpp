@@ -1,5 +1,6 @@
 #include "gate/worker/servers.hpp"
 
+#include "gate/system/in_parallel.hpp"
 #include "gate/system/on_both_sides.hpp"
 
 namespace kernel_gate {
@@ -53,15 +54,17 @@ std::unique_ptr<ForkedWorker> Servers::fork_worker(Side side, const FileRun& run
   return fork_from(primed ? std::move(primed) : server(side, run.runtime), side, layout_seed);
 }
 
-Sides<std::shared_ptr<ForkServer>> Servers::prime(const Sides<FileRun>& runs) {
-  Sides<std::shared_ptr<ForkServer>> primed;
-  on_both_sides([&](Side side) { primed[side] = primed_server(side, runs[side]); });
-  return primed;
+void Servers::prime(const std::vector<Sides<FileRun>>& pairs) {
+  in_parallel(2 * pairs.size(), [&](std::size_t index) {
+    const Side side = both_sides.at(index % 2);
+    primed_server(side, pairs[index / 2][side]);
+  });
 }
 
 Workers Servers::fork_pair(const Sides<FileRun>& runs, std::uint32_t layout_seed) {
   const std::scoped_lock lock(replacing_);
-  const Sides<std::shared_ptr<ForkServer>> primed = prime(runs);
+  Sides<std::shared_ptr<ForkServer>> primed;
+  on_both_sides([&](Side side) { primed[side] = primed_server(side, runs[side]); });
   Workers workers;
   on_both_sides([&](Side side) {
     const bool are_primed = primed.base && primed.head;

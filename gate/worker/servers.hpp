@@ -34,8 +34,8 @@ class Servers {
   /// From the run's primed server, where it can have one. Its `load` must be for that run.
   std::unique_ptr<ForkedWorker> fork_worker(Side side, const FileRun& run, std::uint32_t layout_seed = 0);
 
-  /// Ahead of their first use. Gives null for a side that cannot have one.
-  Sides<std::shared_ptr<ForkServer>> prime(const Sides<FileRun>& runs);
+  /// Ahead of their first use, as many at once as there are cores for.
+  void prime(const std::vector<Sides<FileRun>>& pairs);
 
   /// Never one worker from before a restart and one from after it, nor only one from a primed server.
   Workers fork_pair(const Sides<FileRun>& runs, std::uint32_t layout_seed);

@@ -14,6 +14,7 @@ void read_entries(const Json& entries, std::vector<Value>& values) {
     value.storage = from_name<Storage>(entry.at("storage").get<std::string>()).value();
     entry.at("shape").get_to(value.shape);
     entry.at("offset").get_to(value.offset);
+    value.digest = entry.value("digest", "");
     entry.at("is_array").get_to(value.is_array);
     entry.at("is_state").get_to(value.is_state);
     entry.at("is_weight").get_to(value.is_weight);

@@ -53,6 +53,7 @@ struct Value {
   Storage storage = Storage::uint8;
   std::vector<std::size_t> shape;
   std::size_t offset = 0;
+  std::string digest;  ///< Of its bytes, if they are many and its writer was asked.
   bool is_array = false;
   bool is_state = false;   ///< Held by a module or another object, whose layout may change freely.
   bool is_weight = false;  ///< State of a module or an optimiser.
@@ -62,6 +63,9 @@ struct Value {
   std::string_view bytes;  ///< Row-major. Set by Values, and valid while any copy of it lives.
 
   [[nodiscard]] std::size_t count() const { return bytes.size() / element_bytes(storage); }
+  [[nodiscard]] bool has_bytes_of(const Value& other) const {
+    return bytes.size() == other.bytes.size() && (bytes.data() == other.bytes.data() || bytes == other.bytes);
+  }
   [[nodiscard]] bool is_unreadable() const { return dtype == "unreadable"; }
   [[nodiscard]] bool is_text() const { return dtype == "text" || is_unreadable(); }
   [[nodiscard]] bool is_result() const { return path.starts_with("result"); }
@@ -70,31 +74,46 @@ struct Value {
   [[nodiscard]] std::string type() const;
 };
 
-/// Values in a file in memory that the gate and a worker share. Copies share it too.
+/// Values in files in memory that the gate and a worker share. Copies share them too.
 class Values {
+  struct Mapping;
+
  public:
+  struct Place {
+    std::shared_ptr<const Mapping> mapping;
+    std::size_t offset = 0;
+  };
+  /// By digest.
+  using Known = std::map<std::string, Place>;
+
+  /// The bytes with a digest that any Values hold now. A worker need not write these again: a model's weights
+  /// are read a dozen times, and fresh memory is slow.
+  static Known known();
+
   Values() = default;
-  /// Seals the file against changes. Throws std::range_error if a value lies outside it.
-  Values(Descriptor file, std::vector<Value> values);
+  /// Seals the file against changes. Values with a `known` digest are not in it. Throws std::range_error if a
+  /// value lies outside it.
+  Values(Descriptor file, std::vector<Value> values, const Known& known = {});
 
   /// Copies values from anywhere into a new file.
   static Values pack(std::vector<Value> values);
 
-  /// The same file, with some of its values, under any paths.
+  /// The same files, with some of its values, under any paths.
   [[nodiscard]] Values with(std::vector<Value> values) const;
   /// Consecutive parts of these sizes.
   [[nodiscard]] std::vector<Values> split(const std::vector<std::size_t>& sizes) const;
+  /// Parts that each lie in one file.
+  [[nodiscard]] std::vector<Values> split_by_file() const;
 
-  /// False if its writer still has it mapped, and so can change it.
-  [[nodiscard]] bool is_sealed() const;
   [[nodiscard]] const std::vector<Value>& all() const { return values_; }
   [[nodiscard]] const Value* find(const std::string& path) const;
+  /// For values that lie in one file.
   [[nodiscard]] int descriptor() const;
+  /// False if that file's writer still has it mapped, and so can change it.
+  [[nodiscard]] bool is_sealed() const;
 
  private:
-  struct Mapping;
-
-  std::shared_ptr<const Mapping> mapping_;
+  std::vector<std::shared_ptr<const Mapping>> mappings_;
   std::vector<Value> values_;
   std::map<std::string, std::size_t> index_by_path_;
 };

@@ -41,6 +41,8 @@ struct Job {
   Sides<std::vector<double>> start_seconds;  ///< For each pair: see CostKind::first_calls.
   bool needs_own_process = false;    ///< The rows of its file leave state behind that breaks one of them.
   bool needs_whole_machine = false;  ///< Whether no other pair may run beside one of its own.
+  /// How many of those pairs may start together, and then wait for their turns. Its first pair finds out.
+  std::size_t pairs_at_once = 1;
   Pauses pauses;
   bool sides_tuned_apart = false;      ///< Triton's autotuner chose differently for them.
   std::string baseline_runtime;        ///< Base's, if it is not the row's.

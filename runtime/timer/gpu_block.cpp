@@ -6,31 +6,36 @@
 namespace kernel_gate::timer {
 namespace {
 
-double time_on_host(const BlockRequest& request) {
+struct CallTime {
+  double seconds = 0;
+  double host_seconds = 0;  ///< 0 if it cannot be told.
+};
+
+CallTime time_on_host(const BlockRequest& request) {
   synchronise_device();
   const std::int64_t start = wall_nanoseconds();
   call(request.run);
   synchronise_device();
-  return to_seconds(wall_nanoseconds() - start);
+  const double seconds = to_seconds(wall_nanoseconds() - start);
+  return {seconds, seconds};
 }
 
-double time_with_cupti(const BlockRequest& request) {
+CallTime time_with_cupti(const BlockRequest& request) {
   if (request.cold_l2) flush_l2();
   synchronise_device();
   take_activity();  // Leaves out the flush and the preparation.
-  call(request.run);
-  synchronise_device();
-  return to_seconds(static_cast<std::int64_t>(union_length(take_activity())));
+  const double host_seconds = time_on_host(request).seconds;
+  return {to_seconds(static_cast<std::int64_t>(union_length(take_activity()))), host_seconds};
 }
 
-double time_with_events(const BlockRequest& request) {
+CallTime time_with_events(const BlockRequest& request) {
   synchronise_device();
   if (request.cold_l2) flush_l2();  // Not waited for: while it runs, the host gets ahead with the launch.
   record_start_event();
   call(request.run);
   record_end_event();
   synchronise_device();
-  return seconds_between_events();
+  return {seconds_between_events()};
 }
 
 /// A write to the GPU's memory, as the work that `calibrate` adds to device time.
@@ -53,11 +58,12 @@ KgBlock time_gpu_block(const BlockRequest& request) {
   KgBlock block{};
   for (std::int64_t index = 0; index < request.calls; ++index) {
     call(request.prepare);
-    double seconds = time_call(request);
+    auto [seconds, host_seconds] = time_call(request);
+    block.wall_seconds += host_seconds;
     if (request.extra != nullptr) {
       seconds += request.extra->add_to_call([&](double owed) {
         return time_call == time_on_host ? compute_for(owed)
-                                         : time_call({.run = &write_on_device, .cold_l2 = false});
+                                         : time_call({.run = &write_on_device, .cold_l2 = false}).seconds;
       });
     }
     block.seconds += seconds;

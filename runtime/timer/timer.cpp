@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "gate/system/hash.hpp"
 #include "runtime/timer/cpu_block.hpp"
 #include "runtime/timer/cupti_collector.hpp"
 #include "runtime/timer/cupti_counters.hpp"
@@ -53,6 +54,11 @@ void kg_become_worker(std::uint32_t layout_seed) {
   std::ofstream("/proc/self/oom_score_adj")
       << 1000;  // When memory runs out, the kernel takes a worker first.
   choose_memory_layout(layout_seed);
+}
+
+void kg_digest(const char* bytes, std::size_t size, char* text) {
+  using kernel_gate::hash_text;
+  std::ranges::copy(hash_text(text + hash_text({bytes, size})), text);
 }
 
 void kg_level_heap() {

@@ -26,7 +26,7 @@ struct KgBlock {
   double seconds;        ///< For all calls, by the chosen clock.
   double longest_call;   ///< By the same clock, as near as can be told.
   double elapsed;        ///< Wall time, untimed work included.
-  double wall_seconds;   ///< For all calls, on the CPU.
+  double wall_seconds;   ///< For all calls, by the host's clock. 0 with CUDA events.
   int waits_for_itself;  ///< Whether it had more at work than cores, so that only wall time is fair.
 };
 
@@ -56,6 +56,9 @@ KERNEL_GATE_EXPORT void kg_release_heap_padding();
 
 /// See library_pages.hpp.
 KERNEL_GATE_EXPORT void kg_map_constants();
+
+/// Adds bytes to a hash, whose 32 characters are in `text`.
+KERNEL_GATE_EXPORT void kg_digest(const char* bytes, std::size_t size, char* text);
 
 /// Adds real work to every call that is timed from now on: `share` of the call's own time, or none for 0.
 KERNEL_GATE_EXPORT void kg_slow_down(double share);

@@ -48,8 +48,9 @@ def holding_a_lock(more=""):
 
 
 @needs_two_cores
-def test_a_workload_that_cannot_run_beside_itself_is_measured_alone(repo):
-    run = gate_changes(repo, holding_a_lock())
+@pytest.mark.parametrize("threads", ["1", "2"])  # With two, the pairs only start together.
+def test_a_workload_that_cannot_run_beside_itself_is_measured_alone(repo, threads):
+    run = gate_changes(repo, holding_a_lock(), "--threads", threads)
     assert (run.status, run.row["status"]) == (0, "measured")
     (warning,) = [text for text in run.result["warnings"] if "beside another pair" in text]
     assert "BlockingIOError" in warning and "`parallel: 1`" in warning

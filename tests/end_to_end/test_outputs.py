@@ -159,6 +159,36 @@ def test_randomness_is_no_false_alarm_and_no_hiding_place(repo):
     assert "changes between runs of base itself" in run.by("workload")["noisy.py"]["message"]
 
 
+def test_sums_in_a_random_order_are_not_taken_for_random_results(repo):
+    """As atomic additions do, it moves the typical element by three roundings."""
+    shaken = "x * (1 + 6e-5 * torch.from_numpy(numpy.random.default_rng().normal(size=x.shape)).float())"
+    bodies = {
+        "same.py": (f"return {shaken}", f"return {shaken}  #"),
+        "wrong.py": (f"return {shaken}", f"return 1.001 * {shaken}"),
+    }
+    run = gate_changes(repo, pairs(bodies, top="import numpy", inputs=LARGE), *UNTIMED)
+    assert outputs(run) == {"same.py": "match", "wrong.py": "differ"}
+
+
+def test_large_values_are_told_apart_by_their_last_element(repo):
+    """They are not copied again if their digest is known. Each spans several pieces, and two are alike."""
+    inputs = "torch.ones(3 << 20), torch.ones(3 << 20), torch.rand(3 << 20)"
+    changes = pairs(
+        {
+            "same.py": ("y += z\nreturn x", "y.add_(z)\nreturn x"),
+            "result.py": ("return x", "x = x.clone()\nx[-1] = 2\nreturn x"),
+            "input.py": ("return z", "y[-1] = 2\nreturn z"),
+            "stale.py": ("return x * z", "return vars(run).setdefault('kept', x * z)"),
+        },
+        inputs=inputs,
+        arguments="x, y, z",
+    )
+    assert outputs(gate_changes(repo, changes, *UNTIMED)) == {
+        **dict.fromkeys(changes, "differ"),
+        "same.py": "match",
+    }
+
+
 def test_a_result_that_is_all_rounding_error_does_not_fail(repo):
     bodies = {"w.py": ("return (x - x.mean()).sum()", "return (x - x.mean()).flip(0).sum(0).sum()")}
     run = gate_changes(repo, pairs(bodies, inputs=LARGE), *UNTIMED, "--seed", "1")

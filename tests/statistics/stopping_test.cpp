@@ -34,6 +34,16 @@ TEST(Stopping, AChangeAtTheEdgeOfTheBandRarelyBlocks) {
     EXPECT_LE(simulate({.change = 0.02, .noise = noise}, 1000).blocked, 0.03);
 }
 
+TEST(Stopping, AGainAtTheEdgeOfTheBandPassesSoonAndNoiseIsNotTakenForOne) {
+  for (const Noise noise : all_noises) {
+    const Tally gain = simulate({.change = -0.02, .noise = noise}, 1000);
+    EXPECT_GE(gain.passed, 0.99);
+    EXPECT_LE(gain.mean_pairs, pairs_for_pass + spare_pairs_for_pass);
+    const Tally noisy = simulate({.spread = 0.07, .noise = noise}, 1000);
+    EXPECT_LE(noisy.passed - noisy.equivalent, 0.02);
+  }
+}
+
 TEST(Stopping, RegressionsBlockEvenInALargeMatrix) {
   for (const Noise noise : all_noises) {
     EXPECT_GE(simulate({.change = 0.05, .spread = 0.02, .noise = noise, .comparisons = 100}, 1000).blocked,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import sys
+from collections.abc import Iterable, Iterator
 from typing import Any, Callable, NamedTuple
 
 from .artefacts import short_hash
@@ -16,15 +17,19 @@ _STORAGES = frozenset(
     ["float16", "bfloat16", "float32", "float64", "bool"]
     + [f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)]
 )
+_PIECE_BYTES = 4 << 20
 
 
 class Dense(NamedTuple):
     dtype: str
     storage: str
     shape: list[int]
-    data: memoryview
-    owner: Any
-    """Keeps `data` alive."""
+    pieces: Callable[[], Iterable[memoryview]]
+    """Its bytes in order, as often as asked. Each piece is writable, and lasts until the next is taken."""
+
+
+def in_one_piece(dtype: str, storage: str, shape: list[int], data: Any) -> Dense:
+    return Dense(dtype, storage, shape, lambda: [memoryview(data)])
 
 
 def is_tensor(value: Any) -> bool:
@@ -91,7 +96,7 @@ def to_dense(value: Any) -> Dense:
     """The elements in row-major order on the host. Complex numbers become a last axis of two. The structure
     of a sparse or nested tensor becomes part of its dtype."""
     if isinstance(value, GpuArray):
-        return Dense(value.dtype, value.dtype, value.shape, memoryview(value.read()), None)
+        return in_one_piece(value.dtype, value.dtype, value.shape, value.read())
     return _dense_tensor(value) if is_tensor(value) else _dense_numpy(value)
 
 
@@ -118,8 +123,8 @@ def _dense_tensor(tensor: Any) -> Dense:
         tensor = torch.cat([part.reshape(-1) for part in parts]) if parts else torch.empty(0)
     elif "sparse" in str(tensor.layout):
         places, values = _non_zeros(tensor)
-        dense = to_dense(places)
-        dtype += f" sparse in {list(tensor.shape)} at places {short_hash([bytes(dense.data)])[:8]}, values "
+        where = short_hash([b"".join(map(bytes, to_dense(places).pieces()))])[:8]
+        dtype += f" sparse in {list(tensor.shape)} at places {where}, values "
         tensor = values
     if tensor.is_quantized:
         tensor = tensor.dequantize()
@@ -131,12 +136,23 @@ def _dense_tensor(tensor: Any) -> Dense:
     if str(tensor.dtype).removeprefix("torch.") not in _STORAGES:
         tensor = tensor.float() if dtype.startswith("float8") else tensor.view(torch.uint8)
     # Copying into a plain tensor also unwraps subclasses, which may have no memory of their own.
-    plain = tensor
-    if type(tensor) is not torch.Tensor or tensor.device.type != "cpu" or not tensor.is_contiguous():
-        plain = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor)
-    size = plain.numel() * plain.element_size()
-    data = memoryview((ctypes.c_ubyte * size).from_address(plain.data_ptr()) if size else b"")
-    return Dense(dtype, str(plain.dtype).removeprefix("torch."), list(plain.shape), data, plain)
+    if type(tensor) is not torch.Tensor or not tensor.is_contiguous():
+        tensor = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor)
+    return Dense(
+        dtype, str(tensor.dtype).removeprefix("torch."), list(tensor.shape), lambda: _pieces_of(tensor)
+    )
+
+
+def _pieces_of(plain: Any) -> Iterator[memoryview]:
+    """A GPU's come through one small buffer, since fresh memory is several times as slow as the copying."""
+    flat, count = plain.reshape(-1), _PIECE_BYTES // plain.element_size()
+    buffer = None if plain.is_cpu else flat.new_empty(min(count, len(flat)), device="cpu")
+    for start in range(0, len(flat), count):
+        piece = flat[start : start + count]
+        piece = piece if buffer is None else buffer[: len(piece)].copy_(piece)
+        yield memoryview(
+            (ctypes.c_ubyte * (len(piece) * piece.element_size())).from_address(piece.data_ptr())
+        )
 
 
 def _dense_numpy(array: Any) -> Dense:
@@ -145,7 +161,7 @@ def _dense_numpy(array: Any) -> Dense:
     if array.dtype.kind == "c":
         array = numpy.stack([array.real, array.imag], axis=-1)
     storage = array.dtype.name if array.dtype.name in _STORAGES else "float64"
-    return Dense(dtype, storage, list(array.shape), memoryview(array.astype(storage).tobytes()), None)
+    return in_one_piece(dtype, storage, list(array.shape), bytearray(array.astype(storage).tobytes()))
 
 
 def _assign(target: Any, source: Any) -> None:

@@ -45,6 +45,12 @@ def take_choices() -> dict[str, str]:
     return choices
 
 
+def has_tuned() -> bool:
+    """Whether this process has timed candidates, rather than read an earlier one's choice. cuDNN keeps none."""
+    cudnn = sys.modules.get("torch.backends.cudnn")
+    return bool(cudnn and cudnn.benchmark) or any("bench_time" in vars(tuner) for tuner in _tuners())
+
+
 def forget() -> None:
     """Makes the kernels tune again at their next call."""
     for tuner in _tuners():

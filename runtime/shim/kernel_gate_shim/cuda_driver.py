@@ -53,6 +53,13 @@ def synchronise() -> None:
     _call("cuCtxSynchronize")
 
 
+def used_share_of_memory() -> float:
+    """By all processes."""
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    _call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    return 1 - free.value / total.value
+
+
 def persisting_l2_limit() -> int:
     """In bytes; 0 on a GPU that cannot keep lines in its L2."""
     limit = ctypes.c_size_t()

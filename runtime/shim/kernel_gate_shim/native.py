@@ -6,6 +6,7 @@ import ctypes
 import glob
 import os
 import sys
+from collections.abc import Iterable
 from typing import Any, Callable
 
 
@@ -107,6 +108,16 @@ def map_constants() -> None:
 
 def release_heap_padding() -> None:
     _library.kg_release_heap_padding()
+
+
+def digest(pieces: Iterable[memoryview]) -> str:
+    """They must be writable. Python's own hashes are slower than copying."""
+    text = ctypes.create_string_buffer(33)
+    for piece in pieces:
+        _library.kg_digest(
+            (ctypes.c_char * piece.nbytes).from_buffer(piece), ctypes.c_size_t(piece.nbytes), text
+        )
+    return text.value.decode()
 
 
 def time_block(run: Any, prepare: Any, calls: int, clock: int, cores: int, cold_l2: bool) -> dict[str, Any]:

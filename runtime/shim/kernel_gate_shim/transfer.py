@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import array
 import contextlib
+import math
 import os
 from typing import Any, BinaryIO
 
-from . import arrays
+from . import arrays, native
 from .global_tensors import Placeholder
 from .leaves import Leaf, Unreadable
+
+_LEAST_ELEMENTS_FOR_DIGEST = 1 << 16
 
 
 def _dense_numbers(value: Any) -> arrays.Dense | None:
@@ -23,12 +26,12 @@ def _dense_numbers(value: Any) -> arrays.Dense | None:
     except (TypeError, OverflowError):
         return None
     storage = "int64" if is_whole else "float64"
-    return arrays.Dense(storage, storage, shape, memoryview(packed), packed)
+    return arrays.in_one_piece(storage, storage, shape, packed)
 
 
 def _dense_text(dtype: str, text: str) -> arrays.Dense:
     data = text.encode(errors="replace")
-    return arrays.Dense(dtype, "uint8", [len(data)], memoryview(data), data)
+    return arrays.in_one_piece(dtype, "uint8", [len(data)], data)
 
 
 def _dense_other(value: Any) -> arrays.Dense:
@@ -39,12 +42,15 @@ def _dense_other(value: Any) -> arrays.Dense:
     return _dense_numbers(value) or _dense_text("text", repr(value))
 
 
-def append_leaves(leaves: list[Leaf], file: BinaryIO) -> list[dict[str, Any]]:
-    """Writes the leaves' bytes one after another, and returns where each is."""
+def append_leaves(leaves: list[Leaf], file: BinaryIO, known: list[str] | None = None) -> list[dict[str, Any]]:
+    """Writes the leaves' bytes one after another, and returns where each is. With `known`, large ones get a
+    digest, and are left out if it is among those."""
     entries = []
     for leaf in leaves:
         is_array = arrays.is_array(leaf.value)
         dense = arrays.to_dense(leaf.value) if is_array else _dense_other(leaf.value)
+        has_digest = known is not None and is_array and math.prod(dense.shape) >= _LEAST_ELEMENTS_FOR_DIGEST
+        digest = native.digest(dense.pieces()) if has_digest else ""
         entries.append(
             {
                 "path": leaf.path,
@@ -52,19 +58,21 @@ def append_leaves(leaves: list[Leaf], file: BinaryIO) -> list[dict[str, Any]]:
                 "storage": dense.storage,
                 "shape": dense.shape,
                 "offset": file.tell(),
+                "digest": digest,
                 "is_array": is_array,
                 "is_state": leaf.is_state,
                 "is_weight": leaf.is_weight,
                 **(arrays.describe_form(leaf.value) if is_array else {}),
             }
         )
-        file.write(dense.data)
+        if digest not in (known or ()):
+            file.writelines(dense.pieces())
     return entries
 
 
-def write_leaves(leaves: list[Leaf], descriptor: int) -> list[dict[str, Any]]:
+def write_leaves(leaves: list[Leaf], descriptor: int, known: list[str] | None = None) -> list[dict[str, Any]]:
     with open(descriptor, "wb") as file:
-        return append_leaves(leaves, file)
+        return append_leaves(leaves, file, known)
 
 
 def read_into(target: Any, entry: dict[str, Any], descriptor: int) -> None:

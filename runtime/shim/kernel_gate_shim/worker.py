@@ -16,6 +16,7 @@ from . import (
     autotuning,
     collector,
     containers,
+    cuda_driver,
     driving,
     errors,
     forking,
@@ -271,12 +272,16 @@ class Session:
         device = self._runtime.device_bytes() if self._device == "cuda" else None
         return {"host": host_memory.resident_bytes(), "device": device}
 
+    def footprint(self) -> Reply:
+        share = cuda_driver.used_share_of_memory() if self._device == "cuda" else 0
+        return {"device_share": share, "tunes": autotuning.has_tuned()}
+
     def invoke(self, watches: bool) -> Reply:
         """For a runtime whose `run` starts an executable."""
         reply: Reply = self._run(*self._program.inputs, watches)
         return reply
 
-    def read_inputs(self, state: list[str] | None, descriptor: int) -> Reply:
+    def read_inputs(self, state: list[str] | None, known: list[str] | None, descriptor: int) -> Reply:
         """Of the weights, only the paths in `state`, unless that is None."""
         wanted = set(state or ())
         leaves = [
@@ -284,11 +289,11 @@ class Session:
             for leaf in self._input_leaves()
             if state is None or not leaf.is_weight or leaf.path in wanted
         ]
-        return {"values": transfer.write_leaves(leaves, descriptor)}
+        return {"values": transfer.write_leaves(leaves, descriptor, known)}
 
-    def read_result(self, descriptor: int) -> Reply:
+    def read_result(self, known: list[str] | None, descriptor: int) -> Reply:
         leaves, self._result = flatten_result(self._result), None
-        return {"values": transfer.write_leaves(leaves, descriptor)}
+        return {"values": transfer.write_leaves(leaves, descriptor, known)}
 
     def write_inputs(self, values: list[dict[str, Any]], are_new: bool, descriptor: int) -> Reply:
         """If they `are_new`, a cache can tell."""

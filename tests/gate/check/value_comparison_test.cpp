@@ -31,6 +31,38 @@ TEST(ValueComparison, AtAnyScaleRoundingPassesAndMistakesFail) {
   }
 }
 
+TEST(ValueComparison, OneWrongElementIsFoundAnywhereInALongValue) {
+  const std::vector<float> base((std::size_t{1} << 21U) + 700, 1);
+  for (const std::size_t index :
+       {std::size_t{511}, std::size_t{512}, base.size() - 701, base.size() - 700, base.size() - 1}) {
+    std::vector<float> head = base;
+    head[0] = 1.5;
+    head[index] = 2;
+    const std::string found = find_difference(view(base), view(head), {}).value_or("");
+    EXPECT_TRUE(contains(found, "differs in 2 of") && contains(found, "[" + std::to_string(index) + "]"))
+        << found;
+  }
+}
+
+TEST(ValueComparison, SizesAreMeasuredWhereTheirSquaresDoNotFitADouble) {
+  for (const double size : {1e-200, 1.0, 1e200})
+    EXPECT_NEAR(typical_size(view(std::vector{size, -size, 0.0, 0.0}, Storage::float64)) / size,
+                std::sqrt(0.5), 1e-9);
+}
+
+TEST(ValueComparison, ZerosDoNotTightenTheToleranceOfTheOtherElements) {
+  std::mt19937 random(3);
+  std::vector<float> base(100'000);
+  std::vector<float> head = base;
+  for (std::size_t index = 0; index < 100; ++index) {
+    base[index] = std::normal_distribution<float>()(random);
+    head[index] = base[index] + 3e-5F * std::normal_distribution<float>()(random);
+  }
+  EXPECT_FALSE(differ(base, head));
+  head.back() = 1e-3F;
+  EXPECT_TRUE(differ(base, head));
+}
+
 TEST(ValueComparison, ABiasFailsWhereNoiseOfItsSizePasses) {
   std::mt19937 random(2);
   const Tolerance coarse{.row_dtype = Storage::bfloat16};

@@ -261,8 +261,45 @@ TEST(PairSampler, ABriefPairKeepsItsFloorOnCallsAndIsNoneForARowThatStalls) {
     return sample.calls;
   };
   EXPECT_LT(brief_calls(constant(1e-5)), 1000);
-  EXPECT_EQ(brief_calls(constant(2e-3)), 12);
+  EXPECT_EQ(brief_calls(constant(2e-3)), 4);
+  EXPECT_EQ(brief_calls([](std::int64_t call) { return call % 10 == 0 ? 2.3e-3 : 2e-3; }), 12);
   EXPECT_GT(brief_calls(stalling(1e-5, 25)), 2000);
+}
+
+/// Its device always takes 100 us, and its host as long as `host` says.
+class GpuTimer final : public BlockTimer {
+ public:
+  explicit GpuTimer(Cost host) : host_(std::move(host)) {}
+
+  Block time_block(Clock clock, std::int64_t calls) override {
+    Block block;
+    for (std::int64_t call = 0; call < calls; ++call) block.wall_seconds += host_(++calls_made_);
+    block.elapsed = block.wall_seconds;
+    block.seconds = clock == Clock::cupti ? 1e-4 * static_cast<double>(calls) : block.wall_seconds;
+    return block;
+  }
+
+ private:
+  Cost host_;
+  std::int64_t calls_made_ = 0;
+};
+
+TEST(PairSampler, HostTimeGetsALongRunOfItsOwnOnlyIfThatOfDeviceTimeShowedSomething) {
+  const auto calls_on_host = [](const Cost& host) {
+    Random random(3);
+    GpuTimer base(constant(2e-4));
+    GpuTimer head(host);
+    PairSampler of_device(Clock::cupti, 12, {.host_band = 0.1});
+    of_device.sample({&base, &head}, random);
+    PairSampler of_host(Clock::synchronised_wall_time, 12, {.band = 0.1});
+    of_host.rely_on(of_device);
+    const std::int64_t calls = of_host.sample({&base, &head}, random).calls;
+    EXPECT_EQ(of_host.calls_wanted() == 0, calls < 200);
+    return calls;
+  };
+  EXPECT_LT(calls_on_host(constant(2e-4)), 200);
+  EXPECT_GT(calls_on_host(stalling(2e-4, 1000)), 2000);
+  EXPECT_GT(calls_on_host([](std::int64_t call) { return 2e-4 + 1e-8 * static_cast<double>(call); }), 2000);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <mutex>
 
 #include "tests/support/silence.hpp"
 
@@ -51,6 +52,81 @@ TEST(SamplingLoop, DecidesEveryRowAndConfirmsASlowdownAfterARestart) {
     EXPECT_EQ(pairs.restarts, 1);
     EXPECT_EQ(roster.jobs[2].row.cause, "It crashed");
   }
+}
+
+/// One row that must be timed alone, of which two pairs fit at once.
+class BatchedRun final : public PairSource {
+ public:
+  /// `mishap` befalls the first pair that starts ahead.
+  explicit BatchedRun(double ratio, int parallel = 2, std::optional<Mishap> mishap = {})
+      : ratio_(ratio), mishap_(std::move(mishap)) {
+    Job& job = roster_.jobs.emplace_back(Job{.needs_whole_machine = true});
+    job.cell.configuration.runtime = default_runtime;
+    job.cell.settings.metrics = {{}};
+    Silence silence;
+    sample_until_decided(roster_, {.parallel = parallel}, *this, facts, silence);
+  }
+
+  std::unique_ptr<ProcessPair> new_pair(std::uint32_t seed) override {
+    seeds.insert(seed);
+    return std::make_unique<Pair>(*this);
+  }
+  void restart() override { events += 'R'; }
+  void investigate(Job& job, const Mishap& mishap, const Turn& /*turn*/) override {
+    job.give_up(Status::broken_at_head, mishap.failed.failure.cause);
+  }
+  [[nodiscard]] const MeasuredRow& row() const { return roster_.jobs.front().row; }
+
+  std::string events;  ///< `a` for a start ahead, `t` for a pair that is timed, and `R` for a restart.
+  std::set<std::uint32_t> seeds;
+  RunFacts facts;
+
+ private:
+  struct Pair final : ProcessPair {
+    explicit Pair(BatchedRun& source) : run(source) {}
+    void start_ahead(const RowPair& /*pair*/) override {
+      const std::scoped_lock lock(run.mutex_);
+      run.events += 'a';
+      mishap = std::exchange(run.mishap_, {});
+    }
+    std::optional<Mishap> sample(RowPair& pair) override {
+      if (mishap) return mishap;
+      run.events += 't';
+      pair.pairs_at_once = 2;
+      pair.measurements.front().sample = {.mean = {1, run.ratio_}, .calls = 10'000};
+      return std::nullopt;
+    }
+    void end() override {}
+
+    BatchedRun& run;
+    std::optional<Mishap> mishap;
+  };
+
+  double ratio_;
+  std::optional<Mishap> mishap_;
+  std::mutex mutex_;
+  Roster roster_;
+};
+
+std::string repeated(const std::string& text, int count) {
+  return count == 0 ? "" : text + repeated(text, count - 1);
+}
+
+TEST(SamplingLoop, PairsStartTogetherButNeverInVainOrBesideOneThatIsTimed) {
+  const BatchedRun same(1);
+  EXPECT_EQ(same.events, "t" + repeated("aatt", 10) + "t");
+  EXPECT_EQ(same.seeds.size(), statistics::pairs_for_pass);
+  EXPECT_EQ(BatchedRun(1.5).events, "taattaattRaattaatt");
+  EXPECT_EQ(BatchedRun(1.5, 1).events, "tttttRtttt");
+}
+
+TEST(SamplingLoop, AFailureWhileStartingTogetherIsRepeatedAloneUnlessItIsACrash) {
+  const BatchedRun crowded(1, 2, Mishap{.failed = {Side::head, {.cause = "Full"}}});
+  EXPECT_EQ(crowded.row().metrics.at(0).assess().finding, statistics::Finding::equivalent);
+  EXPECT_EQ(std::ranges::count(crowded.events, 'a'), 2);
+  EXPECT_EQ(crowded.facts.run_warnings.size(), 1);
+  const Failure crash{.cause = "It crashed", .crashed = true};
+  EXPECT_EQ(BatchedRun(1, 2, Mishap{.failed = {Side::head, crash}}).row().cause, "It crashed");
 }
 
 }  // namespace

@@ -145,6 +145,32 @@ TEST(Schedule, ANoisySecondMetricCanBeLeftUndecided) {
   }
 }
 
+TEST(Schedule, ATurnHasNoMorePairsThanFitOrThanComeBeforeADecision) {
+  const auto turn_sizes = [](double change, std::size_t fitting) {
+    Job job{.needs_whole_machine = true};
+    job.cell.configuration.runtime = default_runtime;
+    job.row.metrics.push_back({.pairs_wanted = statistics::pairs_for_pass});
+    Schedule schedule({{&job}}, {}, 2, 1, 9);
+    std::vector<std::size_t> sizes;
+    for (;;) {
+      if (schedule.start_restart()) schedule.end_restart();
+      const auto turn = schedule.start_turn();
+      if (!turn) return sizes;
+      sizes.push_back(1 + turn->followers.size());
+      for (std::size_t index = 0; index < sizes.back(); ++index) {
+        RowPair pair = schedule.start_pair(job).value();
+        pair.pairs_at_once = fitting;
+        pair.measurements.front().sample = {.mean = {1, 1 + change}, .calls = 10'000};
+        schedule.record(index == 0 ? *turn : turn->followers[index - 1], pair);
+      }
+      schedule.end_turn(*turn);
+    }
+  };
+  EXPECT_EQ(turn_sizes(0, 100), (std::vector<std::size_t>{1, 4, 9, 8}));
+  EXPECT_EQ(turn_sizes(0, 7), (std::vector<std::size_t>{1, 4, 7, 7, 3}));
+  EXPECT_EQ(turn_sizes(0.5, 100), (std::vector<std::size_t>{1, 4, 4}));
+}
+
 TEST(Schedule, ASlowdownIsConfirmedThoughTheBudgetEndsJustThen) {
   EXPECT_TRUE(ScriptedRun({{.change = 2}}, 5, 1).assessment(0).blocks);
 }
