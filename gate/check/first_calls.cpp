@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "gate/check/callers.hpp"
 #include "gate/check/changed_inputs.hpp"
 #include "gate/check/compilation.hpp"
 #include "gate/check/edited_workloads.hpp"
 #include "gate/check/failures.hpp"
 #include "gate/check/later_calls.hpp"
-#include "gate/check/shared_inputs.hpp"
 #include "gate/system/on_both_sides.hpp"
 
 namespace kernel_gate {
@@ -17,17 +17,6 @@ namespace {
 
 // Larger rows would compete for memory and its bandwidth.
 constexpr std::int64_t most_bytes_beside_other_pairs = std::int64_t{512} << 20U;
-
-/// One side's worker, kept from row to row while nothing goes wrong.
-struct Caller {
-  std::unique_ptr<ForkedWorker> worker;
-  std::optional<Failure>
-      load_failure;  ///< It holds for the whole group, and may have taken a timeout to find.
-  Origins origins;
-  std::optional<ReachWatch> reach;  ///< With `pause`, only of a scout.
-  std::optional<Pause> pause;
-  bool may_be_reached = true;
-};
 
 /// What the pairs of these groups will load, as far as is known by now.
 std::vector<Sides<FileRun>> runs_to_time(const std::vector<JobGroup>& groups) {
@@ -47,36 +36,33 @@ class FirstCalls {
       : group_(group),
         all_groups_(all_groups),
         workspace_(workspace),
-        change_(change),
         servers_(servers),
         facts_(facts),
-        scouts_(!group.front()->cell.suite),
-        draws_again_(scouts_) {
-    if (scouts_) watch_.emplace(watch_ignored_files(workspace));
-  }
+        callers_(!group.front()->cell.suite, workspace, change, servers, facts.seed) {}
 
   void check(Job& job) {
-    if (job.needs_own_process) end_workers();
-    const bool follows_another = callers_.base.worker != nullptr;
-    call_both(job);
+    if (job.needs_own_process) callers_.end();
+    const bool follows_another = callers_[Side::base].worker != nullptr;
+    callers_.call(job);
     const auto is_in_make_inputs = [&](Side side) {
-      return failures_[side] && failures_[side]->is_in_make_inputs;
+      return callers_.failures[side] && callers_.failures[side]->is_in_make_inputs;
     };
-    if (draws_again_ && !follows_another && std::ranges::any_of(both_sides, is_in_make_inputs)) {
-      draws_again_ = false;
-      end_workers();
-      call_both(job);
+    if (callers_.draws_again && !follows_another && std::ranges::any_of(both_sides, is_in_make_inputs)) {
+      callers_.draws_again = false;
+      callers_.end();
+      callers_.call(job);
     }
-    if (failures_.base && follows_another) {
-      end_workers();
-      call_both(job);
-      for (Job* each : group_) each->needs_own_process = each->needs_own_process || !failures_.base;
+    if (callers_.failures.base && follows_another) {
+      callers_.end();
+      callers_.call(job);
+      for (Job* each : group_) each->needs_own_process = each->needs_own_process || !callers_.failures.base;
     }
-    if (!scouts_ && job.pauses.head && (failures_.base || failures_.head)) call_without_priming(job);
+    if (!callers_.are_scouts() && job.pauses.head && (callers_.failures.base || callers_.failures.head))
+      call_without_priming(job);
 
-    if (failures_.base || failures_.head) {
-      end_workers();
-      investigate_failures(job, failures_, 0, facts_.seed, servers_);
+    if (callers_.failures.base || callers_.failures.head) {
+      callers_.end();
+      investigate_failures(job, callers_.failures, 0, facts_.seed, servers_);
     } else if (const auto change = input_change(); change && !take_inputs_of_base(job)) {
       job.give_up(Status::incomparable, *change);
     } else if (ran_only_lent_code(job)) {
@@ -91,18 +77,18 @@ class FirstCalls {
 
  private:
   [[nodiscard]] bool is_out_of_reach(const Job& job) const {
-    return !callers_.base.may_be_reached && !callers_.head.may_be_reached && job.base_copy == BaseCopy::own &&
-           !job.stands_in_for &&
-           (job.cell.settings.outputs == Reaction::ignore || match_plainly(seen_, tolerance_of(job)));
+    return !callers_[Side::base].may_be_reached && !callers_[Side::head].may_be_reached &&
+           job.base_copy == BaseCopy::own && !job.stands_in_for &&
+           (job.cell.settings.outputs == Reaction::ignore || match_plainly(callers_.seen, tolerance_of(job)));
   }
 
   /// A library may not stand being forked, in a way that no scout can see.
   void call_without_priming(Job& job) {
     job.pauses = {};
-    end_workers();
-    for (const Side side : both_sides) callers_[side].load_failure.reset();
-    call_both(job);
-    if (!failures_.base && !failures_.head) share_pauses({});
+    callers_.end();
+    callers_.forget_load_failures();
+    callers_.call(job);
+    if (!callers_.failures.base && !callers_.failures.head) share_pauses({});
   }
 
   void share_pauses(const Pauses& pauses) {
@@ -111,31 +97,32 @@ class FirstCalls {
 
   /// A scout that was started for a later row has not seen the earlier ones' imports.
   void learn_pauses(const Job& job) {
-    const Pauses found = agree_on_pauses({callers_.base.pause, callers_.head.pause});
+    const Pauses found = agree_on_pauses({callers_[Side::base].pause, callers_[Side::head].pause});
     if (!job.pauses.head ||
         (found.head && found.head->late_imports.size() > job.pauses.head->late_imports.size()))
       share_pauses(found);
   }
 
   void examine(Job& job) {
-    if (scouts_) learn_pauses(job);
-    if (auto note = describe_early_pause(scouts_ ? callers_.head.pause : job.pauses.head, job.path.head);
+    if (callers_.are_scouts()) learn_pauses(job);
+    if (auto note = describe_early_pause(callers_.are_scouts() ? callers_[Side::head].pause : job.pauses.head,
+                                         job.path.head);
         note && std::ranges::count(facts_.notes, *note) == 0)
       facts_.notes.push_back(std::move(*note));
-    record_compilation(job, {seen_.base.facts.compilation, seen_.head.facts.compilation});
+    record_compilation(job, {callers_.seen.base.facts.compilation, callers_.seen.head.facts.compilation});
     learn_preparation(job);
     Sides<double> first_seconds;
     for (const Side side : both_sides)
-      first_seconds[side] = callers_[side].worker->adapt_seconds() + seen_[side].facts.seconds;
-    const bool has_timer =
-        choose_device_timer(job, {callers_.base.worker.get(), callers_.head.worker.get()}, facts_);
+      first_seconds[side] = callers_[side].worker->adapt_seconds() + callers_.seen[side].facts.seconds;
+    const bool has_timer = choose_device_timer(
+        job, {callers_[Side::base].worker.get(), callers_[Side::head].worker.get()}, facts_);
     // Not sooner, or a scout would take the primed servers' imports for its own use of the change.
     std::future<void> priming;
     if (&job == all_groups_.back().back())
       priming =
           std::async(std::launch::async, [&, runs = runs_to_time(all_groups_)] { servers_.prime(runs); });
     const bool checks_outputs = job.cell.settings.outputs != Reaction::ignore;
-    if (!has_timer) end_workers();
+    if (!has_timer) callers_.end();
     const bool second_call_differs =
         checks_outputs && !job.cell.call.holds_graph && (!has_timer || differs_on_changed_inputs(job));
     measure_memory(job);
@@ -143,96 +130,26 @@ class FirstCalls {
     if (job.is_runnable()) compare_compilation(job, first_seconds);
   }
 
-  void call_both(Job& job) {
-    failures_ = {};
-    seen_ = {};
-    other_inputs_ = {};
-    on_both_sides([&](Side side) {
-      failures_[side] = load(side, job);
-      draw_again(side, job);
-      if (!job.is_on_gpu()) call(side, job);
-    });
-    // An autotuner must have the GPU to itself.
-    for (const Side side : both_sides) {
-      if (job.is_on_gpu()) call(side, job);
-    }
-    if (!scouts_) return;
-    // Code from the wrong place can also be why a side failed, so this comes first.
-    std::vector<fs::path> opened;
-    watch_->add_opened(opened);
-    watched_files_.insert(opened.begin(), opened.end());
-    Sides<Origins> origins{callers_.base.origins, callers_.head.origins};
-    std::ranges::copy(watched_files_, std::back_inserter(origins.head.opened));
-    check_origins(job, origins, workspace_);
-  }
-
-  std::optional<Failure> load(Side side, const Job& job) {
-    Caller& caller = callers_[side];
-    try {
-      if (caller.reach) caller.reach->forget_others();
-      if (!caller.worker && !caller.load_failure) start(side, job, change_);
-    } catch (const WorkerFailed& failed) {
-      caller.load_failure = failed.failure;
-    }
-    return caller.load_failure;
-  }
-
-  void draw_again(Side side, const Job& job) {
-    try {
-      if (!failures_[side] && draws_again_ && job.cell.settings.outputs != Reaction::ignore)
-        other_inputs_[side] = draw_other_inputs(*callers_[side].worker, job.cell);
-    } catch (const WorkerFailed& failed) {
-      failures_[side] = failed.failure;
-    }
-  }
-
-  void call(Side side, const Job& job) {
-    Caller& caller = callers_[side];
-    try {
-      if (!failures_[side]) seen_[side] = observe(*caller.worker, job.cell);
-    } catch (const WorkerFailed& failed) {
-      failures_[side] = failed.failure;
-    }
-    try {
-      if (!scouts_ || !caller.worker || !caller.worker->is_alive()) return;
-      caller.may_be_reached = failures_[side] || caller.reach->may_reach_row();
-      caller.pause = find_pause(*caller.worker);
-      Origins latest = caller.worker->origins();
-      latest.modules.merge(caller.origins.modules);
-      caller.origins = std::move(latest);
-    } catch (const WorkerFailed& failed) {
-      if (!failures_[side]) failures_[side] = failed.failure;
-    }
-  }
-
-  void start(Side side, const Job& job, const std::optional<ChangeMap>& change) {
-    Caller& caller = callers_[side];
-    caller.worker = scouts_ ? servers_.fork_worker(side, job.runtime(side))
-                            : servers_.fork_worker(side, job.file_run(side));
-    if (scouts_)
-      caller.reach.emplace(*caller.worker, job.path[side].ends_with(".py") ? change : std::nullopt);
-    caller.worker->load(job.path[side], job.cell, facts_.seed, {.is_scout = scouts_, .watches_memory = true});
-  }
-
   [[nodiscard]] std::optional<std::string> input_change() const {
-    return find_input_change(seen_.base.inputs_before, seen_.head.inputs_before);
+    return find_input_change(callers_.seen.base.inputs_before, callers_.seen.head.inputs_before);
   }
 
   /// Tries head's `run` on what base's make_inputs gives. False if the row stays incomparable.
   bool take_inputs_of_base(Job& job) {
-    end_workers();
+    callers_.end();
     try {
       const Observation again = fresh_observer(job, facts_.seed, servers_)(Side::base, {}, {});
-      job.has_random_shapes = find_input_change(seen_.base.inputs_before, again.inputs_before).has_value();
+      job.has_random_shapes =
+          find_input_change(callers_.seen.base.inputs_before, again.inputs_before).has_value();
     } catch (const WorkerFailed&) {
       return false;
     }
     if (job.has_random_shapes || job.stands_in_for || job.cell.suite || !is_edited(job, workspace_))
       return false;
     job.cell.head_inputs_from = lend_version(Side::base, job, workspace_);
-    call_both(job);
-    if (failures_.base || failures_.head || input_change()) {
-      end_workers();
+    callers_.call(job);
+    if (callers_.failures.base || callers_.failures.head || input_change()) {
+      callers_.end();
       job.cell.head_inputs_from.clear();
       return false;
     }
@@ -241,19 +158,12 @@ class FirstCalls {
     return true;
   }
 
-  void end_workers() {
-    on_both_sides([&](Side side) {
-      callers_[side].reach.reset();
-      callers_[side].worker.reset();
-    });
-  }
-
   /// A new folder may hold a whole new kernel, which would then be compared with itself.
   [[nodiscard]] bool ran_only_lent_code(const Job& job) const {
     if (job.lent_folder.empty()) return false;
     const OriginRules& rules = workspace_.origin_rules.base;
     bool used_helper = false;
-    for (const auto& [name, file] : callers_.base.origins.modules) {
+    for (const auto& [name, file] : callers_[Side::base].origins.modules) {
       if (!is_within_any(file, rules.own_folders) || file == rules.snapshot / job.path.base) continue;
       if (!is_within(file, rules.snapshot / job.lent_folder)) return false;
       used_helper = true;
@@ -264,16 +174,16 @@ class FirstCalls {
   void learn_preparation(Job& job) const {
     std::set<std::string> reset;
     for (const Side side : both_sides) {
-      reset.merge(seen_[side].written());
-      reset.insert(seen_[side].use.changed.begin(), seen_[side].use.changed.end());
+      reset.merge(callers_.seen[side].written());
+      reset.insert(callers_.seen[side].use.changed.begin(), callers_.seen[side].use.changed.end());
     }
     const bool has_before_call =
-        callers_.base.worker->has_before_call() || callers_.head.worker->has_before_call();
+        callers_[Side::base].worker->has_before_call() || callers_[Side::head].worker->has_before_call();
     job.preparation = {.reset = {reset.begin(), reset.end()},
                        .call_by_call = !reset.empty() || has_before_call,
-                       .drives = seen_.base.facts.is_put_off || seen_.head.facts.is_put_off};
-    for (const std::string& path :
-         seen_.base.use.used_up.empty() ? seen_.head.use.used_up : seen_.base.use.used_up) {
+                       .drives = callers_.seen.base.facts.is_put_off || callers_.seen.head.facts.is_put_off};
+    for (const std::string& path : callers_.seen.base.use.used_up.empty() ? callers_.seen.head.use.used_up
+                                                                          : callers_.seen.base.use.used_up) {
       job.row.gaps.push_back(
           {Claim::same_work, fmt::format("`{}` is an iterator that the first call uses up, so the timed "
                                          "calls have no work. Pass a list.",
@@ -281,29 +191,30 @@ class FirstCalls {
     }
     // Base's autocast alone counts: head must not be excused by the precision that it gave up.
     job.precision = std::min(from_name<Storage>(job.cell.configuration.dtype).value(),
-                             seen_.base.facts.autocast.value_or(Storage::float64));
+                             callers_.seen.base.facts.autocast.value_or(Storage::float64));
     const Configuration& row = job.cell.configuration;
     job.needs_whole_machine =
         row.device == Device::cuda || row.threads > 1 ||
-        std::max(callers_.base.worker->peak_memory_growth(), callers_.head.worker->peak_memory_growth()) >
-            most_bytes_beside_other_pairs;
+        std::max(callers_[Side::base].worker->peak_memory_growth(),
+                 callers_[Side::head].worker->peak_memory_growth()) > most_bytes_beside_other_pairs;
   }
 
   /// If base fails, it only objects to the new values.
   bool differs_on_changed_inputs(const Job& job) {
-    const Values changed = change_inputs(seen_.base.inputs_before, other_inputs_.base);
-    other_inputs_ = {};
+    const Values changed = change_inputs(callers_.seen.base.inputs_before, callers_.other_inputs.base);
+    callers_.other_inputs = {};
     Sides<Observation> second;
     Sides<bool> has_failed;
     on_both_sides([&](Side side) {
       try {
-        second[side] = observe_changed(*callers_[side].worker, seen_[side], changed, &job.preparation.reset);
+        second[side] =
+            observe_changed(*callers_[side].worker, callers_.seen[side], changed, &job.preparation.reset);
       } catch (const WorkerFailed&) {
         has_failed[side] = true;
       }
     });
     if (!has_failed.base && !has_failed.head) return !match_plainly(second, tolerance_of(job));
-    end_workers();
+    callers_.end();
     return !has_failed.base;
   }
 
@@ -325,38 +236,39 @@ class FirstCalls {
   /// A workload that fails here is left to fail in a timed pair, which can tell whose fault that is.
   void measure_memory(Job& job) {
     try {
-      if (callers_.head.worker) {
+      if (callers_[Side::head].worker) {
         read_memory(job);
         if (!job.row.uses_more_memory()) return;
       }
       // It may be only that head compiled what base found in a cache.
-      end_workers();
+      callers_.restart_unwatched(job);
       on_both_sides([&](Side side) {
-        start(side, job, std::nullopt);
-        callers_[side].worker->make_inputs(job.cell);
-        callers_[side].worker->before_call();
-        callers_[side].worker->call();
+        ForkedWorker& worker = *callers_[side].worker;
+        worker.make_inputs(job.cell);
+        worker.before_call();
+        worker.call();
       });
       read_memory(job);
-      if (change_) end_workers();  // These do not watch it.
+      if (callers_.watch_change()) callers_.end();
     } catch (const WorkerFailed&) {
       job.row.memory.clear();
-      end_workers();
+      callers_.end();
     }
   }
 
   [[nodiscard]] bool have_other_weights() const {
-    return std::ranges::any_of(seen_.head.inputs_before.all(), [&](const Value& value) {
-      const Value* twin = seen_.base.inputs_before.find(value.path);
+    return std::ranges::any_of(callers_.seen.head.inputs_before.all(), [&](const Value& value) {
+      const Value* twin = callers_.seen.base.inputs_before.find(value.path);
       return value.is_weight && !value.is_gradient() && twin != nullptr && !are_equal(value, twin);
     });
   }
 
   void compare_outputs(Job& job, bool second_call_differs) {
-    job.matched_plainly = match_plainly(seen_, tolerance_of(job));
-    if (!job.matched_plainly || second_call_differs) end_workers();
+    job.matched_plainly = match_plainly(callers_.seen, tolerance_of(job));
+    if (!job.matched_plainly || second_call_differs) callers_.end();
     try {
-      OutputCheck check = check_outputs(seen_, tolerance_of(job), fresh_observer(job, facts_.seed, servers_));
+      OutputCheck check =
+          check_outputs(callers_.seen, tolerance_of(job), fresh_observer(job, facts_.seed, servers_));
       if (check.outputs == Outputs::differ && job.cell.call.holds_graph && have_other_weights())
         check = {Outputs::unchecked,
                  "the sides drew different weights for the forward pass, which has run already"};
@@ -368,22 +280,22 @@ class FirstCalls {
       failures[failed.side] = failed.failure;
       return investigate_failures(job, failures, 1, facts_.seed, servers_);
     }
-    seen_ = {};
+    callers_.seen = {};
     if (second_call_differs && job.row.outputs == Outputs::match)
-      check_later_outputs(job, {.call = Scene::Call::changed, .draws_again = draws_again_}, facts_.seed,
-                          servers_);
+      check_later_outputs(job, {.call = Scene::Call::changed, .draws_again = callers_.draws_again},
+                          facts_.seed, servers_);
   }
 
   /// Only code that is compiled as it runs makes its users wait. One row stands for the others of its file.
   void compare_compilation(Job& job, const Sides<double>& first_seconds) {
-    const bool compiles = callers_.base.origins.modules.contains("triton") ||
-                          callers_.head.origins.modules.contains("triton") ||
+    const bool compiles = callers_[Side::base].origins.modules.contains("triton") ||
+                          callers_[Side::head].origins.modules.contains("triton") ||
                           job.cell.configuration.runtime == "torch_compile";
     if (!compiles || !job.baseline_runtime.empty() ||
         !Cost{CostKind::compilation, first_seconds}.is_much_worse() ||
         std::exchange(has_compared_compilation_, true))
       return;
-    end_workers();
+    callers_.end();
     if (const auto cost = measure_compilation(job, first_seconds, facts_.seed, servers_))
       job.row.costs.push_back(*cost);
   }
@@ -391,19 +303,9 @@ class FirstCalls {
   const JobGroup& group_;
   const std::vector<JobGroup>& all_groups_;
   const Workspace& workspace_;
-  const std::optional<ChangeMap>& change_;
   Servers& servers_;
   RunFacts& facts_;
-  bool scouts_;  ///< A suite's listing has done that.
-  std::optional<OpenWatch> watch_;
-  std::set<fs::path> watched_files_;  ///< Those that have been opened.
-  Sides<Caller> callers_;
-  // Of the row in hand.
-  Sides<Observation> seen_;
-  Sides<Values> other_inputs_;
-  Failures failures_;
-  /// A suite makes a row's inputs only once, and so do workloads that set up their process in make_inputs.
-  bool draws_again_;
+  Callers callers_;
   bool has_compared_compilation_ = false;
 };
 

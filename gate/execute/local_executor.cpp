@@ -173,11 +173,16 @@ class Execution {
   /// All at first, so that a missing package ends the run before anything is compiled.
   void start_servers(LazyGpu& gpu) {
     rule_out_unrunnable(gpu);
+    for (const Job& job : roster_.jobs) {
+      for (const Side side : both_sides) {
+        if (job.is_runnable()) servers_->expect(job.runtime(side), job.cell.configuration.device);
+      }
+    }
     std::set<std::string> started;
     for (const Job& job : roster_.jobs) {
       if (!job.is_runnable() || !started.insert(job.runtime(Side::head)).second) continue;
       on_both_sides([&](Side side) {
-        const std::string version = servers_->server(side, job.runtime(side))->torch_version();
+        const std::string version = servers_->prepare(side, job.runtime(side));
         if (!version.empty()) run_.revisions[side].torch_version = version;
       });
     }

@@ -67,6 +67,13 @@ bool ForkServer::is_alive() const {
   return !channel_.closed() && !has_ended(id_);
 }
 
+void ForkServer::warm_up(Device device, bool is_audit) {
+  const std::scoped_lock lock(mutex_);
+  if (!warm_devices_.insert(device).second) return;
+  channel_.send(Json{{"do", "warm_up"}, {"device", name_of(device)}, {"is_audit", is_audit}}.dump());
+  if (!receive(start_limit_seconds)) throw ServerLost("the fork server stopped answering\n" + log_.tail());
+}
+
 pid_t ForkServer::fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed) {
   const Json request{{"do", "fork"},
                      {"layout_seed", layout_seed},

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "gate/result/vocabulary.hpp"
 #include "gate/system/captured_log.hpp"
 #include "gate/system/process.hpp"
 #include "gate/worker/channel.hpp"
@@ -35,6 +36,9 @@ class ForkServer {
   [[nodiscard]] bool is_alive() const;
   [[nodiscard]] bool is_primed() const { return paused_ != nullptr; }
 
+  /// Not for a primed one. It does once what each worker for that device would otherwise do.
+  void warm_up(Device device, bool is_audit);
+
   /// `socket` and `log` become the worker's.
   pid_t fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed);
 
@@ -54,6 +58,7 @@ class ForkServer {
   std::unique_ptr<WorkerProcess> paused_;
   bool is_confined_;  ///< It then knows its workers by other ids.
   pid_t id_ = -1;     ///< In a sandbox, that of the process's child.
+  std::set<Device> warm_devices_;
   std::set<pid_t> workers_;
   std::string torch_version_;
 };

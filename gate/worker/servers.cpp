@@ -14,15 +14,27 @@ Servers::Servers(Sides<Launcher> launchers, double compile_limit_seconds, std::u
 std::shared_ptr<ForkServer> Servers::start(Side side, const std::string& runtime) const {
   Command command = launchers_[side].server;
   command.environment["PYTHONHASHSEED"] = std::to_string(hash_seed_);
-  // An audit has no primed servers, since a candidate must not run in what forks its workers.
-  if (launchers_[side].audit) command.environment["KERNEL_GATE_STARTS_TRITON"] = "1";
   // A lane's thread is pinned, which a server must not inherit.
   return std::async(std::launch::async,
                     [&] {
                       pin_thread(0, everywhere_);
-                      return std::make_shared<ForkServer>(std::move(command), runtime);
+                      auto server = std::make_shared<ForkServer>(std::move(command), runtime);
+                      warm_up(*server, side, runtime);
+                      return server;
                     })
       .get();
+}
+
+void Servers::warm_up(ForkServer& server, Side side, const std::string& runtime) const {
+  for (const auto& [its_runtime, device] : uses_) {
+    if (its_runtime == runtime) server.warm_up(device, launchers_[side].audit.has_value());
+  }
+}
+
+std::string Servers::prepare(Side side, const std::string& runtime) {
+  const std::shared_ptr<ForkServer> running = server(side, runtime);
+  warm_up(*running, side, runtime);
+  return running->torch_version();
 }
 
 std::shared_ptr<ForkServer> Servers::server(Side side, const std::string& runtime) {

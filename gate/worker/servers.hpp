@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "gate/system/random.hpp"
@@ -26,6 +27,11 @@ class Servers {
 
   [[nodiscard]] const Launcher& launcher(Side side) const { return launchers_[side]; }
   std::shared_ptr<ForkServer> server(Side side, const std::string& runtime);
+
+  /// Servers will warm up for this. No other thread may be using them.
+  void expect(const std::string& runtime, Device device) { uses_.emplace(runtime, device); }
+  /// Starts the server, if need be, and warms it up. Gives its version of PyTorch, or nothing.
+  std::string prepare(Side side, const std::string& runtime);
 
   /// `layout_seed` shifts the worker's memory. Both workers of a pair get the same.
   std::unique_ptr<ForkedWorker> fork_worker(Side side, const std::string& runtime,
@@ -51,6 +57,7 @@ class Servers {
   using ByRuntime = std::map<std::string, std::shared_ptr<ForkServer>>;
 
   [[nodiscard]] std::shared_ptr<ForkServer> start(Side side, const std::string& runtime) const;
+  void warm_up(ForkServer& server, Side side, const std::string& runtime) const;
 
   std::shared_ptr<ForkServer> primed_server(Side side, const FileRun& run);
   std::unique_ptr<ForkedWorker> fork_from(std::shared_ptr<ForkServer> server, Side side,
@@ -66,6 +73,7 @@ class Servers {
   Cores everywhere_ = allowed_cores();
   Random random_;
   std::atomic<Random::result_type> hash_seed_;  ///< The same on both sides, so that sets iterate alike.
+  std::set<std::pair<std::string, Device>> uses_;
   std::mutex replacing_;
   Sides<Running> running_;
   Sides<PrimedServers> primed_;

@@ -15,8 +15,9 @@ from .channel import Channel
 from .errors import WorkloadError
 from .imports import OwnCodeFinder
 from .leaves import Leaf, Unreadable, arrays_in, flatten_result
+from .loading import Reply
 from .runtimes import Runtime
-from .worker import Reply, Session
+from .worker import Session
 from .workload import Workload, is_kernelbench, open_python_workload
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Iterator
-from types import ModuleType
 from typing import Any
+
+from .introspection import variables_by_module
 
 
 def _tuners() -> list[Any]:
@@ -27,8 +28,7 @@ def _objects() -> Iterator[Any]:
 
 def _kernels_of_modules() -> Iterator[Any]:
     kernel = sys.modules["triton.runtime.jit"].KernelInterface
-    for module in list(sys.modules.values()):
-        names = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+    for names in variables_by_module().values():
         for value in list(names.values()):
             while issubclass(type(value), kernel):  # `heuristics` may wrap a tuner.
                 yield value
@@ -46,7 +46,7 @@ def take_choices() -> dict[str, str]:
 
 
 def has_tuned() -> bool:
-    """Whether this process has timed candidates, rather than read an earlier one's choice. cuDNN keeps none."""
+    """Whether this process timed candidates, rather than read an earlier choice. cuDNN keeps none."""
     cudnn = sys.modules.get("torch.backends.cudnn")
     return bool(cudnn and cudnn.benchmark) or any("bench_time" in vars(tuner) for tuner in _tuners())
 

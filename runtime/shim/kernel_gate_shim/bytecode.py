@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import _imp
 import contextlib
-import hashlib
 import marshal
 import os
 import sys
@@ -17,7 +16,7 @@ from importlib.util import MAGIC_NUMBER
 from types import CodeType
 from typing import Any
 
-from .artefacts import write_whole
+from .artefacts import short_hash, write_whole
 
 _DAY = 24 * 3600
 _KEPT_SECONDS = 14 * _DAY
@@ -33,7 +32,7 @@ def cache_in(folder: str) -> None:
     def source_to_code(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> Any:
         if options or type(data) is not bytes:
             return compile_source(loader, data, path, *more, **options)
-        entry = os.path.join(folder, hashlib.sha256(flavour + data).hexdigest()[:32])
+        entry = os.path.join(folder, short_hash([flavour, data]))
         try:
             with open(entry, "rb") as file:
                 code: CodeType = marshal.loads(file.read())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Callable
 
 from . import collector, native
 from .channel import Channel
@@ -27,7 +27,9 @@ def asking_nvml() -> Iterator[None]:
         os.environ.pop(_ASK_NVML, None)
 
 
-def serve_forks(channel: Channel, greeting: dict[str, Any]) -> dict[str, Any]:
+def serve_forks(
+    channel: Channel, greeting: dict[str, Any], warm_up: Callable[[str, bool], None] | None = None
+) -> dict[str, Any]:
     """Returns only in a new worker, with the request that made it. `channel` is then the worker's own."""
     native.become_server()
     collector.freeze()
@@ -40,6 +42,12 @@ def serve_forks(channel: Channel, greeting: dict[str, Any]) -> dict[str, Any]:
             os._exit(0)
         if request["do"] == "reap":
             channel.send(_reap(request["worker"], ended))
+            continue
+        if request["do"] == "warm_up" and warm_up is not None:
+            with asking_nvml():
+                warm_up(request["device"], request["is_audit"])
+            collector.freeze()
+            channel.send({})
             continue
         worker = os.fork()
         if worker == 0:

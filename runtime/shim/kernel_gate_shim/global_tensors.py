@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import ModuleType
 from typing import Any, NamedTuple
 
+from .introspection import variables_by_module, variables_of
 from .leaves import CODE, Leaf, is_module, state_of_module
 
 _MACHINERY = (*CODE, str, int, float, type(None), ModuleSpec, SourceFileLoader)
@@ -26,9 +26,7 @@ def find(folder: str) -> list[Leaf]:
     if "torch" not in sys.modules:
         return []
     found: dict[int, Leaf] = {}
-    for name, module in list(sys.modules.items()):
-        # Not getattr: that would make lazy modules load.
-        names = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
+    for name, names in variables_by_module().items():
         if not str(names.get("__file__")).startswith(folder):
             continue
         # This runs before each checked call, and a library has tens of thousands of globals.
@@ -59,7 +57,7 @@ def _tensors_in(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
         held: Any = value
         if kind not in (dict, list, tuple):
             try:
-                held = object.__getattribute__(value, "__dict__")
+                held = variables_of(value)
             except AttributeError:
                 return
         if len(held) <= _LARGEST_HOLDER:

@@ -11,6 +11,8 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any, Callable
 
+from .introspection import variables_by_module
+
 
 def _is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + os.sep)
@@ -115,12 +117,11 @@ class OwnCodeFinder:
             return os.path.realpath(file) if os.path.islink(file) else f"{resolved_folders[folder]}/{name}"
 
         modules = {}
-        for name, module in list(sys.modules.items()):
-            if name in self._reported or not isinstance(module, ModuleType):
+        for name, variables in variables_by_module().items():
+            if name in self._reported:
                 continue
             self._reported.add(name)
-            # Not getattr: that would make lazy modules load.
-            file = object.__getattribute__(module, "__dict__").get("__file__")
+            file = variables.get("__file__")
             if isinstance(file, str) and os.path.isabs(file):
                 modules[name] = resolve(file)
         opened = [resolve(file) for file in list(self._opened)]

@@ -46,8 +46,6 @@ def _import_runtime(name: str) -> Runtime:
         runtime: Runtime = importlib.import_module(f".runtimes.{name}", __package__).RUNTIME
         for module in os.environ.get("KERNEL_GATE_PRELOAD", "").split():
             importlib.import_module(module)
-        if "KERNEL_GATE_STARTS_TRITON" in os.environ:
-            triton_start.preload()
         with contextlib.suppress(ImportError):
             importlib.import_module("numpy.random")  # So that it can be seeded before a workload is imported.
     return runtime
@@ -66,4 +64,10 @@ def serve() -> None:
             errors.describe(errors.MissingPackage(getattr(error, "name", "")) if is_missing else error)
         )
         return
-    _work(channel, forking.serve_forks(channel, runtime.versions()), runtime)
+
+    def warm_up(device: str, is_audit: bool) -> None:
+        runtime.warm_up(device)
+        if is_audit and device == "cuda":  # It has no primed servers to do that.
+            triton_start.preload()
+
+    _work(channel, forking.serve_forks(channel, runtime.versions(), warm_up), runtime)

@@ -45,6 +45,9 @@ class Runtime:
     def versions(self) -> dict[str, str]:
         return {}
 
+    def warm_up(self, device: str) -> None:
+        """Does in the server what each worker for that device would otherwise do again."""
+
     def find_gpu(self) -> str:
         """The name of a GPU that answers. Raises with the reason if there is none."""
         return cuda_driver.use_gpu()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, Callable
 
 import torch
@@ -20,6 +19,10 @@ class TorchCompile(Eager):
     compiles = True
     hides_lines = True
     fixes_threads = True
+
+    def warm_up(self, device: str) -> None:
+        if device == "cpu":
+            inductor_start.probe_cpu()
 
     def adapt(self, program: Program) -> Callable[..., Any]:
         torch.compiler.reset()
@@ -40,6 +43,4 @@ class TorchCompile(Eager):
 
 
 inductor_start.preload()
-if not os.path.exists("/dev/nvidiactl"):  # Else the rows that need it get it from their primed servers.
-    inductor_start.probe_cpu()
 RUNTIME = TorchCompile()

@@ -11,8 +11,9 @@ from importlib.machinery import ModuleSpec
 
 from .. import inductor_start
 from ..fork_safety import count_threads
+from ..introspection import frames_from
 from .mentions import may_patch
-from .tracer import OwnFiles, Tracer, stack
+from .tracer import OwnFiles, Tracer
 
 _SECONDS_OF_A_PROBE = 1  # At the least.
 # They import parts of themselves when first needed, and take nothing from other modules as they do.
@@ -61,7 +62,11 @@ class LateImports:
         """A module keeps what it takes from others, so it must come after whatever may have replaced that."""
         if package in _FRAMEWORKS:
             return True
-        running = (frame.f_code for frame in stack() if self._own_files[frame.f_code.co_filename])
+        running = (
+            frame.f_code
+            for frame in frames_from(sys._getframe())
+            if self._own_files[frame.f_code.co_filename]
+        )
         self._may_be_patched |= any(map(may_patch, [*self._tracer.started.values(), *running]))
         self._tracer.started.clear()
         return not self._may_be_patched
@@ -70,5 +75,9 @@ class LateImports:
         """A module may read the environment as it is imported."""
         if event in ("os.putenv", "os.unsetenv"):
             helpers = (__name__, os.__name__, "collections.abc")
-            setter = next(frame for frame in stack() if frame.f_globals.get("__name__") not in helpers)
+            setter = next(
+                frame
+                for frame in frames_from(sys._getframe())
+                if frame.f_globals.get("__name__") not in helpers
+            )
             self.takes_more &= not self._own_files[setter.f_code.co_filename]

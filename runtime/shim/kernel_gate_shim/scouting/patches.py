@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import logging
-import sys
 from collections.abc import Iterator
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
+from ..introspection import variables_by_module
 from .tracer import OwnFiles
 
 _LARGEST_REGISTRY = 100  # Larger ones are tables of data.
 
 
 def find_patches(own_files: OwnFiles) -> Iterator[Any]:
-    modules = {
-        name: object.__getattribute__(module, "__dict__")  # Lazy modules must not load.
-        for name, module in list(sys.modules.items())
-        if issubclass(type(module), ModuleType)
-    }
+    modules = variables_by_module()
     files = {name: variables.get("__file__") for name, variables in modules.items()}
     own_modules = {name for name, file in files.items() if isinstance(file, str) and own_files[file]}
 

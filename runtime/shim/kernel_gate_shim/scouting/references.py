@@ -17,6 +17,7 @@ from importlib.machinery import PathFinder
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
+from ..introspection import variables_of
 from .mentions import Mentions, mentions_of
 from .patches import members_of
 from .tracer import Code, OwnFiles
@@ -34,11 +35,6 @@ _LABELS = {
     "__builtins__",
     "_abc_impl",
 }
-
-
-def _variables_of(module: ModuleType) -> dict[str, Any]:
-    variables: dict[str, Any] = object.__getattribute__(module, "__dict__")  # Lazy modules must not load.
-    return variables
 
 
 class References:
@@ -100,7 +96,7 @@ class References:
         elif kind is FrameType:
             self._read(value.f_code, value.f_globals)
         elif issubclass(kind, ModuleType):
-            self._add_table(_variables_of(value))
+            self._add_table(variables_of(value))
             if kind is not ModuleType:
                 self._pending.append(kind)
         elif issubclass(kind, type):
@@ -172,12 +168,10 @@ class References:
             is_own = any(place and self._own_files[place] for place in places)
         module = sys.modules.get(name)
         self._pending += (module,) if members else (sys.modules.get(top), module)
-        self.may_import_more |= is_own and (
-            module is None or not set(members) <= _variables_of(module).keys()
-        )
+        self.may_import_more |= is_own and (module is None or not set(members) <= variables_of(module).keys())
 
     def _is_own(self, module: ModuleType) -> bool:
-        variables = _variables_of(module)
+        variables = variables_of(module)
         places = [variables.get("__file__"), *variables.get("__path__", ())]
         return any(isinstance(place, str) and self._own_files[place] for place in places)
 

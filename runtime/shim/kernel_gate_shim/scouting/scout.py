@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import time
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
@@ -10,11 +11,12 @@ from typing import Any, Callable
 
 from .. import import_hooks
 from ..fork_safety import has_children
+from ..introspection import frames_from
 from ..priming import Landmarks
 from .change_watch import ChangeWatch
 from .mentions import decides_by_chance
 from .pause_search import PauseSearch
-from .tracer import Code, OwnFiles, Tracer, stack
+from .tracer import Code, OwnFiles, Tracer
 
 _FEWEST_FURTHER_CALLS, _MOST_FURTHER_CALLS, _SECONDS_OF_FURTHER_CALLS = 2, 100, 0.02
 
@@ -57,7 +59,7 @@ class Scout(Landmarks):
         ran = self._take()
         if self._change is None:
             return ran
-        running = [Code(frame.f_code, frame.f_globals) for frame in stack()]
+        running = [Code(frame.f_code, frame.f_globals) for frame in frames_from(sys._getframe())]
         roots = [each for each in ran if not (type(each) is Code and is_harness(each.code.co_filename))]
         if self._has_met_change:  # It may have left a result in a cache, from which this set-up has taken it.
             roots = [*ran, *(each for each in running if is_harness(each.code.co_filename))]

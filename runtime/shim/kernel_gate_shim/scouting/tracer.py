@@ -8,10 +8,11 @@ import functools
 import os
 import sys
 import threading
-import traceback
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, Callable, NamedTuple
+
+from ..introspection import frames_from
 
 # Functions in C whose results differ from process to process.
 _CHANCE = {"getpid", "urandom", "getrandom", "random", "getrandbits", "seed"}
@@ -44,11 +45,6 @@ class OwnFiles(dict[str, str]):
         path = "" if name.startswith("<") else os.path.realpath(name)
         self[name] = path if path and (self._is_own(path) or self._is_own(name)) else ""
         return self[name]
-
-
-def stack() -> Iterator[FrameType]:
-    """From the caller outwards."""
-    return (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
 
 
 class Tracer:
@@ -140,10 +136,9 @@ class Tracer:
             return
         if name == "seed" and frame.f_locals.get("a") is not None:
             return
-        caller: FrameType | None = frame
-        while caller is not None and not caller.f_code.co_filename.startswith("<frozen importlib"):
-            if str(caller.f_globals.get("__name__")).startswith("kernel_gate_shim"):
+        for caller in frames_from(frame):
+            is_import = caller.f_code.co_filename.startswith("<frozen importlib")
+            if is_import or str(caller.f_globals.get("__name__")).startswith("kernel_gate_shim"):
                 return
             if self._own_files[caller.f_code.co_filename]:
                 self.left_to_chance[id(caller.f_code)] = Code(caller.f_code, caller.f_globals)
-            caller = caller.f_back

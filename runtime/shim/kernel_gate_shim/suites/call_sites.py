@@ -10,23 +10,17 @@ import inspect
 import numbers
 import os
 import tokenize
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from types import FrameType
 from typing import Any
 
+from ..introspection import frames_from
 from .timer_call import TimerCall
 
 _LONGEST_TEXT = 60
 _MOST_ITEMS = 12
 _NAMELESS = ("main", "<module>", "<lambda>", "<listcomp>", "<dictcomp>", "<genexpr>")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-
-
-def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
-    """Outwards."""
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
 
 
 def _text_of(value: Any) -> str | None:

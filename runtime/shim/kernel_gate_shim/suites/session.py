@@ -15,12 +15,14 @@ from typing import Any, Callable
 from .. import arrays, collector, driving, native
 from ..channel import Channel
 from ..imports import OwnCodeFinder
+from ..introspection import frames_from
 from ..leaves import arrays_in
+from ..loading import Reply
 from ..runtimes import Runtime
-from ..worker import Reply, Session, answer
+from ..worker import Session, answer
 from ..workload import Workload
 from . import statements
-from .call_sites import CallSite, frames_from
+from .call_sites import CallSite
 from .closures import Inputs
 from .library_use import LibraryWatch
 from .script import forgive_existing_folders, run_script

@@ -15,9 +15,9 @@ from types import FrameType, ModuleType
 from typing import Any, Callable
 
 from .. import artefacts, forking
+from ..introspection import frames_from
 from ..leaves import arrays_in
 from . import statements
-from .call_sites import frames_from
 from .timer_call import TimerCall
 
 # A measured time would let the suite take another path in each process.
