@@ -16,6 +16,7 @@ namespace {
 constexpr double roundings_in_worst = 12;
 constexpr double roundings_in_typical = 2;
 constexpr double roundings_in_bias = 3;
+constexpr double reach_of_tail = 3;
 
 /// Kernels in the wider dtypes also use approximate functions and long sums, so their unit is not the last
 /// bit.
@@ -111,12 +112,21 @@ std::optional<std::string> compare_numbers(const Value& base, const Value& head,
                       own_worst * (std::abs(expected) + scale));
     });
   }
-  const double usual = std::max(roundings_in_worst * unit, own_worst);
-  const auto alone = [&](std::size_t index) { return index < leeway.each.size() ? leeway.each[index] : 0; };
-  if (auto far = find_far_elements(base, head, [&](std::size_t index, double expected) {
-        return std::max(usual * (std::abs(expected) + scale), alone(index));
-      }))
-    return far;
+  double usual = std::max(roundings_in_worst * unit, own_worst);
+  const auto find_far = [&] {
+    return find_far_elements(base, head, [&](std::size_t index, double expected) {
+      return std::max(usual * (std::abs(expected) + scale),
+                      index < leeway.each.size() ? leeway.each[index] : 0);
+    });
+  };
+  if (auto far = find_far()) {
+    // Among many elements, the tail of honest errors crosses any limit now and then. A bug stands apart from
+    // it.
+    const double nearly_worst = measure_deviation(base, head, scale).worst;
+    if (nearly_worst > usual || reach_of_tail * nearly_worst <= usual) return far;
+    usual = reach_of_tail * nearly_worst;
+    if (find_far()) return far;
+  }
   return find_shared_error(base, measure_deviation(base, head, scale, usual), leeway.own, unit);
 }
 

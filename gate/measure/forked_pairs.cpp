@@ -9,10 +9,8 @@ namespace kernel_gate {
 namespace {
 
 /// After the pair's calls, when its allocators hold about their peak.
-std::size_t count_pairs_that_fit(const Workers& workers) {
+std::size_t count_pairs_that_fit(const Sides<Footprint>& footprints) {
   constexpr double usable_share_of_memory = 0.5;
-  Sides<Footprint> footprints;
-  on_both_sides([&](Side side) { footprints[side] = workers[side]->footprint(); });
   const auto& [base, head] = footprints;
   if (base.tunes || head.tunes) return 1;  // An autotuner must have the machine to itself.
   const double host_share =
@@ -88,7 +86,8 @@ void ForkedPair::prepare(Side side, const RowPair& pair, bool is_new) {
   ForkedWorker& worker = *workers_[side];
   if (is_new) {
     worker.pin(allowed_cores());
-    worker.load(job.path[side], job.cell, seed_, {.all_cores = options_.all_cores});
+    worker.load(job.path[side], job.cell, seed_,
+                {.has_one_stream = pair.has_one_stream, .all_cores = options_.all_cores});
   }
   if (job.is_invoked()) return;
   if (job.cell.suite) worker.suite().reach(job.cell);  // Its kernels must be imported before they can forget.
@@ -124,8 +123,12 @@ void ForkedPair::time_calls(RowPair& pair) {
 void ForkedPair::review_first_pair(RowPair& pair, std::int64_t timed_calls) {
   const Job& job = *pair.job;
   // The others run side by side anyway, unless they need too much memory for that.
-  if (job.is_on_gpu() || job.cell.configuration.threads > 1)
-    pair.pairs_at_once = count_pairs_that_fit(workers_);
+  if (job.is_on_gpu() || job.cell.configuration.threads > 1) {
+    Sides<Footprint> footprints;
+    on_both_sides([&](Side side) { footprints[side] = workers_[side]->footprint(); });
+    pair.pairs_at_once = count_pairs_that_fit(footprints);
+    pair.has_one_stream = footprints.base.has_one_stream && footprints.head.has_one_stream;
+  }
   // An export keeps the weights of the first call, and another runtime draws this pair's own.
   if (job.row.outputs != Outputs::match || !job.baseline_runtime.empty()) return;
   if (const auto further = find_late_mismatch(job, workers_))

@@ -108,6 +108,7 @@ Sample PairSampler::sample(const Sides<BlockTimer*>& timers, Random& random) {
   for (const Side side : both_sides) timers[side]->called_once();
   warm_up(alternation);
   for (const Side side : both_sides) timers[side]->warmed_up();
+  if (is_first_pair_) is_vouched_for_ = vouched_calls_ >= long_run_calls();
 
   // Every process counts its calls from zero, so a fixed window would meet a periodic stall in one phase
   // only.
@@ -182,7 +183,8 @@ void PairSampler::review_long_run(const std::vector<Round>& rounds) {
   has_even_calls_ = std::abs(change_by_uneven_calls(rounds)) < long_run_.band / 4;
   // Half of the band, since tracing the device adds to the host's time and so dilutes a change.
   const std::vector<Round> host = long_run_.host_band > 0 ? on_host(rounds) : std::vector<Round>{};
-  is_steady_on_host_ = !host.empty() && find_hidden_change(host, short_rounds, long_run_.host_band / 2) == 0;
+  if (!host.empty() && find_hidden_change(host, short_rounds, long_run_.host_band / 2) == 0)
+    steady_calls_on_host_ = affordable_long_calls_;
 }
 
 void PairSampler::count_long_run(int hidden_change) {

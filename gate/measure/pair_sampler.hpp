@@ -34,9 +34,9 @@ class PairSampler {
   void skip_raising_clocks() { raises_clocks_ = false; }
   /// For processes that have made a call of this row.
   void skip_first_call() { makes_first_call_ = false; }
-  /// For host time, before its first pair. It needs no long run if that of device time was steady on the
-  /// host.
-  void rely_on(const PairSampler& of_device) { is_vouched_for_ = of_device.is_steady_on_host_; }
+  /// For host time, before its first pair. It needs no long run if that of device time was as long, and
+  /// steady on the host.
+  void rely_on(const PairSampler& of_device) { vouched_calls_ = of_device.steady_calls_on_host_; }
 
   /// Takes over what a copy of this sampler has found out.
   void learn_from(const PairSampler& copy);
@@ -79,7 +79,8 @@ class PairSampler {
   bool raises_clocks_ = true;
   bool makes_first_call_ = true;
   bool has_even_calls_ = false;  ///< In the first long run, so that any few calls stand for all.
-  bool is_steady_on_host_ = false;
+  std::int64_t steady_calls_on_host_ = 0;
+  std::int64_t vouched_calls_ = 0;
   bool is_vouched_for_ = false;
   double call_cost_ = 0;  ///< Wall seconds on the dearer side, untimed work included.
   double move_cost_ = 0;  ///< 0 unless both sides can move their memory.

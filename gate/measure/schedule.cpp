@@ -97,6 +97,7 @@ Schedule::Schedule(std::vector<JobGroup> groups, const Timing& timing, int lanes
   for (const JobGroup& group : groups_) {
     for (const Job* job : group) {
       History& history = histories_[job];
+      history.group = &group;
       for (const Readings& metric : job->row.metrics) {
         const Readings& last = job->row.metrics.back();
         const LongRun long_run{job->cell.settings.long_run, metric.thresholds.band,
@@ -233,6 +234,11 @@ std::optional<RowPair> Schedule::start_pair(Job& job) const {
     if (timing_.least_pairs == 0 && has_precision_to_spare(metric))
       pair.measurements.back().sampler.keep_brief();
   }
+  // A failure must not rest on how the gate has set CUDA up.
+  pair.has_one_stream =
+      !pair.is_confirming && std::ranges::all_of(*histories_.at(&job).group, [&](const Job* each) {
+        return !each->is_runnable() || histories_.at(each).has_one_stream;
+      });
   return pair;
 }
 
@@ -245,6 +251,7 @@ void Schedule::record(const Turn& turn, const RowPair& pair) {
   for (const Side side : both_sides) pair.job->start_seconds[side].push_back(pair.start_seconds[side]);
   if (pair.late_mismatch) pair.job->late_mismatch = pair.late_mismatch;
   if (pair.gpu_state) row.gpu_states.push_back(*pair.gpu_state);
+  if (pair.is_first) history.has_one_stream = pair.has_one_stream;
   if (pair.is_first) note_kept_memory(row, pair.measurements.front().sampler.kept_memory());
   if (pair.is_first && !history.has_failed_beside_another) pair.job->pairs_at_once = pair.pairs_at_once;
   history.is_in_a_first_turn = false;

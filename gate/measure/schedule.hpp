@@ -27,7 +27,9 @@ struct RowPair {
   std::optional<LateMismatch> late_mismatch;
   std::optional<GpuState> gpu_state;
   std::size_t pairs_at_once = 1;  ///< From a first pair: see Job.
-  double started = 0;             ///< With `ended`, seconds on any one clock.
+  /// A first pair finds that out for its row. Later ones are told whether it holds for their whole file.
+  bool has_one_stream = false;
+  double started = 0;  ///< With `ended`, seconds on any one clock.
   double ended = 0;
 };
 
@@ -82,6 +84,8 @@ class Schedule {
     std::vector<double> pair_seconds;
     std::size_t pairs_on_these_servers = 0;
     bool is_in_a_first_turn = false;  ///< Later pairs need what the first finds out.
+    const JobGroup* group = nullptr;
+    bool has_one_stream = false;
     bool awaits_restart = false;
     bool has_failed_beside_another = false;
     int first_fresh_servers = 0;  ///< Pairs from earlier ones confirm nothing.

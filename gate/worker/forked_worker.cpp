@@ -74,7 +74,8 @@ std::optional<GpuState> ForkedWorker::gpu_state() {
 
 Footprint ForkedWorker::footprint() {
   const Json reply = request("reading its memory", {{"do", "footprint"}});
-  return {std::max(own_memory(), peak_memory_growth()), reply.at("device_share"), reply.at("tunes")};
+  return {std::max(own_memory(), peak_memory_growth()), reply.at("device_share"), reply.at("one_stream"),
+          reply.at("tunes")};
 }
 
 Json ForkedWorker::request_load(const std::string& path, const Cell& cell, std::uint32_t seed,
@@ -88,7 +89,8 @@ Json ForkedWorker::request_load(const std::string& path, const Cell& cell, std::
                                  {{"device", name_of(cell.configuration.device)},
                                   {"seed", seed},
                                   {"flat_results", cell.compares_runtimes},
-                                  {"watch_memory", options.watches_memory}}},
+                                  {"watch_memory", options.watches_memory},
+                                  {"one_stream", options.has_one_stream}}},
                                 {"watch_files", options.is_scout},
                                 {"empty_caches", options.has_empty_caches},
                                 {"all_cores", options.all_cores},

@@ -42,6 +42,7 @@ struct InputUse {
 struct LoadOptions {
   bool is_scout = false;  ///< It watches the files, imports and functions that the workload uses.
   bool watches_memory = false;
+  bool has_one_stream = false;    ///< Its CUDA context then gets only one queue.
   bool has_empty_caches = false;  ///< Those of Triton and Inductor.
   int all_cores = 0;              ///< If set, its threads; and nothing is done to steady its memory.
 };
@@ -54,8 +55,9 @@ struct InputOptions {
 /// What decides how many such processes can start side by side.
 struct Footprint {
   std::int64_t host_bytes = 0;
-  double device_share = 0;  ///< Of the GPU's memory, what all processes hold together.
-  bool tunes = false;       ///< It has chosen kernels by timing them, as each of its kind will.
+  double device_share = 0;      ///< Of the GPU's memory, what all processes hold together.
+  bool has_one_stream = false;  ///< In all the calls that CUPTI has timed.
+  bool tunes = false;           ///< It has chosen kernels by timing them, as each of its kind will.
 };
 
 struct Priming {

@@ -24,6 +24,10 @@ Intervals take_activity() {
   refuse();
 }
 
+bool has_used_one_stream() {
+  return false;
+}
+
 void start_device_trace(std::string_view /*folders*/) {
   refuse();
 }

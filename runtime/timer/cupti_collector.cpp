@@ -2,6 +2,7 @@
 
 #include <array>
 #include <mutex>
+#include <set>
 
 #include "runtime/timer/cupti_library.hpp"
 
@@ -17,6 +18,8 @@ struct Collector {
   bool tracing = false;
   std::mutex mutex;
   Intervals intervals;
+  std::set<std::uint32_t> streams;
+  bool has_seen_graph = false;
 } collector;
 
 template <typename Record>
@@ -25,6 +28,8 @@ bool add_interval(const CUpti_Activity* activity) {
   if (record->start == 0 || record->end < record->start) return false;
   const std::scoped_lock lock(collector.mutex);
   collector.intervals.emplace_back(record->start, record->end);
+  collector.streams.insert(record->streamId);
+  collector.has_seen_graph = collector.has_seen_graph || record->graphId != 0;
   return true;
 }
 
@@ -56,6 +61,11 @@ void set_tracing(bool on) {
   for (const CUpti_ActivityKind kind : timed_kinds)
     call_cupti(on ? "cuptiActivityEnable" : "cuptiActivityDisable", kind);
   collector.tracing = on;
+}
+
+bool has_used_one_stream() {
+  const std::scoped_lock lock(collector.mutex);
+  return collector.streams.size() == 1 && !collector.has_seen_graph;
 }
 
 Intervals take_activity() {

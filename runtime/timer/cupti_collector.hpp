@@ -16,4 +16,7 @@ void set_tracing(bool on);
 /// The device activity since the last call, in nanoseconds, on all streams. Synchronise first.
 Intervals take_activity();
 
+/// Whether there has been activity, all of it on one stream and none in a graph.
+bool has_used_one_stream();
+
 }  // namespace kernel_gate::timer

@@ -104,6 +104,10 @@ const char* kg_open_cupti(const char* folders) {
   return error_of([&] { open_cupti(folders); });
 }
 
+int kg_has_used_one_stream() {
+  return static_cast<int>(has_used_one_stream());
+}
+
 const char* kg_read_gpu_state(KgGpuState* state) {
   return error_of([&] { *state = read_gpu_state(); });
 }

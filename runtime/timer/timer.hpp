@@ -71,6 +71,9 @@ KERNEL_GATE_EXPORT const char* kg_time_block(const KgCallable* run, const KgCall
 /// Finds CUPTI: the copy in this process, else one in the colon-separated `folders`, else the system's.
 KERNEL_GATE_EXPORT const char* kg_open_cupti(const char* folders);
 
+/// See cupti_collector.hpp.
+KERNEL_GATE_EXPORT int kg_has_used_one_stream();
+
 KERNEL_GATE_EXPORT const char* kg_read_gpu_state(KgGpuState* state);
 
 /// Lines of the Python files at or below `paths`, which a null ends, will be traced.

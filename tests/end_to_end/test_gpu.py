@@ -1,6 +1,7 @@
 """Needs an NVIDIA GPU, and PyTorch with Triton. Workloads share a run, because each run starts slowly."""
 
 import os
+import textwrap
 
 import pytest
 
@@ -53,6 +54,27 @@ def test_kernel_time_side_streams_and_host_delays_each_block(repo):
     assert rows["same.py"]["gpu_states"][0]["sm_clock_mhz"] > 0
     assert {row["outputs"] for row in run.rows} == {"match"}
     assert run.result["machine"]["gpu"]
+
+
+def test_only_a_file_with_one_stream_gets_contexts_with_one_queue(repo, tmp_path):
+    def noting(name, source):
+        log = f"open({str(tmp_path / name)!r}, 'a')"
+        noted = f"import os\nprint(os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS'), file={log}, flush=True)\n"
+        text = source.replace("def make_inputs(", "def make_plain_inputs(") + (
+            f"def make_inputs(batch_size, device):\n{textwrap.indent(noted, '    ')}    return make_plain_inputs(batch_size)\n"
+        )
+        return text, text
+
+    run = gate(
+        repo,
+        {
+            "one.py": noting("one", gpu.with_steps(3000)),
+            "two.py": noting("two", gpu.with_side_stream(3000, 1500)),
+        },
+    )
+    assert run.status == 0
+    assert set((tmp_path / "one").read_text().split()) == {"None", "1"}
+    assert set((tmp_path / "two").read_text().split()) == {"None"}
 
 
 TENSOR = """

@@ -55,6 +55,14 @@ def test_a_changed_function_reaches_the_rows_that_could_ever_run_it(repo):
         "late": workload(f"changed(x) if {LATE} else x"),
         "late_by_module": workload(f"lib.changed(x) if {LATE} else x", "import library as lib"),
         "late_by_alias": workload(f"other(x) if {LATE} else x", "other = functools.partial(changed)"),
+        "late_by_generated_code": workload(
+            f"fractions.Fraction.call(x) if {LATE} else x",
+            """
+            import fractions
+            exec("def call(x): return f(x)", space := dict(f=changed))
+            fractions.Fraction.call = space["call"]
+            """,
+        ),
         "late_by_index": workload(f"ways[{LATE}](x)", "ways = [same, changed]"),
         "late_by_key": workload(
             "call(x)",
@@ -138,6 +146,9 @@ def test_a_changed_function_reaches_the_rows_that_could_ever_run_it(repo):
         "in_a_child": workload(top="subprocess.run([sys.executable, '-c', 'import library'])"),
     }
     spared = {
+        "named_in_another_package": workload(
+            "x if getattr(string, 'note') else x", "import string\nstring.note = 'changed'"
+        ),
         "other": workload(),
         "other_entry": workload("ways['a'](x)", "ways = dict(a=same, b=changed)"),
         "other_entry_beside_a_tensor": workload(

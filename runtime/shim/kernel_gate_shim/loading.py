@@ -13,6 +13,7 @@ from . import (
     collector,
     host_memory,
     process_settings,
+    triton_start,
 )
 from .channel import Channel
 from .imports import OwnCodeFinder
@@ -96,6 +97,8 @@ class LoadingSession:
         self._workload = self._open(path)
         if not path.endswith(".py"):
             self._compile_seconds = time.monotonic() - start
+        if self._scout is not None and self._device == "cuda" and "triton" in sys.modules:
+            triton_start.preload()  # Now, since the sides make their first calls one after the other.
         self._restore_settings = process_settings.restorer()
         return {"compiles": self._runtime.compiles}
 
@@ -114,9 +117,13 @@ class LoadingSession:
             collector.freeze()  # Or each row would pay for walking all that was imported.
         return workload
 
-    def _take_own_settings(self, device: str, seed: int, flat_results: bool, watch_memory: bool) -> None:
+    def _take_own_settings(
+        self, device: str, seed: int, flat_results: bool, watch_memory: bool, one_stream: bool
+    ) -> None:
         """Those of `load` in which the forks of one primed server may differ."""
         self._device, self._seed, self._has_flat_results = device, seed, flat_results
+        if one_stream:  # The driver's seven other queues take most of the time that a context takes to make.
+            os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "1")
         if watch_memory:
             self._memory = host_memory.WatchedHostMemory()
 

@@ -140,6 +140,10 @@ def open_cupti() -> None:
     _check(_library.kg_open_cupti(_cupti_folders()))
 
 
+def has_used_one_stream() -> bool:
+    return bool(_library.kg_has_used_one_stream())
+
+
 def read_gpu_state() -> dict[str, Any]:
     state = _GpuState()
     _check(_library.kg_read_gpu_state(ctypes.byref(state)))

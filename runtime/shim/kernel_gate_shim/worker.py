@@ -43,7 +43,11 @@ class Session(CallingSession):
 
     def footprint(self) -> Reply:
         share = cuda_driver.used_share_of_memory() if self._device == "cuda" else 0
-        return {"device_share": share, "tunes": autotuning.has_tuned()}
+        return {
+            "device_share": share,
+            "tunes": autotuning.has_tuned(),
+            "one_stream": native.has_used_one_stream(),
+        }
 
     def forget_tuning(self) -> Reply:
         autotuning.forget()

@@ -44,6 +44,23 @@ TEST(ValueComparison, OneWrongElementIsFoundAnywhereInALongValue) {
   }
 }
 
+TEST(ValueComparison, TheTailOfHonestErrorsMayCrossTheLimitAndAnOutlierMayNot) {
+  // In roundings, of which the worst element may have 12.
+  const auto differs_with = [](float tail, std::size_t in_tail, float worst) {
+    const std::vector<float> base(10'000, 1);
+    std::vector<float> head = base;
+    for (std::size_t index = 0; index < in_tail; ++index)
+      head[index] += (index % 2 == 0 ? 2e-5F : -2e-5F) * tail;
+    head.back() += 2e-5F * worst;
+    return differ(base, head);
+  };
+  EXPECT_FALSE(differs_with(6, 20, 15));
+  EXPECT_TRUE(differs_with(6, 20, 20));
+  EXPECT_TRUE(differs_with(1, 20, 15));
+  EXPECT_TRUE(differs_with(11, 3, 15));
+  EXPECT_TRUE(differs_with(15, 20, 15));
+}
+
 TEST(ValueComparison, SizesAreMeasuredWhereTheirSquaresDoNotFitADouble) {
   for (const double size : {1e-200, 1.0, 1e200})
     EXPECT_NEAR(typical_size(view(std::vector{size, -size, 0.0, 0.0}, Storage::float64)) / size,

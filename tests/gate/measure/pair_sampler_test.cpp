@@ -266,29 +266,31 @@ TEST(PairSampler, ABriefPairKeepsItsFloorOnCallsAndIsNoneForARowThatStalls) {
   EXPECT_GT(brief_calls(stalling(1e-5, 25)), 2000);
 }
 
-/// Its device always takes 100 us, and its host as long as `host` says.
+/// Its device always takes 100 us, and its host as long as `host` says. Tracing adds to each call.
 class GpuTimer final : public BlockTimer {
  public:
-  explicit GpuTimer(Cost host) : host_(std::move(host)) {}
+  GpuTimer(Cost host, double tracing_seconds) : host_(std::move(host)), tracing_seconds_(tracing_seconds) {}
 
   Block time_block(Clock clock, std::int64_t calls) override {
     Block block;
     for (std::int64_t call = 0; call < calls; ++call) block.wall_seconds += host_(++calls_made_);
-    block.elapsed = block.wall_seconds;
+    block.elapsed =
+        block.wall_seconds + (clock == Clock::cupti ? tracing_seconds_ * static_cast<double>(calls) : 0);
     block.seconds = clock == Clock::cupti ? 1e-4 * static_cast<double>(calls) : block.wall_seconds;
     return block;
   }
 
  private:
   Cost host_;
+  double tracing_seconds_;
   std::int64_t calls_made_ = 0;
 };
 
-TEST(PairSampler, HostTimeGetsALongRunOfItsOwnOnlyIfThatOfDeviceTimeShowedSomething) {
-  const auto calls_on_host = [](const Cost& host) {
+TEST(PairSampler, HostTimeGetsALongRunOfItsOwnOnlyIfThatOfDeviceTimeWasShorterOrShowedSomething) {
+  const auto calls_on_host = [](const Cost& host, double tracing_seconds = 0) {
     Random random(3);
-    GpuTimer base(constant(2e-4));
-    GpuTimer head(host);
+    GpuTimer base(constant(2e-4), tracing_seconds);
+    GpuTimer head(host, tracing_seconds);
     PairSampler of_device(Clock::cupti, 12, {.host_band = 0.1});
     of_device.sample({&base, &head}, random);
     PairSampler of_host(Clock::synchronised_wall_time, 12, {.band = 0.1});
@@ -298,6 +300,7 @@ TEST(PairSampler, HostTimeGetsALongRunOfItsOwnOnlyIfThatOfDeviceTimeShowedSometh
     return calls;
   };
   EXPECT_LT(calls_on_host(constant(2e-4)), 200);
+  EXPECT_GT(calls_on_host(constant(2e-4), 1e-4), 2000);
   EXPECT_GT(calls_on_host(stalling(2e-4, 1000)), 2000);
   EXPECT_GT(calls_on_host([](std::int64_t call) { return 2e-4 + 1e-8 * static_cast<double>(call); }), 2000);
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import torch
 
+from .. import gpu_count
 from ..errors import WorkloadError
 from . import Runtime
 
@@ -40,4 +41,5 @@ class Eager(Runtime):
         return peak or None  # What does not use PyTorch's allocator goes unseen.
 
 
+gpu_count.count_in_a_child(torch.cuda)
 RUNTIME = Eager()

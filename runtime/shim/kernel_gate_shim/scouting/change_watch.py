@@ -33,6 +33,7 @@ class ChangeWatch:
         self._edits, self._files, self._own_files = edits, files, own_files
         self._imported: set[str] = set()
         self._scanned_modules = 0
+        self._has_given_up = False
         self._patches: list[Any] = []
         self.read_as_text: set[str] = set()
         """The changed functions whose source was asked for, as TorchScript does."""
@@ -47,11 +48,14 @@ class ChangeWatch:
         return self._changed(each.code for each in ran if type(each) is Code)
 
     def reachable_from(self, roots: list[Any], operators: dict[str, Any]) -> set[str]:
+        if self._has_given_up:  # It would take seconds again, for each row.
+            return set(self._files)
         try:
             found = References([*roots, *self._find_callbacks()], self._own_files, operators)
         except Exception:  # An object that cannot be looked into is no fault of the workload's.
             return set(self._files)
-        if not found.is_whole:
+        self._has_given_up = not found.is_whole
+        if self._has_given_up:
             return set(self._files)
         reached = self._changed(found.codes)
         # A module can be had in more ways than can be followed.

@@ -22,7 +22,7 @@ from .mentions import Mentions, mentions_of
 from .patches import members_of
 from .tracer import Code, OwnFiles
 
-_MOST_OBJECTS = 500_000
+_MOST_OBJECTS = 200_000
 _ALWAYS_NAMED = {"__getattr__", ""}  # A lazy module's hook, and the operators that any call may use.
 _LONGEST_NAME = 1000
 # They name other things without leading to them. An abstract class remembers all that it was asked about.
@@ -48,36 +48,38 @@ class References:
         self.is_whole = True
         self._own_files = own_files
         self._pending = list(roots)
-        self._in_foreign_classes: list[Any] = []
+        self._in_other_packages: list[Any] = []
         """Pending too. They may lead to the repository's code, but their strings name none of it."""
+        self._is_in_other_package = False
         self._seen: dict[tuple[int, bool], Any] = {}
         self._tables: dict[int, tuple[dict[str, Any], set[str]]] = {}
         self._parts: set[str] = set()
         self._imports_by_name = False
         self._classes: list[type] = []
         self._add_table(operators)
-        while self._pending and self.is_whole:
+        while (self._pending or self._in_other_packages) and self.is_whole:
             self._visit_pending()
             self._look_up_names()
 
     def _visit_pending(self) -> None:
-        while (self._pending or self._in_foreign_classes) and self.is_whole:
+        while (self._pending or self._in_other_packages) and self.is_whole:
             is_foreign = not self._pending
-            value = (self._pending or self._in_foreign_classes).pop()
+            value = (self._pending or self._in_other_packages).pop()
             if type(value) is str and not is_foreign:
                 self._add_text(value)
-            if (
-                type(value) in (str, int, float, bool, bytes, type(None))
-                or (id(value), is_foreign) in self._seen
-            ):
+            if type(value) in (str, int, float, bool, bytes, type(None)):
                 continue
-            self._seen[id(value), is_foreign] = value
+            key = id(value), is_foreign  # Asked only once, since every audit hook hears of it.
+            if key in self._seen:
+                continue
+            self._seen[key] = value
             self.is_whole = len(self._seen) < _MOST_OBJECTS
             waiting, codes = len(self._pending), len(self.codes)
+            self._is_in_other_package = is_foreign
             self._visit(value)
             is_foreign = not self._is_own_class(value) if issubclass(type(value), type) else is_foreign
             if is_foreign and codes == len(self.codes):
-                self._in_foreign_classes += self._pending[waiting:]
+                self._in_other_packages += self._pending[waiting:]
                 del self._pending[waiting:]
 
     def _visit(self, value: Any) -> None:
@@ -130,8 +132,11 @@ class References:
         is_generated = code.co_filename.startswith("<") and not code.co_filename.startswith("<frozen")
         if not (is_generated or self._own_files[code.co_filename]):
             return
-        self.codes.append(code)
         mentions = mentions_of(code)
+        if is_generated and self._is_in_other_package:  # Such as a dataclass's, or a traced graph's.
+            self._add_variables(mentions, variables)
+            return
+        self.codes.append(code)
         self.names |= mentions.names
         self._pending += mentions.texts
         self._parts |= mentions.parts if mentions.looks_up else set()
@@ -196,9 +201,11 @@ class References:
         names |= {name.lower() for name in self.texts} | {name.upper() for name in self.texts}
         for table, followed in list(self._tables.values()):
             named = table.keys() & names
-            if parts and ("__file__" not in table or self._own_files[str(table["__file__"])]):
+            is_own = "__file__" not in table or self._own_files[str(table["__file__"])]
+            if parts and is_own:
                 named |= {key for key in table if key.startswith(parts) or key.endswith(parts)}
-            self._pending += (table[key] for key in named - followed - _LABELS)
+            found = self._pending if is_own else self._in_other_packages
+            found += (table[key] for key in named - followed - _LABELS)
             followed |= named
         if "__subclasses__" in self.names:
             self._pending += [type.__subclasses__(kind) for kind in self._classes]

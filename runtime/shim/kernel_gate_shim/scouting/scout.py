@@ -57,7 +57,7 @@ class Scout(Landmarks):
         self.tracer.switch(False)
         self.pauses.end_load()
         ran = self._take()
-        if self._change is None:
+        if self._change is None or self._by_all_rows:
             return ran
         running = [Code(frame.f_code, frame.f_globals) for frame in frames_from(sys._getframe())]
         roots = [each for each in ran if not (type(each) is Code and is_harness(each.code.co_filename))]

@@ -61,7 +61,7 @@ class Tracer:
         self.operators: dict[str, list[Any]] = collections.defaultdict(list)
         """By name, what was registered with PyTorch's dispatcher, where no reference shows."""
         self.has_gaps = False
-        self._is_on = False
+        self._is_on = self._is_suspended = False
         self._patched: set[str] = set()
 
     def switch(self, is_on: bool) -> None:
@@ -112,13 +112,23 @@ class Tracer:
     def _untraced(self, function: Callable[..., Any], is_kernel: bool) -> Callable[..., Any]:
         @functools.wraps(function)
         def untraced(*arguments: Any, **keywords: Any) -> Any:
-            if is_kernel:
+            if is_kernel and (self._is_on or self._is_suspended):
                 self.ran[id(arguments[0])] = arguments[0]
             is_main = threading.current_thread() is threading.main_thread()
-            with self.switched(False) if is_main else contextlib.nullcontext():
+            with self._suspended() if is_main and self._is_on else contextlib.nullcontext():
                 return function(*arguments, **keywords)
 
         return untraced
+
+    @contextlib.contextmanager
+    def _suspended(self) -> Iterator[None]:
+        """Kernels still count meanwhile, unlike those of the gate's own calls between two rows."""
+        was_suspended, self._is_suspended = self._is_suspended, True
+        try:
+            with self.switched(False):
+                yield
+        finally:
+            self._is_suspended = was_suspended
 
     def _note(self, frame: FrameType, event: str, callee: Any) -> None:
         if event == "call":
