@@ -59,6 +59,7 @@ double root_mean_square(const Value& first, const Value& second, Elements wanted
 struct DeviationSums {
   Squares squares;
   Squares distances;
+  Squares leaks;
   double sum = 0;
   double along_base = 0;
   double base_squares = 0;
@@ -75,6 +76,7 @@ struct DeviationSums {
   void add(const DeviationSums& other) {
     squares.add(other.squares);
     distances.add(other.distances);
+    leaks.add(other.leaks);
     sum += other.sum;
     along_base += other.along_base;
     base_squares += other.base_squares;
@@ -86,8 +88,8 @@ struct DeviationSums {
 }  // namespace
 
 void Deviation::cover(const Deviation& other, double weight) {
-  for (const auto figure :
-       {&Deviation::typical, &Deviation::worst, &Deviation::gain, &Deviation::offset, &Deviation::distance})
+  for (const auto figure : {&Deviation::typical, &Deviation::worst, &Deviation::gain, &Deviation::offset,
+                            &Deviation::distance, &Deviation::leak})
     this->*figure = std::max(this->*figure, weight * std::abs(other.*figure));
 }
 
@@ -101,6 +103,7 @@ Deviation measure_deviation(const Value& base, const Value& other, double scale,
     sums.base_squares += (expected * weight) * (expected * weight);
     sums.squares.add(deviation);
     sums.distances.add(distance);
+    sums.leaks.add(expected == 0 ? distance : 0);
     sums.sum += deviation;
     sums.along_base += deviation * (expected * weight);
     sums.note_worst(std::abs(deviation));
@@ -115,7 +118,8 @@ Deviation measure_deviation(const Value& base, const Value& other, double scale,
           // A few elements that are not zero are no basis for a factor that all share.
           .gain = 16 * all.base_squares < fewest_telling_elements ? 0 : all.along_base / all.base_squares,
           .offset = all.sum / all.count,
-          .distance = all.distances.root_mean(all.count)};
+          .distance = all.distances.root_mean(all.count),
+          .leak = all.leaks.root_mean(all.count)};
 }
 
 double scale_of(const Value& base, const Value& head) {

@@ -17,6 +17,7 @@ struct Deviation {
   double gain = 0;      ///< The factor that all elements share, less 1.
   double offset = 0;    ///< The mean.
   double distance = 0;  ///< The root mean square of the plain distances.
+  double leak = 0;      ///< The same, if only those count where base has a zero.
 
   [[nodiscard]] double bias() const { return std::max(std::abs(gain), std::abs(offset)); }
   /// Each figure becomes at least `weight` times the other's.

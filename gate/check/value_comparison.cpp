@@ -94,6 +94,9 @@ std::optional<std::string> find_shared_error(const Value& base, const Deviation&
                        100 * std::abs(bias), direction);
   }
   const double roundings = roundings_in_typical + (base.count() < fewest_telling_elements ? 1 : 0);
+  // The scale is that of the other elements, beside which a little in each of many zeros would look small.
+  if (found.leak > multiple_of_own_deviation * own.leak && found.leak > roundings * unit * typical_size(base))
+    return fmt::format("`{}` has values at head where it has zeros at base", base.path);
   const double allowed = std::max(roundings * unit, multiple_of_own_deviation * own.typical);
   if (found.typical <= allowed) return std::nullopt;
   return fmt::format("`{}` is typically {:.2g}% off, and rounding explains up to {:.2g}%", base.path,

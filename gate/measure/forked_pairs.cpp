@@ -22,14 +22,12 @@ std::size_t count_pairs_that_fit(const Sides<Footprint>& footprints) {
 }  // namespace
 
 void ForkedPair::start_ahead(const RowPair& pair) {
-  ahead_ = {pair.job, pair.is_confirming};
+  ahead_ = {pair.job};
   try {
     start_row(pair);
-    // A first call may tune in a way that the gate cannot see, and a failure must not rest on that.
-    if (pair.is_confirming) return;
-    Sides<double>& seconds = ahead_.first_call_seconds.emplace();
     on_both_sides([&](Side side) {
-      seconds[side] = workers_[side]->time_block(pair.measurements.front().sampler.clock(), 1).elapsed;
+      ahead_.first_call_seconds[side] =
+          workers_[side]->time_block(pair.measurements.front().sampler.clock(), 1).elapsed;
     });
   } catch (const WorkerFailed& failed) {
     ahead_.mishap = Mishap{failed, calls_made(failed.side) + 1};
@@ -37,7 +35,7 @@ void ForkedPair::start_ahead(const RowPair& pair) {
 }
 
 std::optional<Mishap> ForkedPair::sample(RowPair& pair) {
-  if (ahead_.job != nullptr && (ahead_.job != pair.job || ahead_.is_confirming != pair.is_confirming)) end();
+  if (ahead_.job != nullptr && ahead_.job != pair.job) end();
   if (ahead_.mishap) return ahead_.mishap;
   const Sides<std::int64_t> calls_before =
       served_.empty() ? Sides<std::int64_t>{} : Sides{calls_made(Side::base), calls_made(Side::head)};
@@ -106,16 +104,15 @@ void ForkedPair::time_calls(RowPair& pair) {
     if (since_timing_ && since_timing_->seconds() < longest_break_seconds)
       measurement.sampler.skip_raising_clocks();
     const RowPair::Measurement& leading = pair.measurements.front();
-    if (ahead_.first_call_seconds || &measurement != &leading) measurement.sampler.skip_first_call();
+    if (ahead_.job != nullptr || &measurement != &leading) measurement.sampler.skip_first_call();
     if (pair.is_first && &measurement != &leading) measurement.sampler.rely_on(leading.sampler);
     measurement.sample = measurement.sampler.sample({workers_.base.get(), workers_.head.get()}, random_);
     since_timing_.emplace();
   }
   for (const Side side : both_sides) {
     const RowPair::Measurement& leading = pair.measurements.front();
-    const double first_call = ahead_.first_call_seconds.value_or(Sides<double>{})[side];
     pair.start_seconds[side] = workers_[side]->adapt_seconds() + leading.sampler.start_seconds()[side] +
-                               std::max(0.0, first_call - leading.sample.mean[side]);
+                               std::max(0.0, ahead_.first_call_seconds[side] - leading.sample.mean[side]);
   }
   if (job.is_on_gpu()) pair.gpu_state = workers_.head->gpu_state();
 }

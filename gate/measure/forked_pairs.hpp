@@ -36,8 +36,7 @@ class ForkedPair final : public ProcessPair {
   /// What `start_ahead` has done.
   struct HeadStart {
     const Job* job = nullptr;
-    bool is_confirming = false;
-    std::optional<Sides<double>> first_call_seconds;
+    Sides<double> first_call_seconds;
     std::optional<Mishap> mishap;
   };
 

@@ -183,7 +183,9 @@ void PairSampler::review_long_run(const std::vector<Round>& rounds) {
   has_even_calls_ = std::abs(change_by_uneven_calls(rounds)) < long_run_.band / 4;
   // Half of the band, since tracing the device adds to the host's time and so dilutes a change.
   const std::vector<Round> host = long_run_.host_band > 0 ? on_host(rounds) : std::vector<Round>{};
-  if (!host.empty() && find_hidden_change(host, short_rounds, long_run_.host_band / 2) == 0)
+  const auto stalls = [&](Side side) { return share_of_stalls(host, side) > long_run_.host_band; };
+  if (!host.empty() && std::ranges::none_of(both_sides, stalls) &&
+      find_hidden_change(host, short_rounds, long_run_.host_band / 2) == 0)
     steady_calls_on_host_ = affordable_long_calls_;
 }
 

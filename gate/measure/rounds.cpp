@@ -59,8 +59,10 @@ std::vector<Round> on_host(std::span<const Round> rounds) {
   std::vector<Round> seen(rounds.begin(), rounds.end());
   for (Round& round : seen) {
     for (const Side side : both_sides) {
-      if (round.blocks[side].wall_seconds <= 0) return {};
-      round.blocks[side].seconds = round.blocks[side].wall_seconds;
+      Block& block = round.blocks[side];
+      if (block.wall_seconds <= 0) return {};
+      block.seconds = block.wall_seconds;
+      block.longest_call = block.seconds / static_cast<double>(round.calls);  // At least.
     }
   }
   return seen;

@@ -67,6 +67,11 @@ std::size_t most_pairs_at_once(const Timing& timing) {
              : std::clamp(allowed_cores().size(), std::size_t{2}, half_of_those_left_for_a_pass);
 }
 
+/// Native code often just exits when it cannot get memory or a thread.
+bool speaks_of_exhaustion(const std::string& log) {
+  return mentions_memory(log) || log.find("Resource temporarily unavailable") != std::string::npos;
+}
+
 /// One pair of processes of a turn.
 struct Waiting {
   const Turn* turn = nullptr;
@@ -205,7 +210,9 @@ class Sampling {
     const Mishap first = std::move(mishaps_.extract(turn.seed).mapped());
     Job& job = *turn.repeated.back().job;
     if (!job.is_runnable()) return;
-    if (!first.had_neighbour || first.failed.failure.crashed) return source_.investigate(job, first, turn);
+    const Failure& failure = first.failed.failure;
+    if (!first.had_neighbour || (failure.crashed && !speaks_of_exhaustion(failure.log)))
+      return source_.investigate(job, first, turn);
     for (RowPair pair : turn.repeated) {
       if (!pair.job->is_runnable()) continue;
       if (const auto again = sample(pair, processes, false, lock)) {

@@ -21,6 +21,12 @@ bool is_suspect(const Job& job) {
                              [](const Readings& metric) { return metric.assess().awaits_confirmation; });
 }
 
+/// Its pairs then get none of the savings of a quick start, so that no failure can rest on those.
+bool is_confirming(const Job& job) {
+  return std::ranges::any_of(job.row.metrics,
+                             [](const Readings& metric) { return metric.confirm_from.has_value(); });
+}
+
 std::size_t count_pairs(const Job& job) {
   std::size_t pairs = 0;
   for (const Readings& metric : job.row.metrics) pairs = std::max(pairs, metric.samples.size());
@@ -47,14 +53,7 @@ bool has_just_become_suspect(const Job& job) {
 std::size_t pairs_before_decision(const Job& job, const Timing& timing) {
   const std::size_t pairs = count_pairs(job);
   std::size_t earliest = statistics::pairs_for_verdict;
-  for (const Readings& metric : job.row.metrics) {
-    if (pairs < statistics::pairs_for_verdict) break;
-    if (metric.confirm_from && metric.assess().awaits_confirmation) {
-      earliest = *metric.confirm_from + statistics::pairs_for_confirmation;
-      break;
-    }
-    earliest = std::max({earliest, metric.pairs_wanted, timing.least_pairs});
-  }
+  if (pairs >= earliest) earliest = std::max(job.row.metrics.front().pairs_wanted, timing.least_pairs);
   return std::min(earliest > pairs ? earliest - pairs : statistics::pairs_for_confirmation,
                   timing.most_pairs - pairs);
 }
@@ -125,7 +124,10 @@ std::optional<Turn> Schedule::start_turn() {
   if (!turn) return std::nullopt;
   turn->servers = servers_;
   for (Turn& follower : turn->followers) follower.servers = servers_;
-  for (const Job* job : turn->jobs) histories_.at(job).is_in_a_first_turn = count_pairs(*job) == 0;
+  for (const Job* job : turn->jobs) {
+    histories_.at(job).is_in_a_first_turn = count_pairs(*job) == 0;
+    histories_.at(job).awaits_new_turn = false;
+  }
   is_one_alone_ = turn->is_alone;
   ++running_;
   return turn;
@@ -156,8 +158,7 @@ void Schedule::draw_order_and_seed(Turn& turn) {
 std::size_t Schedule::pairs_to_start(const JobGroup& jobs) const {
   std::size_t count = most_at_once_;
   for (const Job* job : jobs) {
-    const bool tunes_again = job->sides_tuned_apart && is_suspect(*job);
-    count = std::min({count, tunes_again || job->needs_own_process ? 1 : job->pairs_at_once,
+    count = std::min({count, is_confirming(*job) || job->needs_own_process ? 1 : job->pairs_at_once,
                       pairs_before_decision(*job, timing_)});
   }
   return count;
@@ -224,21 +225,18 @@ void Schedule::repeat_alone(Turn turn, std::vector<RowPair> pairs) {
 }
 
 std::optional<RowPair> Schedule::start_pair(Job& job) const {
-  if (!wants_pair(job) || histories_.at(&job).awaits_restart) return std::nullopt;
-  RowPair pair{.job = &job, .is_first = count_pairs(job) == 0};
+  if (!wants_pair(job) || histories_.at(&job).awaits_new_turn) return std::nullopt;
+  RowPair pair{.job = &job, .is_first = count_pairs(job) == 0, .is_confirming = is_confirming(job)};
   for (const Readings& metric : job.row.metrics) {
-    pair.is_confirming = pair.is_confirming || metric.confirm_from;
     if (!wants_sample(job, metric)) continue;
     pair.measurements.push_back({metric.name, histories_.at(&job).samplers.at(metric.name)});
     // A history needs the precision.
     if (timing_.least_pairs == 0 && has_precision_to_spare(metric))
       pair.measurements.back().sampler.keep_brief();
   }
-  // A failure must not rest on how the gate has set CUDA up.
-  pair.has_one_stream =
-      !pair.is_confirming && std::ranges::all_of(*histories_.at(&job).group, [&](const Job* each) {
-        return !each->is_runnable() || histories_.at(each).has_one_stream;
-      });
+  pair.has_one_stream = std::ranges::all_of(*histories_.at(&job).group, [&](const Job* each) {
+    return !is_undecided(*each) || (histories_.at(each).has_one_stream && !is_confirming(*each));
+  });
   return pair;
 }
 
@@ -269,6 +267,7 @@ void Schedule::record(const Turn& turn, const RowPair& pair) {
     has_failure_ = has_failure_ || assessment.blocks;
     if (assessment.next != NextStep::start_confirmation) continue;
     metric->confirm_from = pairs;
+    history.awaits_new_turn = true;
     // Servers that gave less than half of the evidence so far cannot be its cause.
     history.awaits_restart = history.awaits_restart || 2 * history.pairs_on_these_servers >= pairs;
     history.first_fresh_servers = servers_ + (history.awaits_restart ? 1 : 0);

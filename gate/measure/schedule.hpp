@@ -87,6 +87,8 @@ class Schedule {
     const JobGroup* group = nullptr;
     bool has_one_stream = false;
     bool awaits_restart = false;
+    bool awaits_new_turn =
+        false;  ///< Processes that were started before its confirmation began do not serve it.
     bool has_failed_beside_another = false;
     int first_fresh_servers = 0;  ///< Pairs from earlier ones confirm nothing.
   };

@@ -21,6 +21,9 @@ struct Failure {
   bool is_in_rerun = false;  ///< Of a suite's own code, which worked in its listing.
 };
 
+/// Whether an error or a log says that memory ran out.
+bool mentions_memory(const std::string& error);
+
 /// After this, the worker can still say where its code came from if it is alive, but is unfit for timing.
 struct WorkerFailed : std::exception {
   WorkerFailed(Side failed_side, Failure what_failed) : side(failed_side), failure(std::move(what_failed)) {}

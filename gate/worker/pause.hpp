@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,9 +23,10 @@ struct Pause {
   std::string landmark;  ///< A module whose import ends there, or a name of the shim's.
   double seconds = 0;    ///< Up to there.
   std::vector<LateImport> late_imports;
-  std::string draws;           ///< A hash of the random generators' states there.
-  std::string obstacle;        ///< What keeps it from being later.
-  double seconds_of_load = 0;  ///< Up to the last import before the first row.
+  std::string draws;                ///< A hash of the random generators' states there.
+  std::string obstacle;             ///< What keeps it from being later.
+  double seconds_of_load = 0;       ///< Up to the last import before the first row.
+  std::int64_t bytes_of_scout = 0;  ///< More than a primed server will hold.
 
   bool operator==(const Pause&) const = default;
 };

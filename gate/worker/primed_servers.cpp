@@ -42,11 +42,11 @@ std::shared_ptr<ForkServer> PrimedServers::get(
   const std::scoped_lock lock(primed.priming);
   if (primed.pause == *run.pause && (!primed.server || primed.server->is_alive())) return primed.server;
   primed.server.reset();
-  primed.bytes = 0;
-  if (auto worker = has_room() ? prime(run, fork_worker) : nullptr) {
-    primed.bytes = worker->own_memory();
-    primed.server = std::make_shared<ForkServer>(std::move(worker));
-  }
+  primed.pause = {};
+  if (!reserve(primed, run.pause->bytes_of_scout)) return nullptr;
+  auto worker = prime(run, fork_worker);
+  primed.bytes = worker ? worker->own_memory() : 0;
+  if (worker) primed.server = std::make_shared<ForkServer>(std::move(worker));
   primed.pause = *run.pause;
   return primed.server;
 }
@@ -63,11 +63,14 @@ std::shared_ptr<PrimedServers::Primed> PrimedServers::entry_for(const FileRun& r
   return entry;
 }
 
-bool PrimedServers::has_room() {
+bool PrimedServers::reserve(Primed& entry, std::int64_t wanted) {
   const std::scoped_lock lock(mutex_);
+  entry.bytes = 0;
   std::int64_t bytes = 0;
   for (const auto& [key, primed] : by_run_) bytes += primed->bytes;
-  return bytes < usable_memory_bytes() / 8;
+  if (bytes >= usable_memory_bytes() / 8) return false;
+  entry.bytes = wanted;
+  return true;
 }
 
 }  // namespace kernel_gate

@@ -38,7 +38,8 @@ class PrimedServers {
   };
 
   std::shared_ptr<Primed> entry_for(const FileRun& run);
-  bool has_room();
+  /// False if the others have, or may soon have, too much.
+  bool reserve(Primed& entry, std::int64_t wanted);
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Primed>> by_run_;

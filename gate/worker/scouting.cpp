@@ -52,7 +52,8 @@ std::optional<Pause> find_pause(WorkerProcess& scout) {
               .seconds = reply.at("seconds"),
               .draws = reply.at("draws"),
               .obstacle = reply.at("obstacle"),
-              .seconds_of_load = reply.at("seconds_of_load")};
+              .seconds_of_load = reply.at("seconds_of_load"),
+              .bytes_of_scout = scout.own_memory()};
   for (const nlohmann::json& late : reply.at("late_imports"))
     pause.late_imports.push_back({late.at(0), late.at(1), late.at(2)});
   return pause;

@@ -32,12 +32,6 @@ void await_end(pid_t worker) {
   for (const Stopwatch waiting; !has_ended(worker) && waiting.seconds() < 2;) usleep(2000);
 }
 
-bool mentions_memory(const std::string& error) {
-  const std::string text = lower_case(error);
-  return std::ranges::any_of(std::array{"memoryerror", "out of memory", "allocate memory", "bad_alloc"},
-                             [&](const char* words) { return text.find(words) != std::string::npos; });
-}
-
 }  // namespace
 
 WorkerProcess::WorkerProcess(std::shared_ptr<ForkServer> server, const Launcher& launcher,

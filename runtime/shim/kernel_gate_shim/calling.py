@@ -94,7 +94,11 @@ class CallingSession(LoadingSession):
         """`eagerly` leaves out compiling, capturing and autocast, for a reference in a wider dtype."""
         start = time.monotonic()
         self._is_eager_reference = eagerly
-        with self._memory.leaving_out():
+        # What compiles has been rehearsed. A graph's capture is the last time that its Python runs.
+        with (
+            self._memory.leaving_out(),
+            contextlib.nullcontext() if self._runtime.compiles else self._traced(),
+        ):
             self._run = self._program.run if self._skips_runtime() else self._runtime.adapt(self._program)
         seconds = time.monotonic() - start
         self._compile_seconds += seconds

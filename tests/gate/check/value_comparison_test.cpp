@@ -80,6 +80,13 @@ TEST(ValueComparison, ZerosDoNotTightenTheToleranceOfTheOtherElements) {
   EXPECT_TRUE(differ(base, head));
 }
 
+TEST(ValueComparison, ALittleInEachOfManyZerosFails) {
+  std::vector<float> base(32'000);
+  std::vector<float> head(base.size(), 0.005F);
+  base[7] = head[7] = 1;
+  EXPECT_TRUE(differ(base, head, {.row_dtype = Storage::bfloat16}));
+}
+
 TEST(ValueComparison, ABiasFailsWhereNoiseOfItsSizePasses) {
   std::mt19937 random(2);
   const Tolerance coarse{.row_dtype = Storage::bfloat16};

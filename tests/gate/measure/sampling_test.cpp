@@ -116,7 +116,7 @@ TEST(SamplingLoop, PairsStartTogetherButNeverInVainOrBesideOneThatIsTimed) {
   const BatchedRun same(1);
   EXPECT_EQ(same.events, "t" + repeated("aatt", 10) + "t");
   EXPECT_EQ(same.seeds.size(), statistics::pairs_for_pass);
-  EXPECT_EQ(BatchedRun(1.5).events, "taattaattRaattaatt");
+  EXPECT_EQ(BatchedRun(1.5).events, "taattaattRtttt");
   EXPECT_EQ(BatchedRun(1.5, 1).events, "tttttRtttt");
 }
 
@@ -125,6 +125,8 @@ TEST(SamplingLoop, AFailureWhileStartingTogetherIsRepeatedAloneUnlessItIsACrash)
   EXPECT_EQ(crowded.row().metrics.at(0).assess().finding, statistics::Finding::equivalent);
   EXPECT_EQ(std::ranges::count(crowded.events, 'a'), 2);
   EXPECT_EQ(crowded.facts.run_warnings.size(), 1);
+  const Failure starved{.cause = "It exited", .log = "cudaMalloc: out of memory", .crashed = true};
+  EXPECT_EQ(BatchedRun(1, 2, Mishap{.failed = {Side::head, starved}}).row().status, Status::measured);
   const Failure crash{.cause = "It crashed", .crashed = true};
   EXPECT_EQ(BatchedRun(1, 2, Mishap{.failed = {Side::head, crash}}).row().cause, "It crashed");
 }

@@ -168,7 +168,7 @@ TEST(Schedule, ATurnHasNoMorePairsThanFitOrThanComeBeforeADecision) {
   };
   EXPECT_EQ(turn_sizes(0, 100), (std::vector<std::size_t>{1, 4, 9, 8}));
   EXPECT_EQ(turn_sizes(0, 7), (std::vector<std::size_t>{1, 4, 7, 7, 3}));
-  EXPECT_EQ(turn_sizes(0.5, 100), (std::vector<std::size_t>{1, 4, 4}));
+  EXPECT_EQ(turn_sizes(0.5, 100), (std::vector<std::size_t>{1, 4, 1, 1, 1, 1}));
 }
 
 TEST(Schedule, ASlowdownIsConfirmedThoughTheBudgetEndsJustThen) {
