@@ -61,7 +61,8 @@ def test_only_a_file_with_one_stream_gets_contexts_with_one_queue(repo, tmp_path
         log = f"open({str(tmp_path / name)!r}, 'a')"
         noted = f"import os\nprint(os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS'), file={log}, flush=True)\n"
         text = source.replace("def make_inputs(", "def make_plain_inputs(") + (
-            f"def make_inputs(batch_size, device):\n{textwrap.indent(noted, '    ')}    return make_plain_inputs(batch_size)\n"
+            f"def make_inputs(batch_size, device):\n{textwrap.indent(noted, '    ')}"
+            "    return make_plain_inputs(batch_size)\n"
         )
         return text, text
 
