@@ -11,12 +11,17 @@ struct CallTime {
   double host_seconds = 0;  ///< 0 if it cannot be told.
 };
 
-CallTime time_on_host(const BlockRequest& request) {
-  synchronise_device();
+/// The device must be idle.
+double seconds_until_idle(const BlockRequest& request) {
   const std::int64_t start = wall_nanoseconds();
   call(request.run);
   synchronise_device();
-  const double seconds = to_seconds(wall_nanoseconds() - start);
+  return to_seconds(wall_nanoseconds() - start);
+}
+
+CallTime time_on_host(const BlockRequest& request) {
+  synchronise_device();
+  const double seconds = seconds_until_idle(request);
   return {seconds, seconds};
 }
 
@@ -24,7 +29,7 @@ CallTime time_with_cupti(const BlockRequest& request) {
   if (request.cold_l2) flush_l2();
   synchronise_device();
   take_activity();  // Leaves out the flush and the preparation.
-  const double host_seconds = time_on_host(request).seconds;
+  const double host_seconds = seconds_until_idle(request);
   return {to_seconds(static_cast<std::int64_t>(union_length(take_activity()))), host_seconds};
 }
 
