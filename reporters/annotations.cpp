@@ -37,9 +37,8 @@ std::string annotate_row(const Row& row, const RowLabels& labels) {
   if (row.uses_more_memory() && row.verdict != Verdict::slower) fault = "more memory";
   if (row.outputs == Outputs::differ) fault = "changed outputs";
   SourceLine place{row.configuration.workload, row.line};
-  const OpChange* culprit = find_culprit(row);
-  const SourceLine blamed = culprit == nullptr ? SourceLine{} : culprit->op().source;
-  if (!blamed.file.empty() && !blamed.file.starts_with(package_prefix)) place = blamed;
+  const SourceLine* blamed = find_blamed_line(row);
+  if (blamed != nullptr && !blamed->file.starts_with(package_prefix)) place = *blamed;
   return annotation(row.outcome,
                     fmt::format("file={},line={},title={}", property(place.file), place.line,
                                 property(fmt::format("kernel-gate: {} ({})", fault, labels.variant(row)))),

@@ -23,13 +23,14 @@ std::string subject_of(const Bisection& bisection, std::size_t index) {
 
 std::string render_steps(const Bisection& bisection) {
   std::vector<std::vector<std::string>> cells{
-      {noun_of(bisection), "against", "verdict", "change", "interval", ""}};
+      {noun_of(bisection), "against", "verdict", "change", "interval", "left", ""}};
   for (const BisectStep& step : bisection.steps) {
     const auto& change = step.estimate;
     cells.push_back(
         {bisection.name_at(step.commits.head), bisection.name_at(step.commits.base),
          change ? std::string(name_of(step.verdict)) : "skipped", change ? format_change(change->median) : "",
          change ? fmt::format("{} to {}", format_change(change->low), format_change(change->high)) : "",
+         std::to_string(step.left.head - step.left.base),
          step.message.empty() ? subject_of(bisection, step.commits.head)
                               : shortened(printable_line(step.message), 80)});
   }
@@ -47,11 +48,18 @@ const Estimate& found_change(const Bisection& bisection) {
 std::string describe_rest(const Bisection& bisection) {
   const BisectStep& whole = bisection.steps.front();
   const bool explains_all = (1 + whole.estimate->low) / (1 + found_change(bisection).high) - 1 <= whole.band;
-  if (explains_all || bisection.range.head == whole.commits.head) return "";
+  if (explains_all) return "";
+  const auto before = std::ranges::find_if(bisection.steps, [&](const BisectStep& step) {
+    return step.commits.base == whole.commits.base && step.commits.head == bisection.range.base &&
+           step.estimate;
+  });
+  const bool is_earlier = before != bisection.steps.end() && before->estimate->low > whole.band;
+  if (!is_earlier && bisection.range.head == whole.commits.head) return "";
   return fmt::format("The whole change is {}. For the rest, run `kernel-gate bisect {}{} {}`.\n",
                      format_change(whole.estimate->median),
                      bisection.package.empty() ? "" : "--package " + bisection.package + " ",
-                     bisection.name_at(bisection.range.head), bisection.name_at(whole.commits.head));
+                     bisection.name_at(is_earlier ? whole.commits.base : bisection.range.head),
+                     bisection.name_at(is_earlier ? bisection.range.base : whole.commits.head));
 }
 
 std::string render_answer(const Bisection& bisection) {

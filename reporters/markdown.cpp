@@ -40,9 +40,11 @@ std::vector<std::string> names_with_backticks(const Report& report) {
   };
   for (const Row& row : report.rows) {
     add({row.configuration.workload, row.configuration.case_name.value_or("")});
+    for (const KernelChange& change : row.kernel_changes) add({change.base.name, change.head.name});
     if (!row.explanation) continue;
+    for (const Cause& cause : row.explanation->causes) add({cause.source.file});
     for (const OpChange& change : row.explanation->ops)
-      add({change.op().name, change.op().within, change.op().source.file});
+      add({change.op().name, change.op().within, change.op().module, change.op().source.file});
   }
   for (const WorkloadChange& change : report.workload_changes)
     add({change.workload, change.renamed_from.value_or("")});
@@ -101,15 +103,18 @@ std::string render_cause(const Advice& explained, const RowLabels& labels, const
   const Row& row = explained.first();
   std::string text =
       fmt::format("\n**Why** {}: {}\n", title_of(explained, labels), sentence(describe_cause(row)));
+  std::vector<std::string> edits = list_edits(row);
+  for (std::string& edit : edits) edit = shortened(printable_line(edit), 2 * longest_name);
+  if (!edits.empty()) text += "\n" + markdown_block(fmt::format("{}", fmt::join(edits, "\n")), "diff");
   const std::vector<ChangeLine> lines = main_changes(row);
-  if (!lines.empty()) text += "\n| Share | Time | Op | Calls | Line |\n|--:|--:|---|---|---|\n";
+  if (!lines.empty()) text += "\n| Share | Time | Op | Calls | Where |\n|--:|--:|---|---|---|\n";
   const auto code = [](const std::string& name) {
     return markdown_code(shortened(name, longest_name), InTable::yes);
   };
-  for (const auto& [change, share, added, op, calls] : lines) {
-    const SourceLine& source = change->op().source;
-    text += fmt::format("| {} | {} | {} {} | {} | {} {} |\n", share, unbroken(added), code(op),
-                        change->change(), calls, code(source.place()), code(source.text));
+  for (const auto& [share, added, op, change, calls, module, source, is_touched] : lines) {
+    text += fmt::format("| {} | {} | {} {} | {} | {}{} {} |\n", share, unbroken(added),
+                        change.empty() ? op : code(op), change, calls, code(source.place()),
+                        is_touched ? " (edited)" : "", code(module.empty() ? source.text : module));
   }
   const std::vector<Suggestion>& suggestions = row.explanation->suggestions;
   for (const Suggestion& suggestion :
@@ -166,7 +171,8 @@ struct Section {
   [[nodiscard]] Items all_shown() const { return Items(items).first(shown); }
 
   [[nodiscard]] std::string open(std::size_t most, std::string (*render)(Items)) const {
-    return shown == 0 ? "" : render(all_shown().first(std::min(shown, most)));
+    const std::size_t count = std::min(shown, most);
+    return count == 0 ? "" : render(all_shown().first(count));
   }
 
   [[nodiscard]] std::string rest(std::size_t most_open, std::string_view noun,
@@ -194,8 +200,11 @@ class MarkdownReport {
     if (!report.page_url.empty())
       page_link_ = fmt::format("\n[Samples, profiles and history on the dashboard](<{}>)\n", report.page_url);
     const RowLabels labels(report);
-    for (const Row* row : rows_by_urgency(report))
-      (row->outcome == Outcome::pass ? passing_ : urgent_).items.push_back(render_row(*row, labels));
+    for (const Row* row : rows_by_urgency(report)) {
+      const bool is_news = row->outcome != Outcome::pass || row->verdict == Verdict::faster;
+      (is_news ? news_ : passing_).items.push_back(render_row(*row, labels));
+    }
+    if (const auto outputs = describe_outputs(report)) outputs_ = fmt::format("\n{}\n", *outputs);
     for (const auto& [outcome, advice] : general_advice(report))
       general_.items.push_back(fmt::format("\n{} {}\n", sign_of(outcome), sentence(advice)));
     for (const Advice& explained : collect_explained(report))
@@ -214,15 +223,15 @@ class MarkdownReport {
     share_out_room();
     const std::size_t open_passing = style_.opens_passing_rows ? most_open_rows : 0;
     std::string text =
-        headline_ + joined(general_.all_shown()) + urgent_.open(most_open_rows, as_table) +
-        urgent_.rest(most_open_rows, "more flagged configuration", as_table) +
+        headline_ + joined(general_.all_shown()) + news_.open(most_open_rows, as_table) +
+        news_.rest(most_open_rows, "more notable configuration", as_table) + outputs_ +
         causes_.as_remarks("more cause") + advice_.as_remarks("more explanation") +
         warnings_.as_remarks("more warning") + notes_.as_remarks("more note") +
         passing_.open(open_passing, as_table) +
         passing_.rest(open_passing,
-                      urgent_.items.empty() && open_passing == 0 ? "configuration" : "other configuration",
+                      news_.items.empty() && open_passing == 0 ? "configuration" : "other configuration",
                       as_table);
-    const std::size_t rows = urgent_.left_out() + passing_.left_out();
+    const std::size_t rows = news_.left_out() + passing_.left_out();
     const std::size_t remarks = general_.left_out() + causes_.left_out() + advice_.left_out() +
                                 warnings_.left_out() + notes_.left_out();
     if (rows + remarks > 0) {
@@ -241,15 +250,16 @@ class MarkdownReport {
                        std::min(style_.most_bytes,
                                 headline_.size() + page_link_.size() + style_.run_url.size() + frame_bytes);
     for (Section* section : {&general_, &about_, &warnings_, &advice_, &causes_}) section->take(room, 6);
-    for (Section* section : {&urgent_, &general_, &advice_, &causes_, &warnings_, &notes_})
+    for (Section* section : {&news_, &general_, &advice_, &causes_, &warnings_, &notes_})
       section->take(room, 1);
-    if (urgent_.left_out() == 0) passing_.take(room, 1);
+    if (news_.left_out() == 0) passing_.take(room, 1);
   }
 
   const MarkdownStyle& style_;
   std::string headline_;
+  std::string outputs_;
   std::string page_link_;
-  Section urgent_;
+  Section news_;
   Section general_;
   Section causes_;
   Section advice_;

@@ -13,6 +13,14 @@ std::string label_of(const Op& op) {
   return op.within.empty() ? op.name : fmt::format("{} in {}", op.name, op.within);
 }
 
+std::string count_other_modules(const Op& op) {
+  return op.modules > 1 ? fmt::format(" and {} more", op.modules - 1) : "";
+}
+
+std::string module_of(const Op& op) {
+  return op.module + count_other_modules(op);
+}
+
 std::string format_calls(double calls) {
   const bool is_whole = calls >= 10 || std::abs(calls - std::round(calls)) < 0.005;
   return fmt::format("{:.{}f}", calls, is_whole ? 0 : 2);

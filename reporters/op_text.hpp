@@ -7,8 +7,14 @@
 // Ops and suggestions in words, for every format. In sentences, names are between backticks.
 namespace kernel_gate {
 
+/// " and 5 more" if the op stands for several layers; else empty.
+std::string count_other_modules(const Op& op);
+
 /// "aten::mm in aten::linear"
 std::string label_of(const Op& op);
+
+/// "h.3.mlp and 5 more"; empty outside any module.
+std::string module_of(const Op& op);
 
 /// "1", "0.04", "1200"
 std::string format_calls(double calls);

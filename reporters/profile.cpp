@@ -30,14 +30,16 @@ std::vector<std::string> aligned(std::vector<Cells> lines) {
 std::string render_ops(const Profile& profile, std::size_t most) {
   const std::span<const ProfiledOp> ops = shown_ops(profile, most);
   if (ops.empty()) return "";
+  const bool has_modules =
+      std::ranges::any_of(ops, [](const ProfiledOp& entry) { return !entry.op.module.empty(); });
   std::vector<Cells> cells{{"#", profile.device ? "GPU" : "self", "share", profile.device ? "host" : "",
-                            "calls", "op", "line", "shapes"}};
+                            "calls", "op", "line", has_modules ? "module" : "", "shapes"}};
   for (const ProfiledOp& entry : ops) {
     const Op& op = entry.op;
     cells.push_back({std::to_string(cells.size()), format_time(op.seconds),
                      format_share(op.seconds / profile.whole_seconds()),
                      profile.device ? format_time(entry.host_seconds) : "", format_calls(op.calls),
-                     label_of(op), op.source.place(), op.shapes});
+                     label_of(op), op.source.place(), module_of(op), op.shapes});
   }
   const std::vector<std::string> lines = aligned(cells);
   std::string text = lines.front();

@@ -9,6 +9,7 @@
 
 #include "gate/result/units.hpp"
 #include "gate/system/text.hpp"
+#include "reporters/culprit.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -362,22 +363,47 @@ std::vector<Advice> collect_advice(const Report& report) {
   return advice;
 }
 
+std::optional<std::string> describe_outputs(const Report& report) {
+  const auto measured =
+      static_cast<std::size_t>(std::ranges::count(report.rows, Status::measured, &Row::status));
+  if (measured == 0 || report.audit) return std::nullopt;
+  const auto count = [&](Outputs outputs) {
+    return static_cast<std::size_t>(std::ranges::count_if(report.rows, [&](const Row& row) {
+      return row.status == Status::measured && row.outputs == outputs;
+    }));
+  };
+  const auto rows = [](std::size_t number) { return format_count(number, "configuration"); };
+  if (count(Outputs::unchecked) == measured) return "Outputs were not checked.";
+  std::vector<std::string> parts;
+  if (count(Outputs::differ) > 0) parts.push_back("differ in " + rows(count(Outputs::differ)));
+  if (count(Outputs::match) > 0)
+    parts.push_back(count(Outputs::match) == report.rows.size() ? "match"
+                                                                : "match in " + rows(count(Outputs::match)));
+  return fmt::format("Head's outputs were compared with base's, and {}.{}", fmt::join(parts, " and "),
+                     count(Outputs::unchecked) > 0
+                         ? fmt::format(" They were not checked in {}.", rows(count(Outputs::unchecked)))
+                         : "");
+}
+
 std::vector<std::string> collect_notes(const Report& report) {
   std::vector<std::string> notes = describe_changes(report.workload_changes);
   notes.insert(notes.begin(), report.notes.begin(), report.notes.end());
   if (!report.packages.empty()) notes.insert(notes.begin(), describe_packages(report.packages));
   std::ranges::move(describe_compiling(report), std::back_inserter(notes));
   if (const auto spared = std::ranges::count(report.rows, false, &Row::is_timed)) {
-    notes.push_back(fmt::format(
-        "The change cannot reach {}, so {} not timed: no changed function can run there, and no changed file "
-        "is "
-        "read. `--time-all` times every row.",
-        format_count(static_cast<std::size_t>(spared), "row"), spared == 1 ? "it was" : "they were"));
+    notes.push_back(
+        fmt::format("The change cannot reach {}, so {} not timed: no changed function can run there, and no "
+                    "changed file is read. {} times every row.",
+                    format_count(static_cast<std::size_t>(spared), "row"),
+                    spared == 1 ? "it was" : "they were", report.spell_setting("time_all", "true")));
   }
   std::set<std::string> said;
   for (const Row& row : report.rows) {
-    if (row.outcome != Outcome::pass) continue;
-    for (const std::string& text : row.status == Status::measured ? row.notes : std::vector{row.message}) {
+    std::vector<std::string> texts = describe_new_spills(row);
+    if (row.outcome == Outcome::pass)
+      std::ranges::copy(row.status == Status::measured ? row.notes : std::vector{row.message},
+                        std::back_inserter(texts));
+    for (const std::string& text : texts) {
       std::string note = fmt::format("`{}`: {}", row.configuration.workload, text);
       if (said.insert(note).second) notes.push_back(std::move(note));
     }

@@ -68,7 +68,10 @@ std::vector<std::pair<Outcome, std::string>> general_advice(const Report& report
 /// table.
 std::vector<Advice> collect_advice(const Report& report);
 
-/// Changed workload files, and what passing rows have to say.
+/// In how many rows the outputs were compared and matched. Empty if no row got that far, or it is an audit.
+std::optional<std::string> describe_outputs(const Report& report);
+
+/// Changed workload files, new spills, and what passing rows have to say.
 std::vector<std::string> collect_notes(const Report& report);
 
 /// Its GPU, if it has one, and its CPU.

@@ -51,6 +51,7 @@ class TerminalReport {
     for (const Advice& advice : collect_advice(report_)) add_advice(advice);
     for (const std::string& warning : report_.general_warnings()) add_remark(Outcome::warn, warning);
     text_ += '\n';
+    if (const auto outputs = describe_outputs(report_)) text_ += sentences(*outputs, "");
     for (const std::string& note : collect_notes(report_)) text_ += sentences("Note: " + note, "");
     for (std::string line : describe_run(report_)) {
       std::erase(line, '`');
@@ -162,11 +163,13 @@ class TerminalReport {
     const Row& row = explained.first();
     add_title("WHY", explained);
     text_ += sentences(describe_cause(row), "  ");
-    std::vector<std::vector<std::string>> cells{{"share", "time", "", "op", "calls", "line", ""}};
-    for (const auto& [change, share, added, op, calls] : main_changes(row)) {
-      const SourceLine& source = change->op().source;
-      cells.push_back({share, added, std::string(change->change()), shortened(printable_line(op), 60), calls,
-                       printable_line(source.place()), shortened(printable_line(source.text), 60)});
+    for (const std::string& edit : list_edits(row))
+      text_ += "    " + shortened(printable_line(edit), 2 * line_width) + '\n';
+    std::vector<std::vector<std::string>> cells{{"share", "time", "", "op", "calls", "where", ""}};
+    for (const auto& [share, added, op, change, calls, module, source, is_touched] : main_changes(row)) {
+      const std::string place = source.place() + (is_touched ? " (edited)" : "");
+      cells.push_back({share, added, change, shortened(printable_line(op), 60), calls, printable_line(place),
+                       shortened(printable_line(module.empty() ? source.text : module), 60)});
     }
     const std::vector<std::string> lines = align_columns(cells);
     for (std::size_t index = 0; lines.size() > 1 && index < lines.size(); ++index)

@@ -9,3 +9,6 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(simulation benchmarks/simulation.cpp)
 target_link_libraries(simulation PRIVATE dashboard with_fmt)
+
+add_executable(describe_cubin runtime/describe_cubin.cpp ${PROJECT_SOURCE_DIR}/runtime/timer/cubin.cpp)
+target_link_libraries(describe_cubin PRIVATE system)

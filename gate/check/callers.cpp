@@ -65,7 +65,9 @@ void Callers::start(Side side, const Job& job, bool watches_change) {
   if (are_scouts_)
     caller.reach.emplace(*caller.worker,
                          watches_change && job.path[side].ends_with(".py") ? change_ : unknown);
-  caller.worker->load(job.path[side], job.cell, seed_, {.is_scout = are_scouts_, .watches_memory = true});
+  caller.worker->load(
+      job.path[side], job.cell, seed_,
+      {.is_scout = are_scouts_, .watches_memory = true, .watches_kernels = job.compares_kernels()});
 }
 
 std::optional<Failure> Callers::load(Side side, const Job& job) {

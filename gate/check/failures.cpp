@@ -47,6 +47,17 @@ std::optional<Failure> run_again(std::initializer_list<Side> sides, const Job& j
   return std::nullopt;
 }
 
+/// For a row that is broken at head. If both sides ran one workload file, base tells whose fault that is.
+std::optional<std::string> describe_base(const Job& job, const Failures& failures) {
+  if (job.base_copy == BaseCopy::own)
+    return failures.base ? std::optional("Base is broken too, in another way: " + failures.base->cause + ".")
+                         : std::nullopt;
+  if (!failures.base) return "It works with base's library, so look at the change to the library.";
+  if (without_numbers(failures.base->cause) == without_numbers(failures.head.value().cause))
+    return "It fails alike with base's library, so look at the workload itself.";
+  return "It fails with base's library too, in another way: " + failures.base->cause + ".";
+}
+
 }  // namespace
 
 void record_failures(Job& job, const Failures& failures) {
@@ -68,8 +79,8 @@ void record_failures(Job& job, const Failures& failures) {
   if (status == Status::broken_on_both && shown.is_in_rerun)
     job.row.notes.emplace_back(
         "The gate runs a suite many times in one folder, and this failed only in a later run.");
-  if (status == Status::broken_at_head && failures.base && job.base_copy == BaseCopy::own) {
-    job.row.notes.push_back("Base is broken too, in another way: " + failures.base->cause + ".");
+  if (status == Status::broken_at_head) {
+    if (auto note = describe_base(job, failures)) job.row.notes.push_back(std::move(*note));
   }
 }
 

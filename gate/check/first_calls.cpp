@@ -219,13 +219,16 @@ class FirstCalls {
   }
 
   /// Frees the inputs afterwards.
-  void read_memory(Job& job) {
+  void read_memory_and_kernels(Job& job) {
     const bool is_wanted = job.cell.settings.memory != Reaction::ignore && job.baseline_runtime.empty();
     Sides<BytesByPlace> peaks;
+    Sides<std::vector<Kernel>> kernels;
     on_both_sides([&](Side side) {
       if (is_wanted) peaks[side] = callers_[side].worker->measure_memory(job.preparation.drives);
+      if (job.compares_kernels()) kernels[side] = callers_[side].worker->list_kernels(job.preparation.drives);
       callers_[side].worker->release_inputs();
     });
+    job.row.kernel_changes = compare_kernels(std::move(kernels));
     job.row.memory.clear();
     for (const auto& [place, bytes] : peaks.head) {
       if (peaks.base.contains(place))
@@ -237,7 +240,7 @@ class FirstCalls {
   void measure_memory(Job& job) {
     try {
       if (callers_[Side::head].worker) {
-        read_memory(job);
+        read_memory_and_kernels(job);
         if (!job.row.uses_more_memory()) return;
       }
       // It may be only that head compiled what base found in a cache.
@@ -248,7 +251,7 @@ class FirstCalls {
         worker.before_call();
         worker.call();
       });
-      read_memory(job);
+      read_memory_and_kernels(job);
       if (callers_.watch_change()) callers_.end();
     } catch (const WorkerFailed&) {
       job.row.memory.clear();

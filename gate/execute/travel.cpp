@@ -41,10 +41,14 @@ FIELDS(SourceLine, file, line, text)
 FIELDS(Peaks, operations_a_second, bandwidths, launch_seconds)
 FIELDS(Peaks::Bandwidth, bytes, bytes_a_second)
 FIELDS(Roof, bound, operations, bytes, limit_seconds)
-FIELDS(Op, kind, name, within, source, shapes, calls, seconds, roof)
+FIELDS(Op, kind, name, within, source, shapes, calls, seconds, roof, module, modules, kernel)
 FIELDS(Suggestion, rule, finding, fix, link, source, most_gain)
-FIELDS(OpChange, sides)
-FIELDS(Explanation, problem, metric, measured, ops, peaks, suggestions, seconds_taken)
+FIELDS(InputChange, aspect, values)
+FIELDS(Cause, source, is_removed, is_certain, added_seconds)
+FIELDS(OpChange, sides, is_touched, input, cause)
+FIELDS(Kernel, name, code, grid, block, shared_bytes, registers, spilled_bytes, instructions,
+       float64_instructions, tensor_instructions, occupancy)
+FIELDS(Explanation, problem, metric, measured, ops, causes, peaks, suggestions, seconds_taken)
 FIELDS(Counters, dram_throughput, sm_throughput, occupancy)
 FIELDS(DeviceWork, name, calls, seconds, counters)
 FIELDS(ProfiledOp, op, host_seconds, synchronisations, device_work)
@@ -53,8 +57,8 @@ FIELDS(TraceSlice, track, name, source, shapes, start, seconds, flow, is_on_devi
 FIELDS(Profile, configuration, problem, log, is_broken, seconds, traced_calls, ops, device, peaks, peak_bytes,
        suggestions, notes, slices)
 FIELDS(RowFacts, configuration, line, part, status, is_timed, cause, log, outputs, outputs_cause, notes,
-       on_changed_outputs, on_already_broken, on_more_memory, memory, costs, gaps, explanation, gpu_states,
-       compilation, sampling_seconds, audit)
+       on_changed_outputs, on_already_broken, on_more_memory, memory, costs, gaps, explanation,
+       kernel_changes, gpu_states, compilation, sampling_seconds, audit)
 FIELDS(WorkloadChange, edit, workload, renamed_from, head_copy_on_both_sides)
 FIELDS(PackageChange, name, versions)
 FIELDS(Shard, index, count)

@@ -42,7 +42,7 @@ std::string suggest_budget(double pairs, const Metric& metric, const Row& row, c
   const double budget =
       std::max(spent + 1.25 * more * static_cast<double>(std::max<std::ptrdiff_t>(waiting, 1)),
                1.5 * report.budget_seconds);
-  return fmt::format("`--budget {:.0f}s`", 10 * std::ceil(budget / 10));
+  return report.spell_setting("budget", fmt::format("{:.0f}s", 10 * std::ceil(budget / 10)));
 }
 
 std::string explain_doubt(const Metric& metric, const Row& row, const Report& report) {
@@ -78,11 +78,13 @@ std::string explain_doubt(const Metric& metric, const Row& row, const Report& re
   const double wanted = std::max(statistics::pairs_to_settle(posterior, metric.thresholds), pairs + 1);
   if (wanted > 20 * pairs) {
     return fmt::format(
-        "{} It is so near the edge of the {} band that more time would hardly settle it; a band of {} would.",
-        ruled_out, format_percent(metric.thresholds.band), format_percent(band));
+        "{} It is so near the edge of the {} band that more time would hardly settle it; a band of {} "
+        "would.{}",
+        ruled_out, format_percent(metric.thresholds.band), format_percent(band), report.note_binding_base());
   }
-  return fmt::format("{} About {:.0f} pairs would settle it: try {}, or a band of {}.", ruled_out,
-                     std::ceil(wanted), budget_for(wanted), format_percent(band));
+  return fmt::format("{} About {:.0f} pairs would settle it: try {}{}.", ruled_out, std::ceil(wanted),
+                     budget_for(wanted),
+                     report.policy.enforced ? "" : ", or a band of " + format_percent(band));
 }
 
 std::string explain_metric(const Metric& metric, const Row& row, const Report& report) {
@@ -114,7 +116,9 @@ std::string explain_status(const Row& row, const Report& report) {
     case Status::broken_on_both:
       return fmt::format(
           "Broken alike at base and head, so this change is not the cause. {}{}", cause,
-          row.on_already_broken == Reaction::fail ? " Fix it, or set `already_broken: warn`." : "");
+          row.on_already_broken == Reaction::fail
+              ? fmt::format(" Fix it, or set `already_broken: warn`.{}", report.note_binding_base())
+              : "");
     case Status::added:
       if (row.configuration.is_of_suite()) return "New, so there is nothing to compare with. " + cause;
       return "New: it runs at head, and cannot run against base's code. " + cause;
@@ -136,11 +140,11 @@ std::string explain_status(const Row& row, const Report& report) {
   return cause;
 }
 
-std::string explain_outputs(const Row& row) {
+std::string explain_outputs(const Row& row, const Report& report) {
   if (row.outputs_cause.empty() || row.on_changed_outputs == Reaction::ignore) return "";
   if (row.outputs != Outputs::differ) {
-    return fmt::format("Outputs are unchecked: {} Set `outputs: ignore` if that is expected.",
-                       as_sentence(row.outputs_cause));
+    return fmt::format("Outputs are unchecked: {} Set `outputs: ignore` if that is expected.{}",
+                       as_sentence(row.outputs_cause), report.note_binding_base());
   }
   return "Outputs changed: " + as_sentence(row.outputs_cause);
 }
@@ -193,7 +197,7 @@ std::string explain_acceptance(const Row& row, const Report& report) {
 }  // namespace
 
 std::string explain(const Row& row, const Report& report) {
-  std::vector<std::string> parts{explain_status(row, report), explain_outputs(row)};
+  std::vector<std::string> parts{explain_status(row, report), explain_outputs(row, report)};
   for (const Metric& metric : row.metrics) parts.push_back(explain_metric(metric, row, report));
   for (const PeakMemory& peak : row.memory) parts.push_back(explain_memory(peak, row));
   for (const Cost& cost : row.costs) parts.push_back(explain_cost(cost));

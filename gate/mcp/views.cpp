@@ -8,8 +8,8 @@
 #include "gate/result/json_reading.hpp"
 #include "gate/result/report_json.hpp"
 #include "gate/system/text.hpp"
+#include "reporters/culprit.hpp"
 #include "reporters/job.hpp"
-#include "reporters/summary.hpp"
 
 namespace kernel_gate::mcp {
 namespace {
@@ -86,8 +86,9 @@ Json view_run(const Report& report) {
     if (view["results"].size() == most_rows_shown)
       view["results_left_out"] = report.rows.size() - most_rows_shown;
     if (view["results"].size() == most_rows_shown) break;
-    view["results"].push_back(
+    Json& shown = view["results"].emplace_back(
         view_row(whole.at("results").at(static_cast<std::size_t>(row - report.rows.data()))));
+    if (const std::string cause = describe_cause(*row); !cause.empty()) shown["why"] = cause;
   }
   for (const auto& [check, row] : report.audit_table())
     view["audit"].push_back({{"check", name_of(check->check)},
@@ -103,11 +104,11 @@ Json view_run(const Report& report) {
 Json view_ops(const Json& document) {
   Json rows = Json::array();
   for (const Json& row : document.at("results")) {
-    Json view = pick(row, {"key", "verdict", "problem", "log", "seconds", "memory", "gpu"});
+    Json view = pick(row, {"key", "verdict", "problem", "log", "seconds", "memory", "gpu", "kernels"});
     for (const Json& op : row.value("ops", Json::array())) {
       if (view["ops"].size() < most_ops)
-        view["ops"].push_back(
-            pick(op, {"name", "source", "seconds", "calls", "shapes", "base", "head", "roofline"}));
+        view["ops"].push_back(pick(op, {"name", "module", "source", "seconds", "calls", "shapes", "input",
+                                        "base", "head", "roofline"}));
     }
     rows.push_back(std::move(view));
   }

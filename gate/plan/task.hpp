@@ -32,6 +32,11 @@ struct Matrix {
   std::optional<Shard> shard;
   int gpu_shards = 0;
   std::string baseline_runtime;  ///< If set, base runs under it, and head under each of the others.
+
+  [[nodiscard]] bool times_all() const {
+    return (is_base_binding && base->time_all.value_or(false)) ||
+           flags.time_all.value_or(head.time_all.value_or(false));
+  }
 };
 
 struct Timing {

@@ -1,46 +1,68 @@
 #include "gate/profile/attribution.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "gate/profile/inferred_lines.hpp"
-#include "gate/profile/op_catalog.hpp"
 
 namespace kernel_gate {
 namespace {
 
-constexpr double most_tracing_cost = 4;
-constexpr std::size_t many_shapes = 8;
+// Another process's turn falls on one line, so a call that had to wait much more than others is left out.
+constexpr double least_share_of_best = 0.9;
 
 }  // namespace
 
 void Attribution::add(const Recording& recording) {
+  kept_forms_.clear();
   std::vector<Piece> eager;
-  if (const auto call = std::ranges::find_if(recording.calls, &trace::Call::is_reference);
-      call != recording.calls.end())
-    eager = divide_call(*call, recording, sources_);
+  double best_share = 0;
   for (const trace::Call& call : recording.calls) {
-    if (call.is_reference) continue;
+    if (call.kind == trace::CallKind::reference) eager = divide_call(call, recording, sources_);
+    if (call.kind == trace::CallKind::with_ops) best_share = std::max(best_share, call.own_share);
+  }
+  eager_sites_.clear();
+  for (const Piece& piece : eager) eager_sites_.push_back(site_of(piece));
+  for (const trace::Call& call : recording.calls) {
+    if (call.kind == trace::CallKind::reference || call.own_share < least_share_of_best * best_share)
+      continue;
     std::vector<Piece> pieces = divide_call(call, recording, sources_);
+    cost_.add(call, pieces);
+    if (call.kind == trace::CallKind::lines_only) continue;
     if (!eager.empty()) infer_lines(pieces, eager);
     add_call(pieces, call.own_share);
   }
-}
-
-void Attribution::add_untraced(double seconds, std::int64_t calls) {
-  untraced_seconds_ += seconds;
-  untraced_calls_ += static_cast<double>(calls);
 }
 
 void Attribution::name_and_place(Piece& piece) {
   const std::string& workload = configuration_.workload;
   const bool is_native = workload.ends_with(".cpp") || workload.ends_with(".cu");
   if (piece.kind == OpKind::wait) piece.name = "waiting for the GPU";
-  if (piece.kind == OpKind::outside_ops) piece.name = piece.source == nullptr ? "outside ops" : "Python";
-  if (piece.kind != OpKind::op || piece.source != nullptr) return;
+  if (piece.kind == OpKind::outside_ops)
+    piece.name = piece.place.source == nullptr && piece.place.module == nullptr ? "outside ops" : "Python";
+  if (piece.kind != OpKind::op || piece.place.source != nullptr) return;
   if (is_native)
-    piece.source = sources_.native_line(piece.within.empty() ? piece.name : piece.within, workload);
+    piece.place.source = sources_.native_line(piece.within.empty() ? piece.name : piece.within, workload);
   if (piece.form != nullptr && !piece.form->node.empty() && piece.form->node != piece.name)
     piece.within = piece.form->node;
+}
+
+const OpForm* Attribution::keep(const OpForm* form) {
+  const auto [entry, is_new] = kept_forms_.try_emplace(form, nullptr);
+  if (is_new && form != nullptr) entry->second = &*forms_.insert(*form).first;
+  return entry->second;
+}
+
+Site Attribution::site_of(const Piece& piece) {
+  Site site{.place = piece.place,
+            .form = keep(piece.form),
+            .outer_form = keep(piece.outer_form),
+            .first_start = piece.step};
+  site.op = {.kind = piece.kind, .name = piece.name, .within = piece.within};
+  if (piece.place.source != nullptr) site.op.source = *piece.place.source;
+  if (piece.place.module != nullptr) site.op.module = *piece.place.module;
+  return site;
 }
 
 void Attribution::add_call(std::vector<Piece>& pieces, double own_share) {
@@ -63,13 +85,15 @@ void Attribution::add_call(std::vector<Piece>& pieces, double own_share) {
 
 std::size_t Attribution::add_piece(const Piece& piece, double own_share) {
   const auto [entry, is_new] =
-      indices_.try_emplace({piece.kind, piece.name, piece.within, piece.source}, tallies_.size());
-  if (is_new)
-    tallies_.emplace_back().site.op = {piece.kind, piece.name, piece.within,
-                                       piece.source != nullptr ? *piece.source : SourceLine{}};
+      indices_.try_emplace({piece.place, piece.ran_at, keep(piece.form), keep(piece.outer_form), piece.kind,
+                            piece.name, piece.within},
+                           tallies_.size());
+  if (is_new) tallies_.push_back({site_of(piece), piece.ran_at});
   Tally& tally = tallies_[entry->second];
   tally.site.op.calls += piece.calls;
   tally.site.host_seconds += piece.seconds * own_share;
+  tally.squared_seconds += piece.seconds * own_share * piece.seconds * own_share;
+  ++tally.pieces;
   tally.site.synchronisations += piece.synchronisations;
   tally.tracing_seconds += piece.tracing_seconds;
   device_.synchronisations += piece.synchronisations;
@@ -85,74 +109,43 @@ std::size_t Attribution::add_piece(const Piece& piece, double own_share) {
   }
   device_.busy_seconds += device_seconds;
   tally.site.op.seconds += device_seconds;
-  if (piece.form != nullptr) {
-    Use& use = tally.uses[*piece.form];
-    ++use.calls;
-    use.seconds += piece.work.empty() ? piece.seconds : device_seconds;
-  }
   return entry->second;
 }
 
-double Attribution::excess_seconds() const {
-  double traced = 0;
-  for (const Tally& tally : tallies_) traced += tally.site.host_seconds;
-  return traced / traced_calls_ - untraced_seconds_ / untraced_calls_;
-}
-
-double Attribution::expected_excess_seconds() const {
-  double expected = 0;
-  for (const Tally& tally : tallies_) expected += tally.tracing_seconds;
-  return expected / traced_calls_;
-}
-
-Site Attribution::finish_site(const Tally& tally, double tracing_cost) const {
+Site Attribution::finish_site(const Tally& tally, const CostFactors& factors) const {
   Site site = tally.site;
-  site.host_seconds = std::max(0.0, site.host_seconds - tracing_cost * tally.tracing_seconds);
+  site.host_variance =
+      std::max(0.0, tally.squared_seconds - site.host_seconds * site.host_seconds / tally.pieces) /
+      (traced_calls_ * traced_calls_);
+  const auto [factor, variance] = cost_.at(tally.ran_at, factors);
+  site.host_variance += variance * std::pow(tally.tracing_seconds / traced_calls_, 2);
+  site.host_seconds = std::max(0.0, site.host_seconds - factor * tally.tracing_seconds);
   for (double* sum : {&site.op.calls, &site.op.seconds, &site.host_seconds, &site.synchronisations})
     *sum /= traced_calls_;
   if (configuration_.device != Device::cuda) site.op.seconds = site.host_seconds;
   for (const auto& [name, work] : tally.work)
     site.device_work.push_back({name, work.calls / traced_calls_, work.seconds / traced_calls_});
-  std::ranges::stable_sort(site.device_work, std::greater(), &DeviceWork::seconds);
-  if (tally.uses.empty()) return site;
-
-  std::set<std::string> shapes;
-  for (const auto& [form, use] : tally.uses) {
-    site.uses.push_back({work_of(form, configuration_.dtype), use.calls / traced_calls_});
-    shapes.insert(describe_operands(form));
+  if (site.form != nullptr) {
+    site.uses = {{work_of(*site.form, configuration_.dtype), site.op.calls,
+                  tally.work.empty() ? site.host_seconds : site.op.seconds, site.form}};
   }
-  const OpForm& main =
-      std::ranges::max_element(tally.uses, {}, [](const auto& use) { return use.second.seconds; })->first;
-  site.facts = facts_of(main, configuration_.dtype);
-  if (shapes.size() >= many_shapes) site.facts.insert("many_shapes");
-  site.op.shapes =
-      describe_operands(main) + (shapes.size() > 1 ? fmt::format(", and {} more", shapes.size() - 1) : "");
   return site;
 }
 
-Breakdown Attribution::finish(double tracing_cost) const {
+Breakdown Attribution::finish(const CostFactors& factors) const {
   Breakdown breakdown{.configuration = configuration_,
-                      .seconds = untraced_seconds_ / untraced_calls_,
+                      .seconds = cost_.untraced_seconds(),
                       .traced_calls = static_cast<std::size_t>(traced_calls_),
+                      .eager_sites = eager_sites_,
                       .steps = steps_,
                       .kernels = kernels_};
-  for (const Tally& tally : tallies_) breakdown.sites.push_back(finish_site(tally, tracing_cost));
+  for (const Tally& tally : tallies_) breakdown.sites.push_back(finish_site(tally, factors));
   if (configuration_.device != Device::cuda) return breakdown;
   DeviceSummary& device = breakdown.device.emplace(device_);
   for (double* sum : {&device.busy_seconds, &device.kernels, &device.copies, &device.copy_seconds,
                       &device.synchronisations, &device.synchronisation_seconds})
     *sum /= traced_calls_;
   return breakdown;
-}
-
-double fit_tracing_cost(const std::vector<const Attribution*>& attributions) {
-  double excess = 0;
-  double expected = 0;
-  for (const Attribution* attribution : attributions) {
-    excess += attribution->excess_seconds();
-    expected += attribution->expected_excess_seconds();
-  }
-  return expected > 0 ? std::clamp(excess / expected, 0.0, most_tracing_cost) : 0;
 }
 
 }  // namespace kernel_gate

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "gate/profile/op_catalog.hpp"
+#include "gate/worker/kernel_name.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -35,6 +36,10 @@ struct TreeNode {
 std::string fused_kernel_in(const SourceLine* generated) {
   if (generated == nullptr || !generated->text.starts_with("cpp_")) return "";
   return generated->text.substr(0, generated->text.find('('));
+}
+
+bool is_compiled(const Stretch& stretch) {
+  return stretch.generated != nullptr || stretch.place.source == nullptr;
 }
 
 bool has_only_scalars(const OpForm& form) {
@@ -79,7 +84,7 @@ class CallTree {
     const auto shares = share_out_overlaps(launches);
     for (const Launch& launch : launches) attach(launch, shares);
     std::ranges::stable_sort(pieces_, {}, &Piece::step);
-    for (auto& [source, piece] : lines_) pieces_.push_back(std::move(piece));
+    for (auto& [place, piece] : lines_) pieces_.push_back(std::move(piece));
     if (call_.finished > call_.returned)
       pieces_.push_back({.kind = OpKind::wait, .seconds = to_seconds(call_.finished - call_.returned)});
     return std::move(pieces_);
@@ -111,6 +116,7 @@ class CallTree {
   [[nodiscard]] bool is_detail_of(const TreeNode& node, const TreeNode& owner) const {
     const OpForm* form = form_of(node);
     if (class_of(node.name) == OpClass::view || (form != nullptr && has_only_scalars(*form))) return true;
+    if (node.name == owner.name) return true;  // Autograd names a node again inside its engine's event.
     return does_own_work(class_of(owner.name)) && !may_copy(node.name);
   }
 
@@ -157,13 +163,13 @@ class CallTree {
   }
 
   /// For a backward op, that of its forward one.
-  const SourceLine* source_of(const TreeNode& root, const Stretch& stretch) {
-    if (root.event == nullptr) return stretch.source;
+  Place place_of(const TreeNode& root, const Stretch& stretch) {
+    if (root.event == nullptr) return stretch.place;
     if (const auto trace = recording_.stack_traces.find(form_of(root)->node);
         trace != recording_.stack_traces.end())
-      return sources_.line_in(trace->second);
+      return {sources_.line_in(trace->second)};
     const auto forward = forward_lines_.find(root.event->sequence);
-    return root.event->is_backward && forward != forward_lines_.end() ? forward->second : stretch.source;
+    return root.event->is_backward && forward != forward_lines_.end() ? forward->second : stretch.place;
   }
 
   void make_pieces() {
@@ -172,14 +178,16 @@ class CallTree {
       const TreeNode& root = nodes_[node.root];
       const Stretch& stretch = stretch_at(stretches_, root.start + (root.end - root.start) / 2);
       if (node.event != nullptr && node.event->sequence >= 0 && !node.event->is_backward)
-        forward_lines_[node.event->sequence] = stretch.source;
+        forward_lines_[node.event->sequence] = stretch.place;
       if (node.owner != index) continue;
       node.piece = pieces_.size();
       pieces_.push_back({.name = node.name,
                          .within = bare_name(root.name) == bare_name(node.name) ? "" : root.name,
                          .form = form_of(node),
-                         .source = source_of(root, stretch),
-                         .is_compiled = stretch.generated != nullptr || stretch.source == nullptr,
+                         .outer_form = form_of(root),
+                         .place = place_of(root, stretch),
+                         .ran_at = stretch.place,
+                         .is_compiled = is_compiled(stretch),
                          .step = static_cast<std::size_t>(root.start - call_.start)});
     }
     for (std::size_t index = 0; index < nodes_.size(); ++index) {
@@ -192,15 +200,23 @@ class CallTree {
   }
 
   Piece& line_of(const Stretch& stretch) {
-    return lines_
-        .try_emplace(stretch.source, Piece{.kind = OpKind::outside_ops, .source = stretch.source, .calls = 0})
-        .first->second;
+    const auto [entry, is_new] = lines_.try_emplace(stretch.place);
+    if (is_new) {
+      entry->second = {.kind = OpKind::outside_ops,
+                       .place = stretch.place,
+                       .ran_at = stretch.place,
+                       .step = static_cast<std::size_t>(stretch.start - call_.start),
+                       .calls = 0};
+    }
+    return entry->second;
   }
 
   void charge_lines() {
     for (const Stretch& stretch : stretches_) {
       Piece& line = line_of(stretch);
-      line.calls = stretch.source == nullptr ? 1 : line.calls + (stretch.generated == nullptr ? 1 : 0);
+      const bool only_changes_module =
+          &stretch != &stretches_.front() && (&stretch - 1)->place.module != stretch.place.module;
+      if (line.calls == 0 || (!is_compiled(stretch) && !only_changes_module)) ++line.calls;
       line.seconds += to_seconds(stretch.end - stretch.start);
       line.tracing_seconds += stretch.callbacks * seconds_for_callback;
     }
@@ -233,12 +249,29 @@ class CallTree {
     const Stretch& stretch = stretch_at(stretches_, call.start);
     const double seconds = is_charged ? to_seconds(call.end - call.start) : 0;
     line_of(stretch).seconds -= seconds;
-    return pieces_.emplace_back(
-        Piece{.name = std::move(name),
-              .source = stretch.source,
-              .is_compiled = stretch.generated != nullptr || stretch.source == nullptr,
-              .step = static_cast<std::size_t>(call.start - call_.start),
-              .seconds = seconds});
+    return pieces_.emplace_back(Piece{.name = std::move(name),
+                                      .place = stretch.place,
+                                      .ran_at = stretch.place,
+                                      .is_compiled = is_compiled(stretch),
+                                      .step = static_cast<std::size_t>(call.start - call_.start),
+                                      .seconds = seconds});
+  }
+
+  /// A custom op or autograd function says less than its kernel's name does, and may launch several.
+  Piece& add_kernel_within(std::size_t node, std::string name) {
+    const Piece& launcher = piece_of(node);
+    return pieces_.emplace_back(Piece{.name = std::move(name),
+                                      .within = nodes_[nodes_[node].root].name,
+                                      .outer_form = launcher.outer_form,
+                                      .place = launcher.place,
+                                      .ran_at = launcher.ran_at,
+                                      .is_compiled = launcher.is_compiled,
+                                      .step = launcher.step});
+  }
+
+  [[nodiscard]] bool hides_kernel(const TreeNode& node, const std::string& kernel) const {
+    const OpForm* form = form_of(node);
+    return form != nullptr && form->node.empty() && !node.name.starts_with("aten::") && node.name != kernel;
   }
 
   void attach(const Launch& launch, const std::map<const trace::DeviceRecord*, double>& shares) {
@@ -250,7 +283,11 @@ class CallTree {
     for (const trace::DeviceRecord* work : launch.work) {
       std::string name = name_of(*work);
       blocks = blocks || is_counted || name == "copy to host, pageable";
-      if (node == no_node) piece = &add_piece(name, *launch.call, work == launch.work.front());
+      if (node == no_node) {
+        piece = &add_piece(name, *launch.call, work == launch.work.front());
+      } else if (hides_kernel(nodes_[node], name)) {
+        piece = &add_kernel_within(node, name);
+      }
       const auto share = shares.find(work);
       piece->work.push_back({std::move(name), work->event == trace::DeviceEvent::kernel,
                              share == shares.end() ? 0 : share->second});
@@ -269,8 +306,8 @@ class CallTree {
   std::vector<Stretch> stretches_;
   std::vector<TreeNode> nodes_;
   std::vector<Piece> pieces_;
-  std::map<const SourceLine*, Piece> lines_;
-  std::map<std::int64_t, const SourceLine*> forward_lines_;
+  std::map<Place, Piece> lines_;
+  std::map<std::int64_t, Place> forward_lines_;
 };
 
 }  // namespace

@@ -10,15 +10,17 @@ struct PieceOfWork {
   double seconds = 0;  ///< Time in which several ran is shared between them.
 };
 
-/// One call of an op, with the small ops that it used; or all that one line did outside ops; or the final
+/// One call of an op, with the small ops that it used; or all that one place did outside ops; or the final
 /// wait.
 struct Piece {
   OpKind kind = OpKind::op;
   std::string name;
   std::string within;
-  const OpForm* form = nullptr;  ///< Null unless a framework named it.
-  const SourceLine* source = nullptr;
-  bool is_compiled = false;  ///< So that `source` is at best where the compiled function was called.
+  const OpForm* form = nullptr;        ///< Null unless a framework named it.
+  const OpForm* outer_form = nullptr;  ///< Of the outermost op that it is in, or is.
+  Place place;
+  Place ran_at;              ///< It differs for a backward op, and once a line has been inferred.
+  bool is_compiled = false;  ///< So that `place` is at best where the compiled function was called.
   std::size_t step = 0;      ///< Shared by the pieces of one outermost op, and rising with time.
   double calls = 1;
   double seconds = 0;          ///< Self time on the host.

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "gate/judge/judge.hpp"
-#include "gate/profile/difference.hpp"
+#include "gate/profile/accounting.hpp"
 #include "gate/profile/roofline.hpp"
 #include "gate/profile/row_tracer.hpp"
 #include "gate/profile/suggestions.hpp"
@@ -17,9 +17,12 @@ namespace kernel_gate {
 namespace {
 
 constexpr double seconds_of_calls_a_pair = 0.35;
-constexpr double seconds_for_pairs = 1.8;
-constexpr int most_pairs = 4;
-constexpr std::size_t most_ops = 30;
+constexpr double usual_seconds = 1.8;
+constexpr double most_seconds = 6;
+constexpr int usual_pairs = 4;
+constexpr int most_pairs = 12;
+constexpr double clear_change = 0.1;
+constexpr double most_misfit = 0.25;
 constexpr double least_step_limit_seconds = 10;
 constexpr double least_seconds_for_all_rows = 30;
 constexpr double least_share_of_suspect = 0.2;
@@ -75,18 +78,6 @@ Peaks slowed(Peaks peaks, double factor) {
   return peaks;
 }
 
-std::vector<Op> ops_of(const Breakdown& breakdown, MetricName metric, double factor) {
-  std::vector<Op> ops;
-  for (const Site& site : breakdown.sites) {
-    if (metric == MetricName::device_time && site.device_work.empty()) continue;
-    Op& op = ops.emplace_back(site.op);
-    op.seconds = factor * (metric == MetricName::time ? site.host_seconds : op.seconds);
-    if (metric == MetricName::time && breakdown.device) op.roof.reset();
-    if (op.roof) op.roof->limit_seconds *= factor;
-  }
-  return ops;
-}
-
 std::set<std::size_t> suspects_in(const Breakdown& head, const Explanation& explanation, double added) {
   std::set<std::size_t> suspects;
   for (const OpChange& change : explanation.ops) {
@@ -101,6 +92,27 @@ std::set<std::size_t> suspects_in(const Breakdown& head, const Explanation& expl
   return suspects;
 }
 
+double seconds_of(const Breakdown& breakdown, MetricName metric) {
+  return metric == MetricName::device_time ? breakdown.device.value().busy_seconds : breakdown.seconds;
+}
+
+/// A small change needs more calls to stand out from the noise of all the other ops.
+Sides<Breakdown> trace_until_clear(RowTracer& tracer, const Metric& metric) {
+  const Stopwatch tracing;
+  for (int pairs = 1;; ++pairs) {
+    tracer.trace();
+    const double next_end = tracing.seconds() * (pairs + 1) / pairs;
+    if (pairs < usual_pairs && next_end < usual_seconds) continue;
+    Sides<Breakdown> breakdowns{tracer.breakdown(Side::base), tracer.breakdown(Side::head)};
+    const double shown =
+        seconds_of(breakdowns.head, metric.name) / seconds_of(breakdowns.base, metric.name) - 1;
+    const bool is_clear = metric.estimate->median >= clear_change || metric.name == MetricName::device_time;
+    if ((is_clear && std::abs(shown / metric.estimate->median - 1) < most_misfit) || pairs == most_pairs ||
+        next_end > most_seconds)
+      return breakdowns;
+  }
+}
+
 class Explainer {
  public:
   Explainer(const Workspace& workspace, Servers& servers, std::uint32_t seed)
@@ -112,7 +124,7 @@ class Explainer {
     Explanation explanation{.metric = metric.name};
     try {
       if (job.is_invoked()) throw std::runtime_error("The gate cannot look into an executable");
-      fill(explanation, job, metric, row.sampling_seconds / static_cast<double>(metric.samples.size()));
+      fill(explanation, job, row, metric, row.sampling_seconds / static_cast<double>(metric.samples.size()));
     } catch (const std::exception& error) {
       explanation = {.problem = replace_all(error.what(), "`timeout`", "the profiler's limit"),
                      .metric = metric.name};
@@ -122,7 +134,8 @@ class Explainer {
   }
 
  private:
-  void fill(Explanation& explanation, const Job& job, const Metric& metric, double seconds_a_pair) {
+  void fill(Explanation& explanation, const Job& job, const Row& row, const Metric& metric,
+            double seconds_a_pair) {
     const RowSettings& settings = job.cell.settings;
     const bool is_on_device = metric.name == MetricName::device_time;
     RowTracer tracer(
@@ -132,27 +145,40 @@ class Explainer {
          .step_limit = std::min(settings.timeout, std::max(least_step_limit_seconds, 5 * seconds_a_pair)),
          .cold_l2 = is_on_device && settings.cold_l2,
          .seed = seed_++});
-    const Stopwatch tracing;
-    for (int pairs = 0;
-         pairs == 0 || (pairs < most_pairs && tracing.seconds() * (pairs + 1) / pairs < seconds_for_pairs);
-         ++pairs)
-      tracer.trace();
-
-    Sides<Breakdown> breakdowns{tracer.breakdown(Side::base), tracer.breakdown(Side::head)};
+    Sides<Breakdown> breakdowns = trace_until_clear(tracer, metric);
     const std::optional<Peaks> peaks = tracer.find_peaks(known_peaks_);
-    for (const Side side : both_sides) {
-      if (peaks) place_under_roofline(breakdowns[side], *peaks);
-      explanation.measured[side] =
-          is_on_device ? breakdowns[side].device->busy_seconds : breakdowns[side].seconds;
-    }
+    for (const Side side : both_sides) explanation.measured[side] = seconds_of(breakdowns[side], metric.name);
     const double factor = speed_factor(explanation.measured, metric.estimate->mean);
     for (const Side side : both_sides) explanation.measured[side] *= factor;
     if (peaks) explanation.peaks = slowed(*peaks, factor);
-    explanation.ops = compare_ops(
-        {ops_of(breakdowns.base, metric.name, factor), ops_of(breakdowns.head, metric.name, factor)},
-        most_ops);
-    explanation.suggestions = suggest_fixes(breakdowns.head, peaks,
-                                            suspects_in(breakdowns.head, explanation, added_seconds(metric)));
+    Breakdown by_line = group_by_line(breakdowns.head);
+    if (peaks) place_under_roofline(by_line, *peaks);
+    Edits edits({&tracer.sources(Side::base), &tracer.sources(Side::head)}, workspace_.changes.renames,
+                workspace_.snapshots.head.root.string() + ".statements");
+    const bool has_all = compare_files(edits, tracer, job);
+    account_for({metric.name, added_seconds(metric), factor, peaks, row.kernel_changes, has_all},
+                std::move(breakdowns), edits, explanation);
+    explanation.suggestions =
+        suggest_fixes(by_line, peaks, suspects_in(by_line, explanation, added_seconds(metric)));
+  }
+
+  /// Those that the row may depend on. Gives whether the sides differ in nothing else that could matter to
+  /// it.
+  bool compare_files(Edits& edits, RowTracer& tracer, const Job& job) const {
+    const std::set<std::string>& changed = workspace_.changes.files;
+    bool has_all = workspace_.packages.empty() && workspace_.shares_interpreter();
+    if (job.base_copy != BaseCopy::own) edits.leave_out(job.path.head);
+    for (const Side side : both_sides) {
+      for (const std::string& file : tracer.sources(side).files_seen()) edits.file(side, file);
+    }
+    for (const std::string& file : changed) {
+      if (job.used_files.contains(file) || is_native_source(file)) {
+        edits.file(workspace_.snapshots.head.has(file) ? Side::head : Side::base, file);
+      } else if (workspace_.has_build()) {
+        has_all = false;
+      }
+    }
+    return has_all;
   }
 
   const Workspace& workspace_;

@@ -1,10 +1,7 @@
 #include "gate/profile/op_catalog.hpp"
 
-#include <cxxabi.h>
-
 #include <array>
 #include <map>
-#include <memory>
 
 #include "gate/system/text.hpp"
 
@@ -66,18 +63,6 @@ constexpr std::array<std::pair<OpClass, std::string_view>, 13> catalog{{
      "linalg_inv_ex linalg_solve masked_select nonzero one_hot scatter sort topk"},
 }};
 
-/// Drops what lies deeper than `depth` angle brackets.
-std::string shallow(std::string_view name, int depth) {
-  std::string kept;
-  int level = 0;
-  for (const char letter : name) {
-    level += letter == '<' ? 1 : 0;
-    if (level <= depth) kept += letter;
-    level -= letter == '>' ? 1 : 0;
-  }
-  return kept;
-}
-
 }  // namespace
 
 std::string bare_name(std::string_view op) {
@@ -97,32 +82,14 @@ OpClass class_of(std::string_view op) {
     return by_name;
   }();
   if (const auto known = classes.find(bare_name(op)); known != classes.end()) return known->second;
+  // PyTorch's own nodes are numbered. One of the user's does work of its own.
   const bool is_autograd_node =
-      op.find("Backward") != std::string_view::npos || op.ends_with("AccumulateGrad");
+      (mentions(op, "Backward") && !op.ends_with("Backward")) || op.ends_with("AccumulateGrad");
   return is_autograd_node ? OpClass::wrapper : OpClass::unknown;
 }
 
 bool may_copy(std::string_view op) {
   return op == "aten::to" || op == "aten::_to_copy" || op == "aten::contiguous";
-}
-
-std::string kernel_name(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
-  if (!demangled) return symbol;
-  std::string name = demangled.get();
-  for (const char* noise : {"void ", "(anonymous namespace)::", "at::native::"})
-    name = replace_all(name, noise, "");
-  // The arguments start at the first parenthesis outside the template's.
-  int level = 0;
-  for (std::size_t index = 0; index < name.size(); ++index) {
-    level += static_cast<int>(name[index] == '<') - static_cast<int>(name[index] == '>');
-    if (level == 0 && name[index] == '(') name.resize(index);
-  }
-  constexpr std::size_t longest = 100;
-  for (int depth = 2; depth >= 0 && name.size() > longest; --depth) name = shallow(name, depth);
-  return name;
 }
 
 }  // namespace kernel_gate

@@ -36,7 +36,4 @@ constexpr bool does_own_work(OpClass kind) {
 /// Whether it makes a copy or a cast only where one is needed, which is worth showing wherever it happens.
 bool may_copy(std::string_view op);
 
-/// A kernel's symbol, without its arguments and, as far as they make it long, its template's.
-std::string kernel_name(const std::string& symbol);
-
 }  // namespace kernel_gate

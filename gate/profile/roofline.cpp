@@ -9,6 +9,8 @@ namespace {
 // On the CPU an op's launch and its work come one after the other; on a GPU they overlap.
 constexpr double launches_in_a_bound_cpu_op = 3;
 
+}  // namespace
+
 std::optional<Roof> roof_of(const Site& site, const Peaks& peaks, bool is_on_gpu) {
   const Op& op = site.op;
   if (op.kind != OpKind::op || (is_on_gpu && site.device_work.empty())) return std::nullopt;
@@ -32,8 +34,6 @@ std::optional<Roof> roof_of(const Site& site, const Peaks& peaks, bool is_on_gpu
   roof.bound = 2 * in_arithmetic > roof.limit_seconds ? Bound::compute : Bound::memory;
   return roof.bytes > 0 ? std::optional(roof) : std::nullopt;
 }
-
-}  // namespace
 
 std::set<std::string> arithmetic_dtypes(const Breakdown& breakdown) {
   std::set<std::string> dtypes{breakdown.configuration.dtype};

@@ -32,7 +32,8 @@ void fill(Profile& profile, RowTracer& tracer, KnownPeaks& known_peaks, bool rea
   const Stopwatch tracing;
   tracer.trace();
   if (tracing.seconds() < seconds_for_another_process) tracer.trace();
-  Breakdown breakdown = tracer.breakdown(Side::head);
+  const Breakdown finest = tracer.breakdown(Side::head);
+  Breakdown breakdown = group_by_layer(finest);
   profile.slices = tracer.slices();
   profile.peaks = tracer.find_peaks(known_peaks);
   if (!profile.peaks)
@@ -45,7 +46,9 @@ void fill(Profile& profile, RowTracer& tracer, KnownPeaks& known_peaks, bool rea
   profile.seconds = breakdown.seconds;
   profile.traced_calls = breakdown.traced_calls;
   profile.device = breakdown.device;
-  profile.suggestions = suggest_fixes(breakdown, profile.peaks);
+  Breakdown by_line = group_by_line(finest);
+  if (profile.peaks) place_under_roofline(by_line, *profile.peaks);
+  profile.suggestions = suggest_fixes(by_line, profile.peaks);
   profile.ops.assign(breakdown.sites.begin(), breakdown.sites.end());
   std::ranges::stable_sort(profile.ops, std::greater(), [](const ProfiledOp& entry) {
     return std::pair(entry.op.seconds, entry.host_seconds);

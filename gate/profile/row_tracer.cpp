@@ -61,8 +61,10 @@ void RowTracer::start(Side side) {
 }
 
 void RowTracer::start_trace(Side side) {
-  if (kernel_gate::start_trace(*workers_[side], tallies_[side]->sources.traced_paths()))
-    trace_block(*workers_[side], {.clock = job_.host_clock(), .warm_calls = 1, .is_reference = true});
+  traits_[side] = kernel_gate::start_trace(*workers_[side], tallies_[side]->sources.traced_paths());
+  if (traits_[side].hides_lines)
+    trace_block(*workers_[side],
+                {.clock = job_.host_clock(), .warm_calls = 1, .kind = trace::CallKind::reference});
 }
 
 double RowTracer::warm_up() {
@@ -84,7 +86,7 @@ double RowTracer::time_untraced(Side side, double call_seconds) {
   const std::int64_t calls = calls_a_block(call_seconds, most_untraced_calls_a_block);
   const Block block = workers_[side]->time_block(job_.host_clock(), calls);
   const double seconds = block.waits_for_itself ? block.wall_seconds : block.seconds;
-  tallies_[side]->attribution.add_untraced(seconds, calls);
+  tallies_[side]->attribution.cost().add_untraced(seconds, calls);
   return seconds / static_cast<double>(calls);
 }
 
@@ -101,6 +103,11 @@ void RowTracer::trace_in_turns(double call_seconds) {
     Sides<double> untraced{call_seconds, call_seconds};
     for (const Side side : is_on_gpu_ ? std::vector<Side>{} : order)
       untraced[side] = time_untraced(side, call_seconds);
+    TracedBlock lines_only = block;
+    lines_only.kind = trace::CallKind::lines_only;
+    for (const Side side : order) {
+      if (traits_[side].can_omit_ops) trace_block(*workers_[side], lines_only);
+    }
     for (const Side side : order)
       overhead[side] +=
           trace_block(*workers_[side], block) - untraced[side] * static_cast<double>(block.calls);
@@ -136,13 +143,13 @@ void RowTracer::trace() {
 }
 
 Breakdown RowTracer::breakdown(Side side) const {
-  std::vector<const Attribution*> all;
+  std::vector<const TracingCost*> all;
   for (const Side traced : options_.sides) {
     // On a GPU, tracing costs the host as much as the call does, so a figure from the other side is too
     // rough.
-    if (traced == side || !is_on_gpu_) all.push_back(&tallies_[traced]->attribution);
+    if (traced == side || !is_on_gpu_) all.push_back(&tallies_[traced]->attribution.cost());
   }
-  return tallies_[side]->attribution.finish(fit_tracing_cost(all));
+  return tallies_[side]->attribution.finish(TracingCost::fit(all));
 }
 
 std::vector<TraceSlice> RowTracer::slices() {

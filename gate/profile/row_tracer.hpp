@@ -29,6 +29,8 @@ class RowTracer {
   void trace();
   /// The rest need at least one `trace`.
   [[nodiscard]] Breakdown breakdown(Side side) const;
+  /// The side's code, as far as it has been traced.
+  Sources& sources(Side side) { return tallies_[side]->sources; }
   /// Of head's latest process.
   std::vector<TraceSlice> slices();
   /// Measures them in head's latest process, unless they are known. Empty if that fails.
@@ -60,6 +62,7 @@ class RowTracer {
   bool is_on_gpu_;
   Random random_;
   Sides<std::optional<Tally>> tallies_;
+  Sides<TracerTraits> traits_;
   Workers workers_;
   Recording latest_;
 };

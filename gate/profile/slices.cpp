@@ -1,7 +1,7 @@
 #include "gate/profile/slices.hpp"
 
-#include "gate/profile/op_catalog.hpp"
 #include "gate/profile/op_work.hpp"
+#include "gate/worker/kernel_name.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -19,7 +19,7 @@ class Slicer {
     add("calls", "call", call.start, call.finished).source.clear();
     for (const Stretch& stretch :
          std::span(stretches_).first(std::min(stretches_.size(), most_lines_a_call))) {
-      const SourceLine* line = stretch.generated != nullptr ? stretch.generated : stretch.source;
+      const SourceLine* line = stretch.generated != nullptr ? stretch.generated : stretch.place.source;
       if (line != nullptr) add("lines", line->text, stretch.start, stretch.end);
     }
     for (const OpEvent& op : starting_within(recording_.ops, call.start, call.returned))
@@ -32,7 +32,7 @@ class Slicer {
 
  private:
   TraceSlice& add(std::string track, std::string name, std::int64_t start, std::int64_t end) {
-    const SourceLine* line = stretch_at(stretches_, start + (end - start) / 2).source;
+    const SourceLine* line = stretch_at(stretches_, start + (end - start) / 2).place.source;
     return slices.emplace_back(TraceSlice{.track = std::move(track),
                                           .name = std::move(name),
                                           .source = line == nullptr ? "" : line->place(),
@@ -67,7 +67,7 @@ class Slicer {
 
 std::vector<TraceSlice> slices_of(const Recording& recording, Sources& sources) {
   std::vector<trace::Call> calls = recording.calls;
-  std::erase_if(calls, [](const trace::Call& call) { return call.is_reference; });
+  std::erase_if(calls, [](const trace::Call& call) { return call.kind != trace::CallKind::with_ops; });
   if (calls.empty()) return {};
   const auto last = std::span(calls).last(std::min(calls.size(), most_calls));
   Slicer slicer(recording, sources, last.front().start);

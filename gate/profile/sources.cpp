@@ -22,7 +22,7 @@ bool is_part_of_name(char letter) {
 }
 
 /// Whether the line has `function(`, as a whole word.
-bool mentions(std::string_view line, const std::string& function) {
+bool has_call_of(std::string_view line, const std::string& function) {
   const std::string call = function + "(";
   for (auto start = line.find(call); start != std::string_view::npos; start = line.find(call, start + 1)) {
     if (start == 0 || !is_part_of_name(line[start - 1])) return true;
@@ -31,6 +31,13 @@ bool mentions(std::string_view line, const std::string& function) {
 }
 
 }  // namespace
+
+std::vector<const SourceLine*> Place::lines() const {
+  std::vector<const SourceLine*> all;
+  if (source != nullptr) all.push_back(source);
+  for (const CallingLine* frame = caller; frame != nullptr; frame = frame->caller) all.push_back(frame->line);
+  return all;
+}
 
 Sources::Sources(const Snapshot& snapshot, const std::vector<fs::path>& import_roots,
                  const fs::path& generated, const Sandbox* sandbox)
@@ -99,6 +106,26 @@ std::string Sources::repository_path(const fs::path& file) const {
   return file.filename();
 }
 
+fs::path Sources::locate(const std::string& file) const {
+  for (const fs::path& entry : file.starts_with(package_prefix) ? packages_ : std::vector<fs::path>{}) {
+    fs::path installed = entry.parent_path() / file.substr(std::string_view(package_prefix).size());
+    if (is_within(installed, entry)) return installed;
+  }
+  return snapshot_.root / file;
+}
+
+std::set<std::string> Sources::files_seen() const {
+  std::set<std::string> files;
+  for (const auto& [file, lines] : texts_) {
+    if (!is_generated(file)) files.insert(repository_path(file));
+  }
+  return files;
+}
+
+const CallingLine* Sources::as_caller(const Place& place) {
+  return place.source == nullptr ? nullptr : &*callers_.insert({place.source, place.caller}).first;
+}
+
 const SourceLine* Sources::line(const fs::path& file, int number) {
   const auto [entry, is_new] = lines_.try_emplace({file, number});
   if (!is_new) return &entry->second;
@@ -137,7 +164,7 @@ const SourceLine* Sources::kernel_definition(const std::string& function) {
     std::size_t signature_end = 0;
     for (std::size_t index = 0; index < lines.size(); ++index) {
       if (lines[index].find("__global__") != std::string::npos) signature_end = index + longest_signature;
-      if (index < signature_end && mentions(lines[index], function))
+      if (index < signature_end && has_call_of(lines[index], function))
         return line(snapshot_.root / path, static_cast<int>(index) + 1);
     }
   }
@@ -152,7 +179,7 @@ const SourceLine* Sources::native_line(const std::string& name, const std::strin
   if (!name.starts_with("aten::")) return entry->second = kernel_definition(function);
   const std::vector<std::string>& lines = lines_of(snapshot_.root / workload);
   const auto calls_it = [&](const std::string& text) {
-    return mentions(text, function) || mentions(text, function + "_");
+    return has_call_of(text, function) || mentions(text, function + "_");
   };
   if (std::ranges::count_if(lines, calls_it) != 1) return nullptr;
   return entry->second = line(snapshot_.root / workload,

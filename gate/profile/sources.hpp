@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,25 @@
 #include "gate/system/sandbox/sandbox.hpp"
 
 namespace kernel_gate {
+
+/// A frame of the user's that waits for a call to return.
+struct CallingLine {
+  const SourceLine* line = nullptr;
+  const CallingLine* caller = nullptr;
+
+  auto operator<=>(const CallingLine&) const = default;
+};
+
+/// Where something ran. Each part may be null, and equal parts have equal addresses.
+struct Place {
+  const SourceLine* source = nullptr;  ///< The innermost line of the user's.
+  const CallingLine* caller = nullptr;
+  const std::string* module = nullptr;  ///< The innermost of a model's, by its path.
+
+  /// The line and its callers, from the inside out.
+  [[nodiscard]] std::vector<const SourceLine*> lines() const;
+  auto operator<=>(const Place&) const = default;
+};
 
 /// One side's code, as the user knows it. The lines that it gives last as long as it does, and equal lines
 /// have equal addresses.
@@ -27,6 +47,14 @@ class Sources {
   [[nodiscard]] bool is_generated(const fs::path& file) const { return is_within(file, generated_); }
 
   const SourceLine* line(const fs::path& file, int number);
+  const CallingLine* as_caller(const Place& place);
+  const std::string* module(const std::string& path) { return &*modules_.insert(path).first; }
+
+  /// These three name files as a SourceLine does.
+  [[nodiscard]] std::set<std::string> files_seen() const;
+  [[nodiscard]] std::string text_of(const std::string& file) const { return read(locate(file)); }
+  const SourceLine* line_of(const std::string& file, int number) { return line(locate(file), number); }
+
   /// The innermost line of the user's in a Python traceback; null if it has none.
   const SourceLine* line_in(const std::string& stack_trace);
   /// Where C++ or CUDA defines this kernel, or else the only line of `workload` that calls this op. May be
@@ -37,6 +65,7 @@ class Sources {
   [[nodiscard]] std::string read(const fs::path& file) const;
   const std::vector<std::string>& lines_of(const fs::path& file);
   [[nodiscard]] std::string repository_path(const fs::path& file) const;
+  [[nodiscard]] fs::path locate(const std::string& file) const;
   const SourceLine* kernel_definition(const std::string& function);
 
   const Snapshot& snapshot_;
@@ -47,6 +76,8 @@ class Sources {
   std::map<fs::path, std::vector<std::string>> texts_;
   std::map<std::pair<std::string, int>, SourceLine> lines_;
   std::map<std::string, const SourceLine*> native_lines_;
+  std::set<CallingLine> callers_;
+  std::set<std::string> modules_;
 };
 
 }  // namespace kernel_gate

@@ -10,6 +10,10 @@ std::vector<Stretch> stretches_of(const trace::Call& call, const Recording& reco
     bool is_generated = false;
   };
   std::unordered_map<std::int64_t, Known> known;  // A loop can leave millions of marks.
+  constexpr std::int32_t deepest = 10'000;
+  std::vector<Place> frames(1);  // By depth.
+  std::vector<const std::string*> modules;
+  for (const std::string& path : recording.modules) modules.push_back(sources.module(path));
   std::vector<Stretch> stretches{{.start = call.start}};
   auto mark = std::ranges::lower_bound(recording.marks, call.start, {}, &trace::LineMark::time);
   for (; mark != recording.marks.end() && mark->time < call.returned; ++mark) {
@@ -20,9 +24,15 @@ std::vector<Stretch> stretches_of(const trace::Call& call, const Recording& reco
       entry->second = {sources.line(file, mark->line), sources.is_generated(file)};
     }
     const auto [line, is_generated] = entry->second;
+    const auto depth = static_cast<std::size_t>(std::clamp(mark->depth, 0, deepest));
+    frames.resize(std::min(frames.size(), depth + 1));
+    while (frames.size() <= depth) frames.push_back({.caller = sources.as_caller(frames.back())});
+    frames.back() = is_generated && depth > 0 ? frames[depth - 1] : Place{line, frames.back().caller};
+    frames.back().module =
+        mark->module == trace::no_name ? nullptr : modules.at(static_cast<std::size_t>(mark->module));
     stretches.back().end = mark->time;
     stretches.push_back({.start = mark->time,
-                         .source = is_generated ? stretches.back().source : line,
+                         .place = frames.back(),
                          .generated = is_generated ? line : nullptr,
                          .callbacks = mark->callbacks});
   }

@@ -8,12 +8,12 @@
 
 namespace kernel_gate {
 
-/// A part of a call in which Python stayed on one line.
+/// A part of a call in which Python stayed on one line, and in one module.
 struct Stretch {
   std::int64_t start = 0;
   std::int64_t end = 0;
-  const SourceLine* source = nullptr;     ///< The user's; null if none of theirs is running.
-  const SourceLine* generated = nullptr;  ///< Inductor's, which that line has called.
+  Place place;
+  const SourceLine* generated = nullptr;  ///< Inductor's, which the place's line has called.
   std::int32_t callbacks = 0;
 };
 

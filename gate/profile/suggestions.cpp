@@ -8,7 +8,6 @@ namespace kernel_gate {
 namespace {
 
 constexpr double default_least_share = 0.05;
-constexpr double least_turns_of_loop = 8;
 
 /// For each site that a rule is about, the share of its calls.
 using Evidence = std::map<std::size_t, double>;
@@ -40,10 +39,10 @@ class Adviser {
         whole_seconds_(breakdown.seconds) {
     Words loops;
     for (const Site& site : sites_) {
-      if (site.op.kind == OpKind::outside_ops && site.op.calls >= least_turns_of_loop)
-        loops.insert(site.op.source.place());
+      if (site.facts.contains("loop")) loops.insert(site.op.source.place());
     }
     for (Site& site : sites_) {
+      site.facts.erase("loop");
       if (!site.facts.empty() && loops.contains(site.op.source.place())) site.facts.insert("in_loop");
       if (site.op.kind == OpKind::outside_ops && site.op.source.line > 0) site.facts.insert("python");
       if (site.op.roof && site.op.roof->bound == Bound::launch && !site.facts.empty())

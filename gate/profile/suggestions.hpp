@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate/profile/attribution.hpp"
+#include "gate/profile/sites.hpp"
 
 namespace kernel_gate {
 

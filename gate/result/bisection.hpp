@@ -18,6 +18,7 @@ struct BisectStep {
   std::optional<Estimate> estimate;  ///< Empty if they could not be compared.
   double band = 0;
   std::string message;
+  Sides<std::size_t> left;  ///< The range in which the slowdown lay after it.
 };
 
 struct Bisection {

@@ -9,6 +9,8 @@ namespace kernel_gate::json_reading {
 nlohmann::json parse(std::string_view text);
 
 Machine read_machine(const JsonField& field);
+/// From a row's `ops`, `kernels` and `profile`.
+void read_explanation(const JsonField& field, RowFacts& row);
 Record read_record(const JsonField& field);
 
 [[noreturn]] void refuse_newer(std::string_view source, int version, int latest);

@@ -32,7 +32,7 @@ Json write_revision(const Revision& revision);
 Json write_machine(const Machine& machine);
 Json write_report(const Report& report);
 
-/// Adds the row's `ops`, and its `profile` if it has one.
+/// Adds the row's `ops`, and its `kernels` and `profile` if it has them.
 void add_explanation(Json& json, const Row& row);
 
 /// `indent` is -1 for a single line.

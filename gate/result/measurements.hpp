@@ -7,6 +7,7 @@
 
 #include "gate/result/audit.hpp"
 #include "gate/result/configuration.hpp"
+#include "gate/result/kernel.hpp"
 #include "gate/result/op_profile.hpp"
 #include "gate/result/profile.hpp"
 #include "gate/result/sides.hpp"
@@ -113,6 +114,7 @@ struct RowFacts {
   std::vector<Cost> costs;
   std::vector<Gap> gaps;
   std::optional<Explanation> explanation;
+  std::vector<KernelChange> kernel_changes;
   std::vector<GpuState> gpu_states;
   std::optional<Sides<Compilation>> compilation;
   double sampling_seconds = 0;

@@ -53,6 +53,9 @@ struct Op {
   double calls = 0;
   double seconds = 0;  ///< Self time.
   std::optional<Roof> roof;
+  std::string module;  ///< The innermost of a model's that it ran in; of several layers, the costliest.
+  int modules = 0;     ///< In how many it ran.
+  std::string kernel;  ///< In an explanation, the longest that it launched.
 };
 
 struct Suggestion {
@@ -64,9 +67,32 @@ struct Suggestion {
   double most_gain = 0;  ///< As a share of the call's time.
 };
 
+enum class Aspect { dtype, shape, strides };
+template <>
+struct Names<Aspect> {
+  static constexpr std::array all{"dtype", "shape", "strides"};
+};
+
+/// The first way in which a tensor that an op gets differs.
+struct InputChange {
+  Aspect aspect = Aspect::shape;
+  Sides<std::string> values;
+};
+
+/// An edit to which ops' changes have been traced.
+struct Cause {
+  SourceLine source;
+  bool is_removed = false;  ///< The line is then base's.
+  bool is_certain = false;  ///< Else it is the likeliest of several.
+  double added_seconds = 0;
+};
+
 /// An op on both sides. The side that lacks it has no calls.
 struct OpChange {
   Sides<Op> sides;
+  bool is_touched = false;  ///< Whether the change edited its statement.
+  std::optional<InputChange> input;
+  std::optional<std::size_t> cause;  ///< An index into the explanation's.
 
   [[nodiscard]] double added_seconds() const { return sides.head.seconds - sides.base.seconds; }
   /// Head's, unless it was removed.
@@ -81,6 +107,7 @@ struct Explanation {
   MetricName metric = MetricName::time;
   Sides<double> measured;     ///< The call in the profile's own processes, on the scale of the ops.
   std::vector<OpChange> ops;  ///< Sorted by added time.
+  std::vector<Cause> causes;  ///< The likeliest to matter first.
   std::optional<Peaks> peaks;
   std::vector<Suggestion> suggestions;  ///< Only those about ops that the change made slower.
   double seconds_taken = 0;

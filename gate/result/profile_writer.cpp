@@ -43,13 +43,33 @@ Json write_suggestion(const Suggestion& suggestion) {
 
 /// What names the op, then `figures`.
 Json write_op(const Op& op, const Json& figures) {
-  Json json{{"name", op.name},
-            {"kind", name_of(op.kind)},
-            {"within", op.within},
-            {"source", write_source(op.source)}};
+  Json json{{"name", op.name},     {"kind", name_of(op.kind)}, {"within", op.within},
+            {"module", op.module}, {"modules", op.modules},    {"source", write_source(op.source)}};
   json.update(figures);
   json["roofline"] = or_null(op.roof, write_roof);
   return json;
+}
+
+Json write_input(const InputChange& input) {
+  return {{"differs_in", name_of(input.aspect)}, {"base", input.values.base}, {"head", input.values.head}};
+}
+
+Json write_kernel(const Kernel& kernel) {
+  return {{"name", kernel.name},
+          {"code", kernel.code},
+          {"grid", kernel.grid},
+          {"block", kernel.block},
+          {"shared_bytes", kernel.shared_bytes},
+          {"registers", kernel.registers},
+          {"spilled_bytes", kernel.spilled_bytes},
+          {"occupancy", kernel.occupancy},
+          {"instructions", kernel.instructions},
+          {"float64_instructions", kernel.float64_instructions},
+          {"tensor_instructions", kernel.tensor_instructions}};
+}
+
+Json write_kernel_change(const KernelChange& change) {
+  return {{"base", write_kernel(change.base)}, {"head", write_kernel(change.head)}};
 }
 
 Json write_counters(const Counters& counters) {
@@ -171,25 +191,40 @@ class TraceProcess {
 
 void json_writing::add_explanation(Json& json, const Row& row) {
   json["ops"] = Json::array();
+  if (!row.kernel_changes.empty()) json["kernels"] = list_of(row.kernel_changes, write_kernel_change);
   if (!row.explanation) return;
   const Explanation& explanation = *row.explanation;
   for (const OpChange& change : explanation.ops) {
     const auto& [base, head] = change.sides;
-    json["ops"].push_back(
-        write_op(change.op(), {{"base", base.seconds},
-                               {"head", head.seconds},
-                               {"change", change.change()},
-                               {"share", row.share_of_change(change.added_seconds())},
-                               {"calls", {{"base", base.calls}, {"head", head.calls}}},
-                               {"shapes", {{"base", base.shapes}, {"head", head.shapes}}}}));
+    json["ops"].push_back(write_op(change.op(), {{"base", base.seconds},
+                                                 {"head", head.seconds},
+                                                 {"change", change.change()},
+                                                 {"share", row.share_of_change(change.added_seconds())},
+                                                 {"calls", {{"base", base.calls}, {"head", head.calls}}},
+                                                 {"shapes", {{"base", base.shapes}, {"head", head.shapes}}},
+                                                 {"kernel", change.op().kernel},
+                                                 {"touched", change.is_touched},
+                                                 {"input", or_null(change.input, write_input)},
+                                                 {"cause", or_null(change.cause)}}));
   }
-  json["profile"] = {{"problem", explanation.problem},
-                     {"metric", name_of(explanation.metric)},
-                     {"base", explanation.measured.base},
-                     {"head", explanation.measured.head},
-                     {"peaks", or_null(explanation.peaks, write_peaks)},
-                     {"suggestions", list_of(explanation.suggestions, write_suggestion)},
-                     {"duration_seconds", explanation.seconds_taken}};
+  Json causes = Json::array();
+  for (const Cause& cause : explanation.causes) {
+    causes.push_back({{"source", write_source(cause.source)},
+                      {"removed", cause.is_removed},
+                      {"certain", cause.is_certain},
+                      {"seconds", cause.added_seconds},
+                      {"share", row.share_of_change(cause.added_seconds)}});
+  }
+  json["profile"] = {
+      {"problem", explanation.problem},
+      {"metric", name_of(explanation.metric)},
+      {"base", explanation.measured.base},
+      {"head", explanation.measured.head},
+      {"causes", std::move(causes)},
+      {"unexplained", explanation.ops.empty() ? 1 : 1 - row.share_of_change(explanation.added_seconds())},
+      {"peaks", or_null(explanation.peaks, write_peaks)},
+      {"suggestions", list_of(explanation.suggestions, write_suggestion)},
+      {"duration_seconds", explanation.seconds_taken}};
 }
 
 std::string write_profile_json(const ProfileRun& run) {

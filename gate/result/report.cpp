@@ -61,12 +61,20 @@ std::vector<std::pair<const AuditCheck*, const Row*>> Report::audit_table() cons
   return table;
 }
 
+std::string Report::spell_setting(std::string key, const std::string& value) const {
+  if (job || pull_request) return fmt::format("`{}: {}` in the configuration", key, value);
+  std::ranges::replace(key, '_', '-');
+  return fmt::format("`--{}{}`", key, value == "true" ? "" : " " + value);
+}
+
+std::string_view Report::note_binding_base() const {
+  return policy.enforced ? " Base's configuration is binding, so a looser one must be merged first." : "";
+}
+
 std::string Report::advise_on_change(std::string_view without_label) const {
   if (policy.accepted) return fmt::format("Accepted by the label `{}`.", policy.accept_label.value_or(""));
   if (!policy.accept_label || !pull_request)
-    return fmt::format(
-        "If that is intended, {}.{}", without_label,
-        policy.enforced ? " Base's configuration is binding, so a looser one must be merged first." : "");
+    return fmt::format("If that is intended, {}.{}", without_label, note_binding_base());
   return fmt::format("If that is intended, add the label `{}` and run the job again.", *policy.accept_label);
 }
 

@@ -77,6 +77,10 @@ struct Report : RunFacts {
   [[nodiscard]] Record record() const;
   /// Each check once, as it went in the first of the rows where it went worst.
   [[nodiscard]] std::vector<std::pair<const AuditCheck*, const Row*>> audit_table() const;
+  /// How the reader would set a key: with a flag in a terminal, and in the configuration from a workflow.
+  [[nodiscard]] std::string spell_setting(std::string key, const std::string& value) const;
+  /// To follow advice that loosens the configuration. Empty unless base's is binding.
+  [[nodiscard]] std::string_view note_binding_base() const;
   /// That the label accepted a change, or how to let it through: by the label where there is a pull request.
   [[nodiscard]] std::string advise_on_change(std::string_view without_label) const;
 };

@@ -8,7 +8,6 @@ using Field = JsonField;
 using namespace json_reading;
 
 constexpr std::size_t most_pairs = 10'000'000;
-constexpr double most_work = 1e30;
 
 Sides<double> read_sides(const Field& field) {
   return {field["base"].number(), field["head"].number()};
@@ -61,70 +60,6 @@ Compilation read_compilation(const Field& field) {
   compilation.graph_breaks = field["graph_breaks"].each(&Field::text);
   compilation.autotuning = field["autotuning"].each(&Field::text);
   return compilation;
-}
-
-SourceLine read_source(const Field& field) {
-  SourceLine source;
-  source.file = field["file"].text();
-  source.line = field["line"].whole<int>(1);
-  source.text = field["text"].text();
-  return source;
-}
-
-Roof read_roof(const Field& field) {
-  return {field["bound"].word<Bound>(), field["operations"].number(0, most_work),
-          field["bytes"].number(0, most_work), field["limit_seconds"].number()};
-}
-
-OpChange read_op(const Field& field) {
-  OpChange change;
-  for (const Side side : both_sides) {
-    Op& op = change.sides[side];
-    op.kind = field["kind"].word<OpKind>();
-    op.name = field["name"].text();
-    op.within = field["within"].text();
-    op.source = field["source"].unless_null(read_source).value_or(SourceLine{});
-    op.shapes = field["shapes"][name_of(side)].text();
-    op.calls = field["calls"][name_of(side)].number();
-    op.seconds = field[name_of(side)].number();
-    op.roof = field["roofline"].unless_null(read_roof);
-  }
-  return change;
-}
-
-Peaks read_peaks(const Field& field) {
-  Peaks peaks;
-  const Field rates = field["operations_per_second"];
-  for (const std::string& dtype : rates.keys())
-    peaks.operations_a_second[dtype] = rates[dtype].number(1, most_work);
-  peaks.bandwidths = field["bandwidths"].each([](const Field& entry) {
-    return Peaks::Bandwidth{entry["bytes"].number(), entry["bytes_per_second"].number(1, most_work)};
-  });
-  peaks.launch_seconds = field["launch_seconds"].number();
-  return peaks;
-}
-
-Suggestion read_suggestion(const Field& field) {
-  Suggestion suggestion;
-  suggestion.rule = field["rule"].text();
-  suggestion.finding = field["finding"].text();
-  suggestion.fix = field["fix"].text();
-  suggestion.link = field["link"].text();
-  suggestion.source = field["source"].unless_null(read_source).value_or(SourceLine{});
-  suggestion.most_gain = field["most_gain"].number(0, 1);
-  return suggestion;
-}
-
-Explanation read_explanation(const Field& field, const Field& ops) {
-  Explanation explanation;
-  explanation.problem = field["problem"].text();
-  explanation.metric = field["metric"].word<MetricName>();
-  explanation.measured = read_sides(field);
-  explanation.ops = ops.each(read_op);
-  explanation.peaks = field["peaks"].unless_null(read_peaks);
-  explanation.suggestions = field["suggestions"].each(read_suggestion);
-  explanation.seconds_taken = field["duration_seconds"].number();
-  return explanation;
 }
 
 void read_memory(const Field& field, RowFacts& row) {
@@ -182,7 +117,7 @@ MeasuredRow read_row(const Field& field) {
   if (field.has("memory")) read_memory(field, row);
   if (field.has("costs")) row.costs = field["costs"].each(read_cost);
   if (field.has("gaps")) row.gaps = field["gaps"].each(read_gap);
-  if (field.has("profile")) row.explanation = read_explanation(field["profile"], field["ops"]);
+  read_explanation(field, row);
   if (field.has("compilation")) {
     row.compilation.emplace();
     for (const Side side : both_sides)

@@ -6,6 +6,7 @@
 
 #include "gate/result/audit.hpp"
 #include "gate/result/sides.hpp"
+#include "gate/system/files.hpp"
 
 namespace kernel_gate {
 
@@ -23,6 +24,10 @@ struct Failure {
 
 /// Whether an error or a log says that memory ran out.
 bool mentions_memory(const std::string& error);
+
+/// Shortens each run of other people's frames in a Python traceback to its last, so that the user's own are
+/// not crowded out. Those have a relative path, or one in `own_folders`.
+std::string fold_foreign_frames(const std::string& traceback, const std::vector<fs::path>& own_folders);
 
 /// After this, the worker can still say where its code came from if it is alive, but is unfit for timing.
 struct WorkerFailed : std::exception {

@@ -8,6 +8,7 @@
 
 #include "gate/system/process_tree.hpp"
 #include "gate/system/stopwatch.hpp"
+#include "gate/worker/kernel_name.hpp"
 #include "gate/worker/value_messages.hpp"
 #include "runtime/timer/timer.hpp"
 
@@ -90,6 +91,7 @@ Json ForkedWorker::request_load(const std::string& path, const Cell& cell, std::
                                   {"seed", seed},
                                   {"flat_results", cell.compares_runtimes},
                                   {"watch_memory", options.watches_memory},
+                                  {"watch_kernels", options.watches_kernels},
                                   {"one_stream", options.has_one_stream}}},
                                 {"watch_files", options.is_scout},
                                 {"empty_caches", options.has_empty_caches},
@@ -211,6 +213,19 @@ void ForkedWorker::rewind() {
 BytesByPlace ForkedWorker::measure_memory(bool drives) {
   ++calls_made_;
   return read_bytes_by_place(request("a call", {{"do", "measure_memory"}, {"drives", drives}}));
+}
+
+std::vector<Kernel> ForkedWorker::list_kernels(bool drives) {
+  ++calls_made_;
+  const Json reply = request("a call", {{"do", "list_kernels"}, {"drives", drives}});
+  std::vector<Kernel> kernels;
+  for (const Json& each : reply.at("kernels")) {
+    kernels.push_back({kernel_name(each.at("symbol")), each.at("digest"), each.at("grid"), each.at("block"),
+                       each.at("shared_bytes"), each.at("registers"), each.at("local_bytes"),
+                       each.at("instructions"), each.at("float64_instructions"),
+                       each.at("tensor_instructions"), each.at("occupancy")});
+  }
+  return kernels;
 }
 
 Values ForkedWorker::read_inputs(const std::optional<std::set<std::string>>& state) {

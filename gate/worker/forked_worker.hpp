@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gate/config/matrix.hpp"
+#include "gate/result/kernel.hpp"
 #include "gate/revision/origins.hpp"
 #include "gate/system/affinity.hpp"
 #include "gate/worker/block_timer.hpp"
@@ -42,6 +43,7 @@ struct InputUse {
 struct LoadOptions {
   bool is_scout = false;  ///< It watches the files, imports and functions that the workload uses.
   bool watches_memory = false;
+  bool watches_kernels = false;
   bool has_one_stream = false;    ///< Its CUDA context then gets only one queue.
   bool has_empty_caches = false;  ///< Those of Triton and Inductor.
   int all_cores = 0;              ///< If set, its threads; and nothing is done to steady its memory.
@@ -112,6 +114,8 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
   void rewind();
   /// Of one more call, in a worker that watches memory. What cannot be told is left out. The result is lost.
   BytesByPlace measure_memory(bool drives);
+  /// Of one more call, in a worker that watches kernels. Empty without CUPTI.
+  std::vector<Kernel> list_kernels(bool drives);
   /// Starts an executable, unless it has run with the same arguments in this worker.
   /// With `origins`, it also learns what that run loads, which slows it down.
   const Invocation& invoke(const Cell& cell, Origins* origins = nullptr);

@@ -47,6 +47,7 @@ struct Recording {
   std::vector<trace::LineMark> marks;       ///< In order of time.
   std::vector<trace::DeviceRecord> device;  ///< In order of their start.
   std::vector<std::string> names;           ///< Of the marks' files and the device records.
+  std::vector<std::string> modules;         ///< Of the marks.
   std::vector<OpForm> forms;
   std::vector<OpEvent> ops;                         ///< In order of their start, outer ones first.
   std::map<std::string, std::string> stack_traces;  ///< By ONNX node.

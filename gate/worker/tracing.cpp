@@ -11,8 +11,9 @@ using Json = nlohmann::json;
 
 }  // namespace
 
-bool start_trace(WorkerProcess& worker, const std::vector<std::string>& paths) {
-  return worker.request("starting the profiler", {{"do", "start_trace"}, {"paths", paths}}).at("hides_lines");
+TracerTraits start_trace(WorkerProcess& worker, const std::vector<std::string>& paths) {
+  const Json reply = worker.request("starting the profiler", {{"do", "start_trace"}, {"paths", paths}});
+  return {reply.at("hides_lines"), reply.at("can_omit_ops")};
 }
 
 double trace_block(WorkerProcess& worker, const TracedBlock& block) {
@@ -22,7 +23,7 @@ double trace_block(WorkerProcess& worker, const TracedBlock& block) {
                                  {"clock", block.clock},
                                  {"cold_l2", block.cold_l2},
                                  {"warm_calls", block.warm_calls},
-                                 {"is_reference", block.is_reference}})
+                                 {"kind", block.kind}})
       .at("seconds");
 }
 
@@ -36,6 +37,7 @@ Recording stop_trace(WorkerProcess& worker) {
                                              worker.launcher().server.sandbox != nullptr);
     add_ops(recording, text, reply.value("start", std::int64_t{0}));
     recording.stack_traces = reply.value("stack_traces", recording.stack_traces);
+    recording.modules = reply.value("modules", recording.modules);
     return recording;
   } catch (const std::runtime_error& error) {
     worker.fail({error.what()});

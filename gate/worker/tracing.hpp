@@ -15,11 +15,16 @@ struct TracedBlock {
   std::int64_t calls = 1;
   std::int64_t warm_calls = 0;  ///< Made first, and left out.
   bool cold_l2 = false;
-  bool is_reference = false;  ///< See trace::Call.
+  trace::CallKind kind = trace::CallKind::with_ops;
 };
 
-/// After `prepare_timing`. Lines are traced at or below `paths`. Gives whether its calls hide them.
-bool start_trace(WorkerProcess& worker, const std::vector<std::string>& paths);
+struct TracerTraits {
+  bool hides_lines = false;  ///< Its calls are compiled, so it needs a reference call.
+  bool can_omit_ops = false;
+};
+
+/// After `prepare_timing`. Lines are traced at or below `paths`.
+TracerTraits start_trace(WorkerProcess& worker, const std::vector<std::string>& paths);
 /// The seconds that the calls took.
 double trace_block(WorkerProcess& worker, const TracedBlock& block);
 Recording stop_trace(WorkerProcess& worker);

@@ -107,8 +107,11 @@ Json WorkerProcess::request(std::string_view step, const Json& message, const st
   // A kernel's fault surfaces late, and only what the kernel printed says where it was.
   const std::string printed =
       error.find("CUDA error") == std::string::npos ? "" : last_lines(log_.tail(), 5) + "\n";
-  fail({error, printed + last_lines(reply["traceback"].get<std::string>(), 60), mentions_memory(error), false,
-        reply.at("kind") == "unsupported", std::nullopt, message.at("do") == "make_inputs"});
+  std::vector<fs::path> own_folders = launcher_.imports.roots;
+  own_folders.push_back(launcher_.imports.snapshot);
+  fail({error, printed + last_lines(fold_foreign_frames(reply["traceback"], own_folders), 80),
+        mentions_memory(error), false, reply.at("kind") == "unsupported", std::nullopt,
+        message.at("do") == "make_inputs"});
 }
 
 std::string WorkerProcess::await_reply(std::string_view step) {

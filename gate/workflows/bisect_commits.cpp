@@ -2,13 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "gate/config/matrix.hpp"
 #include "gate/plan/config_files.hpp"
 #include "gate/result/usage_error.hpp"
-#include "gate/revision/discovery.hpp"
 #include "gate/revision/installer.hpp"
 #include "gate/revision/refs.hpp"
-#include "gate/revision/snapshot.hpp"
 #include "gate/system/scratch.hpp"
 #include "gate/system/text.hpp"
 
@@ -69,21 +66,6 @@ void describe_merge(Commit& commit, const Git& repository) {
   commit.merged = repository.find_commit(commit.hash + "^2").value_or("");
   if (!commit.merged.empty())
     commit.branch_point = repository.ask({"merge-base", commit.hash + "^1", commit.merged}).value_or("");
-}
-
-std::vector<std::string> lendable_workloads(const Git& repository, const Request& request) {
-  std::vector<std::string> paths;
-  for (const WorkloadEntry& entry :
-       select_workloads(load_head_config(repository, request, std::nullopt), request.flags))
-    paths.push_back(entry.path.value);
-  if (paths.empty())
-    paths = discover_workloads(
-        repository.root(), list_working_files(repository, {"--cached", "--others", "--exclude-standard"}));
-  std::erase_if(paths, [&](const std::string& path) {
-    return usual_runtime_of(path) == nullptr || is_self_contained(path) ||
-           !entry_exists(repository.root() / path);
-  });
-  return paths;
 }
 
 }  // namespace kernel_gate

@@ -12,10 +12,6 @@ std::vector<Commit> list_commits(const Git& repository, const Sides<std::optiona
 /// Says where its branch began and ended, if the commit is a merge.
 void describe_merge(Commit& commit, const Git& repository);
 
-/// The working tree's workloads that older commits can be lent: one is often written only once the slowdown
-/// has been noticed.
-std::vector<std::string> lendable_workloads(const Git& repository, const Request& request);
-
 /// The package's releases from GOOD to BAD, of which either may be the newer. Throws UsageError.
 std::vector<Commit> list_releases(const std::string& package, const Git& repository, const Request& request);
 

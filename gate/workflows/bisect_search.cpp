@@ -20,9 +20,10 @@ bool is_beyond_band(const BisectStep& step) {
 /// Every commit is compared with the first, so that small changes add up.
 class Search {
  public:
-  Search(Bisection& bisection, const CommitJudge& judge)
+  Search(Bisection& bisection, const CommitJudge& judge, const StepListener& listener)
       : bisection_(bisection),
         judge_(judge),
+        listener_(listener),
         whole_(bisection.steps.front()),
         known_{{whole_.commits.head, whole_}} {}
 
@@ -31,7 +32,7 @@ class Search {
     if (confirm(range)) return;
     // Either one of the two was misjudged, or the slowdown has no one cause.
     for (const std::size_t commit : {range.base, range.head}) {
-      if (commit != whole_.commits.base && commit != whole_.commits.head) measure(commit);
+      if (commit != whole_.commits.base && commit != whole_.commits.head) measure(commit, is_beyond_band);
     }
     const Range second = narrow(is_beyond_band);
     if (second.head != range.head && confirm(second)) return;
@@ -49,8 +50,11 @@ class Search {
   }
 
  private:
-  void measure(std::size_t commit) {
-    known_[commit] = bisection_.steps.emplace_back(judge_({0, commit}, false));
+  void measure(std::size_t commit, const IsSlow& is_slow) {
+    BisectStep& step = bisection_.steps.emplace_back(judge_({0, commit}, false));
+    known_[commit] = step;
+    step.left = bounds(is_slow);
+    listener_(step);
   }
 
   /// Up to the first commit that is known to be slow, from the last one before it that is known not to be.
@@ -75,7 +79,7 @@ class Search {
       const auto broken = std::distance(known_.upper_bound(range.base), known_.find(range.head));
       if (widest.head - widest.base == 1 || static_cast<std::size_t>(broken) >= most_broken_commits)
         return range;
-      measure((widest.base + widest.head) / 2);
+      measure((widest.base + widest.head) / 2, is_slow);
     }
   }
 
@@ -83,19 +87,23 @@ class Search {
     bisection_.range = range;
     bisection_.finding = range.head == range.base + 1 ? BisectFinding::commit : BisectFinding::unmeasurable;
     if (range.base == whole_.commits.base && range.head == whole_.commits.head) return true;
-    return bisection_.steps.emplace_back(judge_(range, true)).verdict == Verdict::slower;
+    BisectStep& step = bisection_.steps.emplace_back(judge_(range, true));
+    step.left = step.verdict == Verdict::slower ? range : whole_.commits;
+    listener_(step);
+    return step.verdict == Verdict::slower;
   }
 
   Bisection& bisection_;
   const CommitJudge& judge_;
+  const StepListener& listener_;
   BisectStep whole_;
   std::map<std::size_t, BisectStep> known_;
 };
 
 }  // namespace
 
-void search_commits(Bisection& bisection, const CommitJudge& judge) {
-  Search(bisection, judge).run();
+void search_commits(Bisection& bisection, const CommitJudge& judge, const StepListener& listener) {
+  Search(bisection, judge, listener).run();
 }
 
 }  // namespace kernel_gate

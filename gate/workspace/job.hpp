@@ -70,6 +70,9 @@ struct Job {
   }
 
   [[nodiscard]] bool is_on_gpu() const { return cell.configuration.device == Device::cuda; }
+  [[nodiscard]] bool compares_kernels() const {
+    return is_on_gpu() && cell.settings.device_timer == Clock::cupti && baseline_runtime.empty();
+  }
 
   /// Takes the row out of the run.
   void give_up(Status status, std::string cause, std::string log = "") {
@@ -80,6 +83,7 @@ struct Job {
     row.metrics.clear();
     row.memory.clear();
     row.costs.clear();
+    row.kernel_changes.clear();
   }
 };
 

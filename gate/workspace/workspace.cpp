@@ -247,7 +247,8 @@ void Workspace::account_for_dependencies() {
   } else if (!dependencies_.unread_files.empty()) {
     unmet_dependencies = fmt::format(
         "This change edits the dependencies in {}, which the gate cannot install from, so that edit was not "
-        "measured. Name the packages with `--base-with` and `--head-with`, or give base its own environment "
+        "measured. Name the packages with `--base-with` and `--head-with`, which the action has as inputs, "
+        "or give base its own environment "
         "with "
         "`--base-python`.",
         name_first(dependencies_.unread_files));

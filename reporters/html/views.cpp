@@ -9,6 +9,7 @@
 #include "reporters/audit.hpp"
 #include "reporters/culprit.hpp"
 #include "reporters/html/charts.hpp"
+#include "reporters/kernel_text.hpp"
 #include "reporters/op_text.hpp"
 #include "reporters/profile_text.hpp"
 
@@ -18,11 +19,10 @@ namespace {
 constexpr std::size_t most_open_rows = 5;
 constexpr double least_open_share = 0.1;  // Of the largest change of an op.
 
-Data op_cells(const Op& op, const Data& details) {
-  return {{"label", label_of(op)},
-          {"details", details},
-          {"place", op.source.file.empty() ? "" : op.source.place()},
-          {"source", op.source.text}};
+Data op_cells(const Op& op, const Data& details, bool is_touched = false) {
+  return {{"label", label_of(op)},    {"details", details},
+          {"module", module_of(op)},  {"place", op.source.file.empty() ? "" : op.source.place()},
+          {"is_touched", is_touched}, {"source", op.source.text}};
 }
 
 Data suggestion_view(const Suggestion& suggestion) {
@@ -48,19 +48,22 @@ Data difference_view(const Row& row) {
         .push_back({{"number", ops.size()},
                     {"share", line.share},
                     {"added", line.added},
-                    {"op", op_cells(change.op(), shapes)},
+                    {"op", op_cells(change.op(), shapes, change.is_touched)},
                     {"calls", line.calls},
                     {"base", base.calls > 0 ? format_time(base.seconds) : "absent"},
                     {"head", head.calls > 0 ? format_time(head.seconds) : "removed"},
                     {"bar", signed_bar(change.added_seconds() / largest)},
                     {"roof", describe_roof(change.op())}});
   }
-  return {{"cause", prose(describe_cause(row))},
-          {"suggestions", ops.empty() ? Data() : list_of(explanation.suggestions, suggestion_view)},
-          {"large", table_of(large)},
-          {"small", table_of(small)},
-          {"small_count", format_count(small.size(), "smaller change")},
-          {"roofline", explanation.peaks ? roofline_chart(ops, *explanation.peaks) : Data()}};
+  return {
+      {"cause", prose(describe_cause(row))},
+      {"edits", fmt::format("{}", fmt::join(list_edits(row), "\n"))},
+      {"unexplained", ops.empty() ? "" : format_share(1 - row.share_of_change(explanation.added_seconds()))},
+      {"suggestions", ops.empty() ? Data() : list_of(explanation.suggestions, suggestion_view)},
+      {"large", table_of(large)},
+      {"small", table_of(small)},
+      {"small_count", format_count(small.size(), "smaller change")},
+      {"roofline", explanation.peaks ? roofline_chart(ops, *explanation.peaks) : Data()}};
 }
 
 std::string describe_peak_memory(const Row& row) {
@@ -145,6 +148,10 @@ Data report_view(const Report& report, const Data& links) {
                     {"log", row->log},
                     {"samples", list_of(row->metrics, samples_charts)},
                     {"memory", describe_peak_memory(*row)},
+                    {"kernels", list_of(row->kernel_changes,
+                                        [](const KernelChange& change) {
+                                          return prose(describe_kernel_change(change));
+                                        })},
                     {"difference", row->explanation ? difference_view(*row) : Data()}});
     rows.back().update(name);
   }

@@ -1,9 +1,9 @@
 # Loaded into the user's interpreter, so it exports its C interface and nothing else.
 add_library(timer MODULE
-  cpu_block.cpp cuda_driver.cpp gpu_block.cpp gpu_state.cpp library_pages.cpp
+  cpu_block.cpp cubin.cpp cuda_driver.cpp gpu_block.cpp gpu_state.cpp library_pages.cpp
   line_tracer.cpp memory_layout.cpp timer.cpp trace_store.cpp traced_block.cpp)
 if(cupti_header_dir)
-  target_sources(timer PRIVATE cupti_collector.cpp cupti_counters.cpp cupti_library.cpp
+  target_sources(timer PRIVATE cupti_collector.cpp cupti_counters.cpp cupti_kernels.cpp cupti_library.cpp
                                cupti_trace.cpp)
 else()
   target_sources(timer PRIVATE cupti_absent.cpp)

@@ -9,7 +9,16 @@ namespace {
 
 using DevicePointer = unsigned long long;
 constexpr void* default_stream = nullptr;
-constexpr int l2_cache_size_attribute = 38;
+
+/// Values of CUdevice_attribute.
+enum class DeviceAttribute {
+  l2_bytes = 38,
+  threads_a_multiprocessor = 39,
+  shared_bytes_a_multiprocessor = 81,
+  registers_a_multiprocessor = 82,
+  blocks_a_multiprocessor = 106,
+  reserved_shared_bytes_a_block = 111,
+};
 
 void* driver() {
   static void* const library = open_library("libcuda.so.1");
@@ -29,6 +38,12 @@ void call_driver(const char* name, Arguments... arguments) {
   require_success(try_function(driver(), name, arguments...), name);
 }
 
+int read_attribute(DeviceAttribute attribute) {
+  int value = 0;
+  call_driver("cuDeviceGetAttribute", &value, attribute, current_device());
+  return value;
+}
+
 struct FlushBuffer {
   DevicePointer address = 0;
   std::size_t bytes = 0;
@@ -36,9 +51,7 @@ struct FlushBuffer {
 
 const FlushBuffer& flush_buffer() {
   static const FlushBuffer buffer = [] {
-    int l2_bytes = 0;
-    call_driver("cuDeviceGetAttribute", &l2_bytes, l2_cache_size_attribute, current_device());
-    FlushBuffer made{.bytes = 2 * static_cast<std::size_t>(l2_bytes)};
+    FlushBuffer made{.bytes = 2 * static_cast<std::size_t>(read_attribute(DeviceAttribute::l2_bytes))};
     call_driver("cuMemAlloc_v2", &made.address, made.bytes);
     return made;
   }();
@@ -123,6 +136,14 @@ std::string device_bus_id() {
   std::array<char, 32> id{};
   call_driver("cuDeviceGetPCIBusId", id.data(), static_cast<int>(id.size()), current_device());
   return id.data();
+}
+
+Multiprocessor describe_multiprocessor() {
+  return {read_attribute(DeviceAttribute::threads_a_multiprocessor),
+          read_attribute(DeviceAttribute::blocks_a_multiprocessor),
+          read_attribute(DeviceAttribute::registers_a_multiprocessor),
+          read_attribute(DeviceAttribute::shared_bytes_a_multiprocessor),
+          read_attribute(DeviceAttribute::reserved_shared_bytes_a_block)};
 }
 
 void record_start_event() {

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string>
 
+#include "runtime/timer/occupancy.hpp"
+
 // The few driver calls that timing needs, on the calling thread's current context. The driver is opened at
 // run time, and its interface is stable, so no header is needed. Failures throw std::runtime_error.
 namespace kernel_gate::timer {
@@ -20,6 +22,7 @@ void flush_l2();
 void touch_device();
 
 std::string device_bus_id();
+Multiprocessor describe_multiprocessor();
 
 /// A pair of events on the default stream.
 void record_start_event();

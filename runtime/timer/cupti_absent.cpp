@@ -1,6 +1,7 @@
 // Takes the place of the other cupti_ files in a build without CUPTI's headers.
 #include "runtime/timer/cupti_collector.hpp"
 #include "runtime/timer/cupti_counters.hpp"
+#include "runtime/timer/cupti_kernels.hpp"
 #include "runtime/timer/cupti_trace.hpp"
 
 namespace kernel_gate::timer {
@@ -33,6 +34,14 @@ void start_device_trace(std::string_view /*folders*/) {
 }
 
 void stop_device_trace() {}
+
+void watch_kernels(std::string_view /*folders*/) {
+  refuse();
+}
+
+std::span<const KgKernel> list_kernels(const BlockRequest& /*request*/) {
+  refuse();
+}
 
 std::vector<KgCounters> read_counters(std::string_view /*folders*/, const BlockRequest& /*request*/,
                                       std::size_t /*most_kernels*/) {

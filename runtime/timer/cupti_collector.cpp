@@ -14,7 +14,6 @@ constexpr std::array timed_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_AC
                                  CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 struct Collector {
-  bool is_open = false;
   bool tracing = false;
   std::mutex mutex;
   Intervals intervals;
@@ -48,12 +47,9 @@ void CUPTIAPI ignore_callback(void* /*data*/, CUpti_CallbackDomain /*domain*/, C
 }  // namespace
 
 void open_cupti(std::string_view folders) {
-  if (collector.is_open) return;
   load_cupti(folders);
-  CUpti_SubscriberHandle subscriber = nullptr;
-  call_cupti("cuptiSubscribe", &subscriber, CUpti_CallbackFunc{ignore_callback}, static_cast<void*>(nullptr));
+  subscribe(ignore_callback);
   receive_activity(collect_record);
-  collector.is_open = true;
 }
 
 void set_tracing(bool on) {

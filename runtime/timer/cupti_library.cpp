@@ -72,6 +72,12 @@ void require_cupti_success(int result, const char* name) {
   throw std::runtime_error(std::string(name) + " failed with " + text);
 }
 
+CUpti_SubscriberHandle subscribe(CUpti_CallbackFunc callback) {
+  static CUpti_SubscriberHandle subscriber = nullptr;
+  if (subscriber == nullptr) call_cupti("cuptiSubscribe", &subscriber, callback, static_cast<void*>(nullptr));
+  return subscriber;
+}
+
 void receive_activity(bool (*read)(const CUpti_Activity*)) {
   read_record = read;
   call_cupti("cuptiActivityRegisterCallbacks", lend_buffer, read_buffer);

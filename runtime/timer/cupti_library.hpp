@@ -19,6 +19,10 @@ void call_cupti(const char* name, Arguments... arguments) {
   require_cupti_success(try_function(cupti_library(), name, arguments...), name);
 }
 
+/// Takes the process's one subscription, unless it has that already, whose callback then stays. Fails if
+/// another profiler holds it.
+CUpti_SubscriberHandle subscribe(CUpti_CallbackFunc callback);
+
 /// `read` gets every activity record, on a thread of CUPTI's, and returns whether it was whole.
 void receive_activity(bool (*read)(const CUpti_Activity*));
 

@@ -26,6 +26,9 @@ struct Python {
   void* (*attribute)(void*, const char*) = find_function<void*(void*, const char*)>(RTLD_DEFAULT,
                                                                                     "PyObject_GetAttrString");
   const char* (*text_of)(void*) = find_function<const char*(void*)>(RTLD_DEFAULT, "PyUnicode_AsUTF8");
+  void* (*item)(void*, const char*) = find_function<void*(void*, const char*)>(RTLD_DEFAULT,
+                                                                               "PyMapping_GetItemString");
+  int (*append)(void*, void*) = find_function<int(void*, void*)>(RTLD_DEFAULT, "PyList_Append");
   void (*release)(void*) = find_function<void(void*)>(RTLD_DEFAULT, "Py_DecRef");
   void (*clear_error)() = find_function<void()>(RTLD_DEFAULT, "PyErr_Clear");
 };
@@ -37,6 +40,7 @@ const Python& python() {
 
 struct Frame {
   std::int32_t file = trace::no_name;
+  bool leaves_marks = false;
   trace::LineMark caller;  ///< Holds again once this frame returns.
 };
 
@@ -44,6 +48,12 @@ std::vector<fs::path> traced_paths;
 std::unordered_map<void*, std::int32_t>
     files_by_code;  ///< Keeps a reference to each, so no address is reused.
 std::vector<Frame> frames;
+
+struct {
+  void* calling_code = nullptr;
+  void* list = nullptr;
+  std::unordered_map<void*, std::int32_t> indices;
+} modules;
 
 std::int32_t find_file(void* code) {
   void* name = python().attribute(code, "co_filename");
@@ -55,8 +65,8 @@ std::int32_t find_file(void* code) {
   return !absent && is_within_any(file, traced_paths) ? trace_store().name(file) : trace::no_name;
 }
 
-std::int32_t file_of(void* frame) {
-  void* code = python().code_of(frame);
+/// Takes over a reference to `code`.
+std::int32_t file_of(void* code) {
   const auto [entry, is_new] = files_by_code.try_emplace(code, trace::no_name);
   if (is_new) {
     entry->second = find_file(code);
@@ -66,22 +76,51 @@ std::int32_t file_of(void* frame) {
   return entry->second;
 }
 
-void mark(std::int32_t file, std::int32_t line) {
+std::int32_t module_of(void* frame) {
+  void* locals = python().attribute(frame, "f_locals");
+  void* module = locals == nullptr ? nullptr : python().item(locals, "self");
+  python().release(locals);
+  if (module == nullptr) {
+    python().clear_error();
+    return trace::no_name;
+  }
+  const auto [entry, is_new] =
+      modules.indices.try_emplace(module, static_cast<std::int32_t>(modules.indices.size()));
+  if (is_new) python().append(modules.list, module);
+  python().release(module);
+  return entry->second;
+}
+
+void mark(const trace::LineMark& place) {
   std::vector<trace::LineMark>& marks = trace_store().marks;
-  if (marks.size() < most_marks) marks.push_back({trace_time(), file, line});
+  if (marks.size() < most_marks)
+    marks.push_back({trace_time(), place.file, place.line, place.depth, place.module});
+}
+
+void enter(void* frame, trace::LineMark place) {
+  void* code = python().code_of(frame);
+  const bool calls_module = code == modules.calling_code;
+  const std::int32_t file = file_of(code);
+  frames.push_back({file, calls_module || file != trace::no_name, place});
+  if (!calls_module) return;
+  place.module = module_of(frame);
+  mark(place);
 }
 
 int follow(void* /*object*/, void* frame, int event, void* /*argument*/) {
   trace::LineMark& latest = trace_store().marks.back();
   ++latest.callbacks;
   if (event == call_event) {
-    frames.push_back({file_of(frame), latest});
+    enter(frame, latest);
   } else if (frames.empty()) {
     return 0;
   } else if (event == line_event && frames.back().file != trace::no_name) {
-    mark(frames.back().file, python().line_of(frame));
+    mark({.file = frames.back().file,
+          .line = python().line_of(frame),
+          .depth = frames.back().caller.depth + 1,
+          .module = latest.module});
   } else if (event == return_event) {
-    if (frames.back().file != trace::no_name) mark(frames.back().caller.file, frames.back().caller.line);
+    if (frames.back().leaves_marks) mark(frames.back().caller);
     frames.pop_back();
   }
   return 0;
@@ -94,11 +133,16 @@ void choose_traced_paths(const std::vector<std::string>& paths) {
   trace_store().marks.reserve(most_marks);  // Untouched pages cost nothing, and a move would stall a line.
 }
 
+void trace_modules(void* calling_code, void* list) {
+  modules.calling_code = calling_code;
+  modules.list = list;
+}
+
 LineTracer::LineTracer() {
   if (trace_store().marks.size() >= most_marks)
     throw std::runtime_error("it runs too many lines of Python to trace");
   frames.clear();
-  mark(trace::no_name, 0);
+  mark({});
   python().set_trace(follow, nullptr);
 }
 

@@ -10,6 +10,10 @@ namespace kernel_gate::timer {
 /// Only files at or below these paths, which have their links resolved, leave marks.
 void choose_traced_paths(const std::vector<std::string>& paths);
 
+/// A frame of the code object `calling_code` is the call of a module, its `self`. Each is appended to the
+/// Python list once, and marks have its index.
+void trace_modules(void* calling_code, void* list);
+
 /// Python calls the tracer while this lives. From 3.12 on, attaching is dear, so it outlasts single calls.
 class LineTracer {
  public:

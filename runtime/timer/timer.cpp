@@ -14,6 +14,7 @@
 #include "runtime/timer/cpu_block.hpp"
 #include "runtime/timer/cupti_collector.hpp"
 #include "runtime/timer/cupti_counters.hpp"
+#include "runtime/timer/cupti_kernels.hpp"
 #include "runtime/timer/cupti_trace.hpp"
 #include "runtime/timer/gpu_block.hpp"
 #include "runtime/timer/gpu_state.hpp"
@@ -112,6 +113,22 @@ const char* kg_read_gpu_state(KgGpuState* state) {
   return error_of([&] { *state = read_gpu_state(); });
 }
 
+const char* kg_watch_kernels(const char* folders) {
+  return error_of([&] { watch_kernels(folders); });
+}
+
+const char* kg_list_kernels(const KgCallable* run, const KgKernel** kernels, std::size_t* count) {
+  return error_of([&] {
+    const std::span<const KgKernel> listed = list_kernels({.run = run});
+    *kernels = listed.data();
+    *count = listed.size();
+  });
+}
+
+void kg_trace_modules(void* calling_code, void* list) {
+  trace_modules(calling_code, list);
+}
+
 void kg_choose_traced_paths(const char* const* paths) {
   const char* const* end = paths;
   while (*end != nullptr) ++end;
@@ -123,10 +140,10 @@ const char* kg_start_device_trace(const char* folders) {
 }
 
 const char* kg_trace_block(const KgCallable* run, const KgCallable* prepare, std::int64_t calls,
-                           KgClock clock, int cores, int cold_l2, KgBlock* block, int warm_calls,
-                           int is_reference) {
+                           KgClock clock, int cores, int cold_l2, KgBlock* block, int warm_calls, int kind) {
   return error_of([&] {
-    *block = trace_block({run, prepare, calls, clock, cores, cold_l2 != 0}, warm_calls, is_reference != 0);
+    *block = trace_block({run, prepare, calls, clock, cores, cold_l2 != 0}, warm_calls,
+                         static_cast<kernel_gate::trace::CallKind>(kind));
   });
 }
 

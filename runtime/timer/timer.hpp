@@ -4,6 +4,7 @@
 // to build. Functions that return text return null on success, and otherwise an error that lasts until the
 // next call.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -43,6 +44,21 @@ struct KgCounters {
   double occupancy;
 };
 
+/// A launch. See cubin.hpp for the fields about its code, which are empty and 0 where that is not known.
+struct KgKernel {
+  const char* symbol;
+  const char* digest;
+  std::array<int, 3> grid;
+  std::array<int, 3> block;
+  int shared_bytes;
+  int registers;
+  int local_bytes;
+  int instructions;
+  int float64_instructions;
+  int tensor_instructions;
+  double occupancy;
+};
+
 /// Makes the calling server adopt its workers' orphans, so that they can be found and ended.
 KERNEL_GATE_EXPORT void kg_become_server();
 
@@ -76,8 +92,16 @@ KERNEL_GATE_EXPORT int kg_has_used_one_stream();
 
 KERNEL_GATE_EXPORT const char* kg_read_gpu_state(KgGpuState* state);
 
+/// See cupti_kernels.hpp.
+KERNEL_GATE_EXPORT const char* kg_watch_kernels(const char* folders);
+KERNEL_GATE_EXPORT const char* kg_list_kernels(const KgCallable* run, const KgKernel** kernels,
+                                               std::size_t* count);
+
 /// Lines of the Python files at or below `paths`, which a null ends, will be traced.
 KERNEL_GATE_EXPORT void kg_choose_traced_paths(const char* const* paths);
+
+/// See line_tracer.hpp.
+KERNEL_GATE_EXPORT void kg_trace_modules(void* calling_code, void* list);
 
 /// See cupti_trace.hpp. `folders` are as for kg_open_cupti.
 KERNEL_GATE_EXPORT const char* kg_start_device_trace(const char* folders);
@@ -85,7 +109,7 @@ KERNEL_GATE_EXPORT const char* kg_start_device_trace(const char* folders);
 /// As kg_time_block; see traced_block.hpp.
 KERNEL_GATE_EXPORT const char* kg_trace_block(const KgCallable* run, const KgCallable* prepare,
                                               std::int64_t calls, KgClock clock, int cores, int cold_l2,
-                                              KgBlock* block, int warm_calls, int is_reference);
+                                              KgBlock* block, int warm_calls, int kind);
 
 /// Ends the tracing, writes the format of trace_format.hpp, and closes the descriptor.
 KERNEL_GATE_EXPORT const char* kg_write_trace(int descriptor);

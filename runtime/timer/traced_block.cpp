@@ -42,7 +42,7 @@ trace::Call trace_on_gpu(const BlockRequest& request) {
 
 }  // namespace
 
-KgBlock trace_block(const BlockRequest& request, std::int64_t warm_calls, bool is_reference) {
+KgBlock trace_block(const BlockRequest& request, std::int64_t warm_calls, trace::CallKind kind) {
   const bool is_on_gpu = request.clock == kg_synchronised_wall_time;
   if (is_on_gpu) touch_device();
   const LineTracer tracer;
@@ -50,7 +50,7 @@ KgBlock trace_block(const BlockRequest& request, std::int64_t warm_calls, bool i
   for (std::int64_t index = -warm_calls; index < request.calls; ++index) {
     trace::Call traced = is_on_gpu ? trace_on_gpu(request) : trace_on_cpu(request);
     if (index < 0) continue;
-    traced.is_reference = is_reference;
+    traced.kind = kind;
     block.seconds += to_seconds(traced.finished - traced.start) * traced.own_share;
     trace_store().calls.push_back(traced);
   }

@@ -22,6 +22,7 @@ from . import (
     hundred_rows,
     overhead,
     public,
+    public_culprits,
     public_gpu,
     runtimes,
     suites,
@@ -137,6 +138,9 @@ def parse_options():
     )
     parser.add_argument("--public", action="store_true", help="only kornia and transformers")
     parser.add_argument("--public-gpu", nargs="*", help="only Liger-Kernel and Llama, or those named")
+    parser.add_argument(
+        "--public-culprits", nargs="*", help="only slowdowns planted in those, or the ones named"
+    )
     parser.add_argument("--hundred", action="store_true", help="only 100 kornia rows, of which 5 change")
     parser.add_argument("--creep", action="store_true", help="only simulated histories")
     parser.add_argument("--history", action="store_true", help="only a real history of 30 merges")
@@ -168,6 +172,7 @@ def main():
         "verify": lambda: audits.print_costs(options.device, options.runs),
         "public": public.print_runs,
         "public_gpu": lambda: public_gpu.print_runs(options.public_gpu),
+        "public_culprits": lambda: public_culprits.print_runs(options.device, options.public_culprits),
         "hundred": hundred_rows.print_runs,
         "extras": print_extras,
     }

@@ -32,7 +32,7 @@ TEST(Culprit, EveryFormatNamesTheOpTheLineAndTheShare) {
 TEST(Culprit, SaysWhenTheTimeIsInPython) {
   MeasuredRow row = explained_row();
   row.explanation->ops[0].sides.head.kind = OpKind::outside_ops;
-  EXPECT_TRUE(contains(cause_of(row), "The time is in Python, outside any op, at `lib.py:12`"));
+  EXPECT_TRUE(contains(cause_of(row), "The time is in Python at `lib.py:12`, outside any op"));
 }
 
 TEST(Culprit, AnOpThatReplacesAnotherIsSetAgainstTheWholeChange) {
@@ -42,17 +42,67 @@ TEST(Culprit, AnOpThatReplacesAnotherIsSetAgainstTheWholeChange) {
   EXPECT_TRUE(contains(cause_of(row), "+580 us a call, where the whole change is +100 us."));
 }
 
+TEST(Culprit, APartOfTheChangeIsShownAsAPartAndTheSharesMakeAWhole) {
+  MeasuredRow row = explained_row();
+  row.explanation->ops[0].sides.head.seconds = 25e-6;
+  EXPECT_TRUE(contains(cause_of(row), "25% of the change. The profile's calls show only 45% of the change."));
+  std::string table;
+  for (const ChangeLine& line : main_changes(judged({row}).rows[0]))
+    table += line.share + " " + line.op + "; ";
+  EXPECT_EQ(table, "25% aten::sort; 20% aten::mm; 55% unexplained; ");
+}
+
 TEST(Culprit, NoOpIsBlamedIfTheProfileLacksTheChange) {
   MeasuredRow row = explained_row();
-  row.explanation->ops[0].sides.head.seconds = 10e-6;
+  row.explanation->ops[0].sides.head.seconds = 5e-6;
+  row.explanation->ops.pop_back();
   row.explanation->suggestions.clear();
-  EXPECT_TRUE(contains(cause_of(row), "does not explain the change: its calls show 30% of it"));
+  EXPECT_TRUE(contains(cause_of(row), "show only 5% of the change. Look for a rare stall"));
   EXPECT_TRUE(render_annotations(judged({row})).starts_with("::error file=w.py,"));
   EXPECT_FALSE(contains(render_markdown(judged({row})), "lib.py"));
 }
 
+MeasuredRow traced_row() {
+  MeasuredRow row = explained_row();
+  OpChange& change = row.explanation->ops[0];
+  change.sides.head.module = "h.3.mlp";
+  change.sides.head.modules = 2;
+  change.sides.head.kernel = "k";
+  change.sides.base = change.sides.head;
+  change.sides.base.seconds = 0;
+  change.input = {Aspect::strides, {"[8, 1]", "[1, 8]"}};
+  change.cause = 0;
+  row.explanation->causes = {{{"model.py", 4, "x = x.T"}, false, true, 90e-6}};
+  row.kernel_changes = {{{"k", "a", {1}, {32}, 0, 128}, {"k", "b", {1}, {32}, 0, 255, 96}}};
+  return row;
+}
+
+TEST(Culprit, LeadsWithTheEditAndSaysWhatItDid) {
+  MeasuredRow row = traced_row();
+  EXPECT_EQ(cause_of(row),
+            "The cause is the edit at `model.py:4`: +90.0 us a call, 90% of the change. `aten::sort` at "
+            "`lib.py:12` (module `h.3.mlp` "
+            "and 1 more) now gets the strides `[1, 8]`, not `[8, 1]`. The kernel `k` changed: registers 128 "
+            "to 255; 96 bytes now spill.");
+  const Report report = judged({row});
+  EXPECT_TRUE(render_annotations(report).starts_with("::error file=model.py,line=4,"));
+  for (const std::string& text : {render_terminal(report, {}), render_markdown(report), render_html(report)})
+    EXPECT_TRUE(contains(text, "+ model.py:4  x = x.T"));
+  EXPECT_FALSE(contains(render_markdown(report), "Note:"));
+  row.explanation->causes[0] = {{"model.py", 4}, true, false, 90e-6};
+  EXPECT_TRUE(cause_of(row).starts_with("The likeliest cause is the removal of base's `model.py:4`"));
+}
+
+TEST(Culprit, NewSpillsAreNotedOnARowThatPasses) {
+  MeasuredRow row = row_with(0, 0);
+  row.kernel_changes = traced_row().kernel_changes;
+  const Report report = judged({row});
+  EXPECT_EQ(report.outcome, Outcome::pass);
+  EXPECT_TRUE(contains(render_markdown(report), "96 bytes now spill"));
+}
+
 TEST(Culprit, SurvivesBeingSaved) {
-  const Report report = judged({explained_row()});
+  const Report report = judged({explained_row(), traced_row()});
   Report again = judge(read_report_json(write_report_json(report), "r.json"));
   EXPECT_EQ(write_report_json(again), write_report_json(report));
   EXPECT_EQ(render_html(again), render_html(report));
@@ -71,7 +121,9 @@ TEST(Html, TextStaysText) {
   row.configuration.case_name = row.configuration.workload = row.configuration.runtime = row.log = text;
   row.notes = {text};
   Op& op = row.explanation->ops[0].sides.head;
-  op.name = op.within = op.shapes = op.source.file = op.source.text = text;
+  row.explanation->causes = {{{text, 1, text}, false, true, 1e-4}};
+  row.kernel_changes = {{{text}, {text}}};
+  op.module = op.name = op.within = op.shapes = op.source.file = op.source.text = text;
   row.explanation->suggestions = {{text, text, text, text, op.source}};
   row.explanation->peaks->operations_a_second[text] = 1;
   Report report = judged({row});

@@ -57,7 +57,7 @@ class Plant(NamedTuple):
         return self.op in op["name"] + op["within"], MARK in (op["source"] or {}).get("text", "")
 
 
-def _edit(name, text, old, new, op, others=None, **settings):
+def edit(name, text, old, new, op, others=None, **settings):
     """MARK goes on the last of the new lines."""
     assert text.count(old) == 1
     indent = text[: text.index(old)].rpartition("\n")[2]
@@ -72,7 +72,7 @@ def _example(path):
 
 
 def _in_block(name, old, new, op, text=BLOCK, **settings):
-    return name, _edit(f"{name}.py", text, old, new, op, **settings)
+    return name, edit(f"{name}.py", text, old, new, op, **settings)
 
 
 _GELU, _SOFTMAX, _DOWN = "h = F.gelu(h)", "h = h.softmax(-1)", "h = h @ down"
@@ -98,7 +98,7 @@ ON_CPU = dict(
         _in_block("numpy", "h = np.tanh(h)", "h = np.sort(np.tanh(h))", "Python", NUMPY, runtimes="python"),
         (
             "native",
-            _edit(
+            edit(
                 "native.cpp",
                 _example("libtorch/swiglu.cpp"),
                 "return at::silu(halves[0]).mul(halves[1]);",
@@ -140,6 +140,17 @@ ON_GPU = dict(
         ),
     ]
 )
+
+
+def explanation_of(run, workload):
+    """The paragraph under the file's WHY, on one line."""
+    return " ".join(run.out.partition(f"WHY {workload} ")[2].partition("\n\n")[0].split())
+
+
+def first_cause(row):
+    """Whether it is the planted line, and whether it is stated as certain."""
+    cause = row["profile"]["causes"][0]
+    return MARK in cause["source"]["text"], cause["certain"]
 
 
 def gate_plants(repository, plants, *flags, **settings):

@@ -180,7 +180,15 @@ class CallingSession(LoadingSession):
         if self._device == "cuda":
             self._runtime.take_device_peak()
         host = self._memory.peak_of(call)
+        host = None if host is None else host + self._bytes_of_weights
         return {"host": host, "device": self._runtime.take_device_peak() if self._device == "cuda" else None}
+
+    def list_kernels(self, drives: bool) -> Reply:
+        """Of one more call, after `call`, in a worker that watches them."""
+        if not self._watches_kernels:
+            return {"kernels": []}
+        self._program.prepare_call()
+        return {"kernels": native.list_kernels(native.bind(self._driven(drives), self._program.inputs))}
 
     def invoke(self, watches: bool) -> Reply:
         """For a runtime whose `run` starts an executable."""

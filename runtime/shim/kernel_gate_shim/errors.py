@@ -68,17 +68,25 @@ def describe_cause(what: str) -> Iterator[None]:
         while inner := cause.__cause__ or getattr(cause, "inner_exception", None):
             cause = inner
         described = CompileError(what, f"{type(cause).__name__}: {_COLOURS.sub('', str(cause))}")
-        described.log = _format_traceback(cause, _MOST_MESSAGE_LINES)
+        described.log = _format_traceback(cause) + _frames_in_message(error)
         raise described from None
 
 
-def _format_traceback(error: BaseException, message_lines: int | None = None) -> str:
+def _frames_in_message(error: BaseException) -> str:
+    """A compiler does not run the user's code, so it names their lines in its message."""
+    frames = re.findall(
+        r'^ +(File ".+", line \d+.*\n(?:    .*\n?)?)', _COLOURS.sub("", str(error)), re.MULTILINE
+    )
+    return "".join(["\nIt was compiling:\n", *("  " + frame for frame in frames)]) if frames else ""
+
+
+def _format_traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
         frame for frame in report.stack if not frame.filename.startswith((_SHIM_FOLDER, "<frozen importlib"))
     ]
     *stack, message = report.format()
-    return "".join([*stack, *_COLOURS.sub("", message).splitlines(keepends=True)[:message_lines]])
+    return "".join([*stack, *_COLOURS.sub("", message).splitlines(keepends=True)[:_MOST_MESSAGE_LINES]])
 
 
 def describe(error: BaseException) -> dict[str, Any]:

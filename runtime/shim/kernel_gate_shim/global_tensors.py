@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -34,6 +35,17 @@ def find(folder: str) -> list[Leaf]:
             for path, tensor in _tensors_in(f"{name}.{key}", value, _DEEPEST):
                 found.setdefault(id(tensor), Leaf(f"global {path}", tensor, is_state=True, is_weight=True))
     return list(found.values())
+
+
+def bytes_on_host(folder: str) -> int:
+    """Of all that `find` gives. Tied weights count once."""
+    sizes = {}
+    for leaf in find(folder):
+        with contextlib.suppress(RuntimeError):  # Sparse tensors and wrappers have no storage.
+            if leaf.value.is_cpu:
+                storage = leaf.value.untyped_storage()
+                sizes[storage.data_ptr()] = storage.nbytes()
+    return sum(sizes.values())
 
 
 def placeholder_for(leaf: Leaf) -> Leaf:

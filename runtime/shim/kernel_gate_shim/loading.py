@@ -11,7 +11,9 @@ from typing import Any
 
 from . import (
     collector,
+    global_tensors,
     host_memory,
+    native,
     process_settings,
     triton_start,
 )
@@ -49,6 +51,9 @@ class LoadingSession:
         self._device = "cpu"
         self._seed = 0
         self._is_quiet = True
+        self._watches_kernels = False
+        self._bytes_of_weights = 0
+        """What the import made, in a worker that watches memory."""
         self._memory = host_memory.HostMemory()
 
     def find_gpu(self) -> Reply:
@@ -99,6 +104,9 @@ class LoadingSession:
             self._compile_seconds = time.monotonic() - start
         if self._scout is not None and self._device == "cuda" and "triton" in sys.modules:
             triton_start.preload()  # Now, since the sides make their first calls one after the other.
+        self._watch_kernels()  # Not sooner, or a scout would find CUDA started.
+        if isinstance(self._memory, host_memory.WatchedHostMemory):
+            self._bytes_of_weights = global_tensors.bytes_on_host(self._finder.snapshot)
         self._restore_settings = process_settings.restorer()
         return {"compiles": self._runtime.compiles}
 
@@ -118,10 +126,17 @@ class LoadingSession:
         return workload
 
     def _take_own_settings(
-        self, device: str, seed: int, flat_results: bool, watch_memory: bool, one_stream: bool
+        self,
+        device: str,
+        seed: int,
+        flat_results: bool,
+        watch_memory: bool,
+        watch_kernels: bool,
+        one_stream: bool,
     ) -> None:
         """Those of `load` in which the forks of one primed server may differ."""
         self._device, self._seed, self._has_flat_results = device, seed, flat_results
+        self._watches_kernels = watch_kernels
         if one_stream:  # The driver's seven other queues take most of the time that a context takes to make.
             os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "1")
         if watch_memory:
@@ -130,7 +145,15 @@ class LoadingSession:
     def _resume(self) -> None:
         """In a fork of a primed server, which has drawn nothing yet. The reply is that of `load`."""
         self._take_own_settings(**self._channel.receive()[0]["settings"])
+        self._watch_kernels()
         self._seed_generators(self._seed)
+
+    def _watch_kernels(self) -> None:
+        try:
+            if self._watches_kernels:
+                native.watch_kernels()
+        except RuntimeError:  # The gate warns of a missing CUPTI when it chooses its timer.
+            self._watches_kernels = False
 
     def _start_step(self, step: int) -> None:
         """Each step gets the same random numbers on both sides, however many the one before it drew."""

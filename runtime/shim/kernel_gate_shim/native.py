@@ -42,6 +42,22 @@ class _Counters(ctypes.Structure):
     _fields_ = tuple((name, ctypes.c_double) for name in ("dram_throughput", "sm_throughput", "occupancy"))
 
 
+class _Kernel(ctypes.Structure):
+    _fields_ = (
+        ("symbol", ctypes.c_char_p),
+        ("digest", ctypes.c_char_p),
+        ("grid", ctypes.c_int * 3),
+        ("block", ctypes.c_int * 3),
+        ("shared_bytes", ctypes.c_int),
+        ("registers", ctypes.c_int),
+        ("local_bytes", ctypes.c_int),
+        ("instructions", ctypes.c_int),
+        ("float64_instructions", ctypes.c_int),
+        ("tensor_instructions", ctypes.c_int),
+        ("occupancy", ctypes.c_double),
+    )
+
+
 # A PyDLL keeps the GIL, and raises any exception that a timed call has left behind.
 _library = ctypes.PyDLL(os.path.join(os.path.dirname(os.path.dirname(__file__)), "libtimer.so"))
 for _name in (
@@ -52,6 +68,8 @@ for _name in (
     "trace_block",
     "write_trace",
     "read_counters",
+    "watch_kernels",
+    "list_kernels",
 ):
     getattr(_library, f"kg_{_name}").restype = ctypes.c_char_p
 
@@ -65,8 +83,14 @@ def _check(error: bytes | None) -> None:
         raise RuntimeError(error.decode(errors="replace"))
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return list(value) if isinstance(value, ctypes.Array) else value
+
+
 def _as_dict(structure: ctypes.Structure) -> dict[str, Any]:
-    return {field[0]: getattr(structure, field[0]) for field in structure._fields_}
+    return {field[0]: _plain(getattr(structure, field[0])) for field in structure._fields_}
 
 
 def bind(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
@@ -150,6 +174,21 @@ def read_gpu_state() -> dict[str, Any]:
     return _as_dict(state)
 
 
+def watch_kernels() -> None:
+    _check(_library.kg_watch_kernels(_cupti_folders()))
+
+
+def list_kernels(run: Any) -> list[dict[str, Any]]:
+    kernels, count = ctypes.POINTER(_Kernel)(), ctypes.c_size_t()
+    _check(_library.kg_list_kernels(run, ctypes.byref(kernels), ctypes.byref(count)))
+    return [_as_dict(each) for each in kernels[: count.value]]
+
+
+def trace_modules(calling_code: Any, called: list[Any]) -> None:
+    """The caller keeps both alive."""
+    _library.kg_trace_modules(ctypes.py_object(calling_code), ctypes.py_object(called))
+
+
 def choose_traced_paths(paths: list[str]) -> None:
     _library.kg_choose_traced_paths((ctypes.c_char_p * (len(paths) + 1))(*map(os.fsencode, paths)))
 
@@ -166,11 +205,11 @@ def trace_block(
     cores: int,
     cold_l2: bool,
     warm_calls: int,
-    is_reference: bool,
+    kind: int,
 ) -> float:
     block = _Block()
     arguments = (run, prepare, ctypes.c_int64(calls), clock, cores, cold_l2, ctypes.byref(block))
-    _check(_library.kg_trace_block(*arguments, warm_calls, is_reference))
+    _check(_library.kg_trace_block(*arguments, warm_calls, kind))
     return float(block.seconds)
 
 

@@ -29,6 +29,8 @@ from .native_library import NativeCall, NativeLibrary
 from .op_tracers import OpTracer
 from .runtimes import Runtime
 
+_LINES_ONLY, _REFERENCE = 1, 2  # See CallKind in runtime/timer/trace_format.hpp.
+
 
 class Session(CallingSession):
     def __init__(self, runtime: Runtime, finder: OwnCodeFinder, channel: Channel) -> None:
@@ -111,18 +113,18 @@ class Session(CallingSession):
         if self._device == "cuda":
             native.start_device_trace()
         is_python = not isinstance(self._program.run, NativeLibrary)
-        return {"hides_lines": self._runtime.hides_lines and is_python}
+        return {
+            "hides_lines": self._runtime.hides_lines and is_python,
+            "can_omit_ops": self._tracer.can_omit_ops,
+        }
 
-    def trace_block(
-        self, calls: int, clock: int, cold_l2: bool, warm_calls: int, is_reference: bool
-    ) -> Reply:
-        other = self._program.run if is_reference else self._tracer.run
+    def trace_block(self, calls: int, clock: int, cold_l2: bool, warm_calls: int, kind: int) -> Reply:
+        other = self._program.run if kind == _REFERENCE else self._tracer.run
         run = self._bound_run if other is None else native.bind(other, self._program.inputs)
-        self._tracer.record(True)
-        seconds = native.trace_block(
-            run, self._bound_prepare, calls, clock, self._threads, cold_l2, warm_calls, is_reference
-        )
-        self._tracer.record(False)
+        with self._tracer.tracing(records_ops=kind != _LINES_ONLY):
+            seconds = native.trace_block(
+                run, self._bound_prepare, calls, clock, self._threads, cold_l2, warm_calls, kind
+            )
         return {"seconds": seconds}
 
     def stop_trace(self, descriptor: int) -> Reply:

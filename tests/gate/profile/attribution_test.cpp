@@ -4,7 +4,6 @@
 
 #include <random>
 
-#include "gate/profile/difference.hpp"
 #include "gate/profile/roofline.hpp"
 
 namespace kernel_gate {
@@ -17,7 +16,7 @@ Operand tensor(Shape shape, std::string dtype = "float32") {
 /// One call of /repository/w.py, which lasts 1000 ns.
 class Trace {
  public:
-  void line(std::int64_t time, std::int32_t number) { recording_.marks.push_back({time, 0, number}); }
+  void line(std::int64_t time, std::int32_t number) { recording_.marks.push_back({time, 0, number, 1}); }
 
   void op(std::int64_t start, std::int64_t end, const std::string& name) {
     recording_.ops.push_back({start, end, recording_.forms.size()});
@@ -39,9 +38,9 @@ class Trace {
     Sources sources(snapshot, {}, "/generated");
     Attribution attribution({.workload = "w.py", .dtype = "float32", .device = device}, sources);
     attribution.add(recording_);
-    attribution.add_untraced(1e-6, 1);
+    attribution.cost().add_untraced(1e-6, 1);
     std::map<std::string, std::int64_t> times;
-    for (const Site& site : attribution.finish(0).sites) {
+    for (const Site& site : attribution.finish({}).sites) {
       const Op& op = site.op;
       if (op.seconds > 1e-12)
         times[op.name + (op.within.empty() ? "" : " in " + op.within) + ":" +
@@ -79,6 +78,18 @@ TEST(Attribution, AKernelBelongsToWhatLaunchedItAndOverlapsAreShared) {
   trace.line(300, 8);
   trace.kernel(350, 600, 900, "my_kernel");
   EXPECT_EQ(trace.times(Device::cuda), (Times{{"aten::mm:7", 300}, {"my_kernel:8", 200}}));
+}
+
+TEST(Attribution, AKernelOfACustomBackwardPassIsNotChargedToTheOpBesideIt) {
+  Trace trace;
+  trace.line(0, 7);
+  trace.op(100, 600, "autograd::engine::evaluate_function: NormBackward");
+  trace.op(110, 590, "NormBackward");
+  trace.kernel(200, 300, 800, "norm_kernel");
+  trace.op(400, 500, "aten::sum");
+  trace.kernel(450, 800, 900, "reduce");
+  EXPECT_EQ(trace.times(Device::cuda),
+            (Times{{"norm_kernel in NormBackward:7", 500}, {"aten::sum in NormBackward:7", 100}}));
 }
 
 TEST(Attribution, AnyOpsAndLinesAddUpToTheCall) {
@@ -136,53 +147,20 @@ TEST(Roofline, NamesTheLowerRoofUnlessTheLaunchOutweighsBoth) {
   EXPECT_EQ(roof(10, 80, 2e-6).first, Bound::launch);
 }
 
-Op op_at(const std::string& name, int line, const std::string& text, double seconds) {
-  return {.name = name, .source = {"w.py", line, text}, .calls = 1, .seconds = seconds};
-}
-
-TEST(Difference, AnOpIsFoundAgainAfterItsLineMovedOrWasEdited) {
-  const std::vector base{op_at("mm", 1, "h = x @ up", 10), op_at("mm", 2, "y = h @ down", 20),
-                         op_at("fused_0", 3, "", 5), op_at("relu", 4, "y.relu()", 1)};
-  const std::vector head{op_at("mm", 1, "z = x @ x", 7), op_at("mm", 2, "h = x @ up", 10),
-                         op_at("mm", 3, "y = pad(h) @ down", 23), op_at("fused_1", 4, "", 6)};
-  std::vector<std::tuple<std::string_view, int, double>> found;
-  for (const OpChange& change : compare_ops({base, head}, 10)) {
-    if (change.added_seconds() != 0)
-      found.emplace_back(change.change(), change.op().source.line, change.added_seconds());
-  }
-  EXPECT_EQ(found,
-            (decltype(found){{"added", 1, 7}, {"slowed", 3, 3}, {"slowed", 4, 1}, {"removed", 4, -1}}));
-}
-
-TEST(Difference, ARenamedLineIsNotBlamedForANewLoop) {
-  const std::vector base{op_at("mm", 1, "a=x@x", 1), op_at("mm", 2, "b=a@x", 1)};
-  std::vector head{op_at("mm", 3, "p=x@x", 1), op_at("mm", 4, "q=p@x", 1),
-                   op_at("mm", 5, "for _ in range(2): x@x", 2)};
-  head.back().calls = 2;
-  const OpChange first = compare_ops({base, head}, 10).front();
-  EXPECT_EQ(std::pair(first.op().source.line, first.added_seconds()), std::pair(5, 2.0));
-}
-
-TEST(Difference, NoTimeIsLostOrCountedTwice) {
-  std::mt19937 random(1);
-  for (int trial = 0; trial < 300; ++trial) {
-    Sides<std::vector<Op>> sides;
-    Sides<double> sums;
-    for (const Side side : both_sides) {
-      for (auto count = random() % 80; count > 0; --count) {
-        sides[side].push_back(op_at("op_" + std::to_string(random() % 5), 1, std::to_string(random() % 9),
-                                    static_cast<double>(random() % 100)));
-        sums[side] += sides[side].back().seconds;
-      }
-    }
-    const std::vector<OpChange> changes = compare_ops(sides, 10);
-    for (const OpChange& change : changes) {
-      for (const Side side : both_sides) sums[side] -= change.sides[side].seconds;
-    }
-    ASSERT_EQ(std::pair(sums.base, sums.head), std::pair(0.0, 0.0));
-    ASSERT_LE(changes.size(), 11U);
-    ASSERT_TRUE(std::ranges::is_sorted(changes, std::greater(), &OpChange::added_seconds));
-  }
+TEST(TracingCost, IsTakenOutWhereItArose) {
+  const SourceLine busy;
+  const SourceLine idle;
+  const auto pieces = [&](double at_busy, double at_idle, double expected) {
+    return std::vector<Piece>{{.ran_at = {&busy}, .seconds = at_busy, .tracing_seconds = expected},
+                              {.ran_at = {&idle}, .seconds = at_idle, .tracing_seconds = expected}};
+  };
+  TracingCost cost;
+  cost.add_untraced(14, 1);
+  cost.add({.kind = trace::CallKind::lines_only}, pieces(11, 5, 1));
+  cost.add({}, pieces(25, 9, 10));
+  const CostFactors factors = TracingCost::fit({&cost});
+  EXPECT_EQ(25 - 10 * cost.at({&busy}, factors).factor, 10);
+  EXPECT_EQ(9 - 10 * cost.at({&idle}, factors).factor, 4);
 }
 
 }  // namespace

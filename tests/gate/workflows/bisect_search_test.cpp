@@ -20,7 +20,10 @@ Bisection search(const std::vector<double>& times, int lie = -1) {
     return {commits, change > band ? Verdict::slower : Verdict::equivalent, Estimate{.median = change}, band};
   };
   Bisection bisection{.steps = {judge({0, times.size() - 1}, true)}};
-  search_commits(bisection, judge);
+  std::size_t heard = 1;
+  search_commits(bisection, judge,
+                 [&](const BisectStep& step) { heard += step.left.head > step.left.base ? 1 : 0; });
+  EXPECT_EQ(heard, bisection.steps.size());
   return bisection;
 }
 

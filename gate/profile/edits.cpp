@@ -1,0 +1,164 @@
+#include "gate/profile/edits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <regex>
+
+#include "gate/revision/changes.hpp"
+#include "gate/system/hash.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate {
+namespace {
+
+constexpr std::size_t most_bytes_read = std::size_t{2} << 20U;
+
+using Indices = std::vector<std::size_t>;
+
+/// What is no text, or very long, is one statement.
+std::vector<Statement> statements_in(const std::string& path, const std::string& text) {
+  if (text.size() > most_bytes_read || text.find('\0') != std::string::npos) return {{1, 1, hash_text(text)}};
+  if (path.ends_with(".py")) return read_statements(text, Syntax::python);
+  return read_statements(text, is_native_source(path) ? Syntax::native : Syntax::data);
+}
+
+/// A hunk's header has each side's first line, from 1, and its length unless that is 1.
+Indices range_of(const std::ssub_match& first, const std::ssub_match& length) {
+  Indices indices(length.matched ? std::stoul(length) : 1);
+  std::iota(indices.begin(), indices.end(), std::stoul(first) - 1);
+  return indices;
+}
+
+std::vector<Sides<Indices>> find_hunks(const Sides<std::string>& texts, const fs::path& folder) {
+  if (texts.base == texts.head) return {};
+  for (const Side side : both_sides) write_file(folder / name_of(side), texts[side]);
+  const Completed diff =
+      Git("/").attempt({"diff", "--no-index", "--no-ext-diff", "--no-color", "--text", "--patience",
+                        "--unified=0", "--inter-hunk-context=0", folder / "base", folder / "head"});
+  static const std::regex header(R"(@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)");
+  std::vector<Sides<Indices>> hunks;
+  for (const std::string& line : split(diff.output, '\n')) {
+    std::smatch parts;
+    if (std::regex_search(line, parts, header, std::regex_constants::match_continuous))
+      hunks.push_back({range_of(parts[1], parts[2]), range_of(parts[3], parts[4])});
+  }
+  if (hunks.empty()) throw std::runtime_error("git could not compare the sides' sources: " + trim(diff.log));
+  return hunks;
+}
+
+}  // namespace
+
+std::optional<std::size_t> ComparedFile::Version::find(int line) const {
+  const auto found = std::ranges::lower_bound(statements, line, {}, &Statement::last_line);
+  if (found == statements.end() || found->first_line > line) return std::nullopt;
+  return found - statements.begin();
+}
+
+const ComparedFile& Edits::file(Side side, const std::string& path) {
+  Sides<std::string> paths{path, path};
+  for (const auto& [now, before] : renames_) {
+    if (path == (side == Side::head ? now : before)) paths = {before, now};
+  }
+  const auto [entry, is_new] = files_.try_emplace(paths.head);
+  if (!is_new) return entry->second;
+  for (const Side each : both_sides) {
+    ComparedFile::Version& version = entry->second.versions[each];
+    version = {paths[each], statements_in(paths[each], sources_[each]->text_of(paths[each]))};
+    version.edits.resize(version.statements.size());
+    version.twins.resize(version.statements.size());
+  }
+  compare(entry->second);
+  return entry->second;
+}
+
+void Edits::compare(ComparedFile& file) {
+  Sides<std::string> texts;
+  for (const Side side : both_sides) {
+    for (const Statement& statement : file.versions[side].statements) texts[side] += statement.code + '\n';
+  }
+  for (const Sides<Indices>& hunk : find_hunks(texts, folder_)) add_edit(file, hunk);
+  auto& [base, head] = file.versions;
+  for (std::size_t index = 0, twin = 0; index < head.statements.size(); ++index) {
+    if (head.edits[index]) continue;
+    while (base.edits.at(twin)) ++twin;
+    base.twins[twin] = index;
+    head.twins[index] = twin++;
+  }
+  add_moves_between_blocks(file);
+}
+
+void Edits::add_edit(ComparedFile& file, const Sides<Indices>& statements) {
+  for (const Side side : both_sides) {
+    for (const std::size_t index : statements[side]) file.versions[side].edits.at(index) = edits_.size();
+  }
+  edits_.push_back({&file, statements});
+}
+
+/// As when a statement is indented into the loop above it. Under a header that is new or gone, the header is
+/// the edit.
+void Edits::add_moves_between_blocks(ComparedFile& file) {
+  const auto& [base, head] = file.versions;
+  for (std::size_t index = 0; index < head.statements.size(); ++index) {
+    if (head.edits[index]) continue;
+    const auto now = head.statements[index].parent;
+    const auto before = base.statements[head.twins[index]].parent;
+    if ((now && head.edits[*now]) || (before && base.edits[*before])) continue;
+    if (before != (now ? std::optional(head.twins[*now]) : std::nullopt))
+      add_edit(file, {{head.twins[index]}, {index}});
+  }
+}
+
+std::optional<std::size_t> Edits::at(Side side, const SourceLine* line) {
+  if (line == nullptr) return std::nullopt;
+  const ComparedFile::Version& version = file(side, line->file).versions[side];
+  const auto statement = version.find(line->line);
+  return statement ? version.edits[*statement] : std::nullopt;
+}
+
+std::optional<std::size_t> Edits::around(Side side, const Place& place) {
+  for (const SourceLine* line : place.lines()) {
+    if (const auto edit = at(side, line)) return edit;
+  }
+  return std::nullopt;
+}
+
+std::string Edits::identity(Side side, const SourceLine* line) {
+  if (line == nullptr) return "";
+  if (const auto edit = at(side, line)) return fmt::format("edit {}", *edit);
+  const Sides<ComparedFile::Version>& versions = file(side, line->file).versions;
+  const auto statement = versions[side].find(line->line);
+  if (!statement) return line->place();
+  return fmt::format("{} {}", versions.head.path,
+                     side == Side::head ? *statement : versions.base.twins[*statement]);
+}
+
+std::vector<const SourceLine*> Edits::lines_of(Side side, const Edit& edit, const Indices& statements) {
+  const ComparedFile::Version& version = edit.file->versions[side];
+  std::vector<const SourceLine*> lines;
+  for (const std::size_t index : statements) {
+    for (int line = version.statements[index].first_line; line <= version.statements[index].last_line;
+         ++line) {
+      const SourceLine* found = sources_[side]->line_of(version.path, line);
+      if (lines.empty() || (!found->text.empty() && !found->text.starts_with('#'))) lines.push_back(found);
+    }
+  }
+  return lines;
+}
+
+std::pair<Side, SourceLine> Edits::line_of(std::size_t edit, std::optional<std::size_t> statement) {
+  const Edit& whole = edits_.at(edit);
+  const Sides<std::vector<const SourceLine*>> lines{
+      lines_of(Side::base, whole, whole.statements.base),
+      lines_of(Side::head, whole, statement ? Indices{*statement} : whole.statements.head)};
+  for (const Side side : {Side::head, Side::base}) {
+    for (const SourceLine* line : lines[side]) {
+      const auto is_twin = [&](const SourceLine* twin) { return twin->text == line->text; };
+      if (std::ranges::none_of(lines[other(side)], is_twin)) return {side, *line};
+    }
+  }
+  return {Side::head, *lines.head.at(0)};
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "gate/profile/difference.hpp"
+#include "gate/profile/influences.hpp"
+#include "gate/result/kernel.hpp"
+
+namespace kernel_gate {
+
+/// The edit that most likely made an op change.
+struct Suspect {
+  std::size_t edit = 0;
+  std::optional<std::size_t> statement;  ///< At head.
+  bool is_certain = false;
+};
+
+/// Traces ops' changes back to edits: see docs/profiling.md. All arguments must outlive it.
+class Suspects {
+ public:
+  /// `are_all_known` says that nothing but the edits differs between the sides.
+  Suspects(const Sides<Breakdown>& breakdowns, const std::vector<SitePair>& pairs,
+           const std::vector<KernelChange>& kernels, Edits& edits, bool are_all_known);
+
+  std::optional<Suspect> find(const SitePair& pair);
+  /// Null unless its longest kernel is another, or is compiled or launched otherwise.
+  [[nodiscard]] const KernelChange* kernel_change_of(const SitePair& pair) const;
+
+ private:
+  /// What an edit's statements did in the traced calls.
+  struct Conduct {
+    Sides<std::set<std::string>> calls;  ///< The ops and the functions.
+    Sides<std::map<std::size_t, std::size_t>> statements_by_start;
+
+    [[nodiscard]] bool has_changed() const { return calls.base != calls.head; }
+  };
+  enum class Strength;
+  struct Lead;
+
+  void note_conduct(Side side, const Site& site);
+  const Influences& influences_of(Side side, const SourceLine* line);
+  /// The place's lines, but for those that are called from a statement which only this side ran.
+  std::vector<const SourceLine*> lines_from_parting(Side side, const Place& place);
+  Influences influences_at(Side side, const Place& place);
+  Influences influences_on_kernel(const Site& site);
+  /// The strongest first.
+  std::vector<Lead> leads_to(const SitePair& pair, const Site& site);
+  /// Whether few ops did the same as at base between that time and the site.
+  [[nodiscard]] bool follows_closely(std::size_t start, const Site& site) const;
+  /// The first op that got tensors which differ as the pair's do.
+  const Site& first_to_differ(const SitePair& pair);
+
+  const std::vector<SitePair>& pairs_;
+  const std::vector<KernelChange>& kernels_;
+  Edits& edits_;
+  bool are_all_known_;
+  bool is_compiled_;
+  std::map<std::size_t, Conduct> conduct_;
+  std::map<const ComparedFile*, Coverage> coverage_;
+  std::map<const SourceLine*, Influences> influences_;
+};
+
+}  // namespace kernel_gate
