@@ -20,7 +20,7 @@ struct Watch {
   std::mutex mutex;
   std::deque<KernelCode> codes;
   std::unordered_map<std::string, const KernelCode*> latest_by_name;  ///< Loaded or launched.
-  std::unordered_map<CUfunction, const KernelCode*> by_function;
+  std::unordered_map<CUfunction, std::pair<std::string, const KernelCode*>> by_function;
   std::unordered_map<std::uint32_t, const KernelCode*> by_correlation;
   bool is_listing = false;
   std::set<std::tuple<std::string, const KernelCode*, std::array<int, 3>, std::array<int, 3>, int>> seen;
@@ -41,9 +41,10 @@ void note_module(const CUpti_ResourceData& resource) {
 }
 
 void note_launch(const CUpti_CallbackData& call, CUfunction function) {
-  const KernelCode* code = code_in(watch.by_function, function);
-  if (code == nullptr) return;
-  if (call.symbolName != nullptr) watch.latest_by_name[call.symbolName] = code;
+  const auto known = watch.by_function.find(function);
+  if (known == watch.by_function.end()) return;
+  const auto& [name, code] = known->second;
+  watch.latest_by_name[name] = code;
   if (watch.is_listing) watch.by_correlation[call.correlationId] = code;
 }
 
@@ -57,7 +58,7 @@ void CUPTIAPI follow(void* /*data*/, CUpti_CallbackDomain domain, CUpti_Callback
     return;
   if (id == CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction) {
     const auto& asked = *static_cast<const cuModuleGetFunction_params*>(call.functionParams);
-    watch.by_function[*asked.hfunc] = code_in(watch.latest_by_name, asked.name);
+    watch.by_function[*asked.hfunc] = {asked.name, code_in(watch.latest_by_name, asked.name)};
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) {
     note_launch(call, static_cast<const cuLaunchKernel_params*>(call.functionParams)->f);
   } else {

@@ -164,3 +164,30 @@ def test_two_runs_at_once(repo):
     ]
     last_lines = [process.communicate()[0].splitlines()[-1] for process in processes]
     assert last_lines == ["Passed: 1 equivalent", "Failed: 1 slower"]
+
+
+def test_a_traceback_keeps_the_users_frames_above_a_deep_library(repo):
+    (repo.home / "site").mkdir()
+    (repo.home / "site/deep.py").write_text(
+        "def a(n):\n    b(n)\ndef b(n):\n    if n == 0: raise ValueError('deep\\n' * 200)\n    a(n - 1)\n"
+    )
+    repo.environment["PYTHONPATH"] = str(repo.home / "site")
+    log = gate_changes(repo, {"bench.py": (SAME, workload("import deep\ndeep.a(50)"))}).row["log"]
+    assert 'File "bench.py"' in log
+    assert "deep.a(50)" in log
+    assert "[101 frames in libraries]" in log
+    assert "ValueError: deep" in log
+
+
+def test_a_new_workload_that_fails_says_whether_bases_library_fails_too(repo):
+    repo.commit({"lib.py": "def kept(): pass\ndef dropped(): pass\n", "old.py": SAME})
+    calls = {"library.py": "lib.dropped()", "workload.py": "lib.kept(1)"}
+    repo.write(
+        {
+            "lib.py": "def kept(): pass\n",
+            **{name: workload(call, top="import lib") for name, call in calls.items()},
+        }
+    )
+    rows = repo.run(*WIDE_BAND).by("workload")
+    assert "It works with base's library" in rows["library.py"]["message"]
+    assert "It fails alike with base's library" in rows["workload.py"]["message"]

@@ -49,6 +49,30 @@ TEST(Markdown, TheAnswerComesFirstAndPassingRowsAreFolded) {
   EXPECT_LT(text.find("<details>"), text.find("same.py"));
 }
 
+TEST(Markdown, AGainAndTheCheckOfOutputsAreInViewAndNoTableIsEmpty) {
+  const auto in_view = [](const Report& report) {
+    const std::string text = render_markdown(report);
+    return text.substr(0, text.find("<details>"));
+  };
+  EXPECT_TRUE(contains(in_view(judged({row_with(-0.37), row_with(0)})), "**-37.0%**"));
+  const std::string passed = in_view(judged({row_with(0)}));
+  EXPECT_TRUE(contains(passed, "outputs were compared with base's, and match."));
+  EXPECT_FALSE(contains(passed, "| Verdict"));
+  MeasuredRow unchecked = row_with(0);
+  unchecked.outputs = Outputs::unchecked;
+  EXPECT_TRUE(contains(in_view(judged({unchecked})), "Outputs were not checked."));
+  EXPECT_TRUE(contains(in_view(judged({unchecked, row_with(0)})),
+                       "match in 1 configuration. They were not checked in 1 configuration."));
+}
+
+TEST(Markdown, APullRequestIsAdvisedOnlyWhatWorksThere) {
+  const Report report = judge({{{.pull_request = 7}, {row_with(0, 0.05)}}, {.enforced = true}});
+  const std::string text = render_markdown(report);
+  EXPECT_TRUE(contains(text, "s` in the configuration."));
+  EXPECT_FALSE(contains(text, "--budget"));
+  EXPECT_FALSE(contains(text, "a band of"));
+}
+
 TEST(Markdown, NothingMeasuredIsSaidInTheHeadline) {
   EXPECT_TRUE(render_markdown(judged({row_with(Status::unreachable)}))
                   .starts_with("### ⚠️ kernel-gate: Nothing was measured (1 skipped)"));
