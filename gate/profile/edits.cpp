@@ -48,6 +48,16 @@ std::vector<Sides<Indices>> find_hunks(const Sides<std::string>& texts, const fs
   return hunks;
 }
 
+std::set<std::string> names_offered_by(const std::vector<Statement>& statements, std::size_t index) {
+  std::set<std::string> names = statements[index].fields_set;
+  if (!statements[index].function)
+    names.insert(statements[index].variables_set.begin(), statements[index].variables_set.end());
+  for (std::optional<std::size_t> block = index; block; block = statements[*block].parent)
+    names.insert(statements[*block].defines);
+  for (const char* in_every_module : {"forward", "backward"}) names.erase(in_every_module);
+  return names;
+}
+
 }  // namespace
 
 std::optional<std::size_t> ComparedFile::Version::find(int line) const {
@@ -91,7 +101,11 @@ void Edits::compare(ComparedFile& file) {
 
 void Edits::add_edit(ComparedFile& file, const Sides<Indices>& statements) {
   for (const Side side : both_sides) {
-    for (const std::size_t index : statements[side]) file.versions[side].edits.at(index) = edits_.size();
+    for (const std::size_t index : statements[side]) {
+      file.versions[side].edits.at(index) = edits_.size();
+      for (const std::string& name : names_offered_by(file.versions[side].statements, index))
+        offers_[name].push_back({edits_.size(), side, index});
+    }
   }
   edits_.push_back({&file, statements});
 }
@@ -108,6 +122,11 @@ void Edits::add_moves_between_blocks(ComparedFile& file) {
     if (before != (now ? std::optional(head.twins[*now]) : std::nullopt))
       add_edit(file, {{head.twins[index]}, {index}});
   }
+}
+
+std::span<const Edits::Offer> Edits::offers_of(const std::string& name) const {
+  const auto found = offers_.find(name);
+  return found == offers_.end() ? std::span<const Offer>() : found->second;
 }
 
 std::optional<std::size_t> Edits::at(Side side, const SourceLine* line) {
@@ -149,16 +168,16 @@ std::vector<const SourceLine*> Edits::lines_of(Side side, const Edit& edit, cons
 
 std::pair<Side, SourceLine> Edits::line_of(std::size_t edit, std::optional<std::size_t> statement) {
   const Edit& whole = edits_.at(edit);
-  const Sides<std::vector<const SourceLine*>> lines{
-      lines_of(Side::base, whole, whole.statements.base),
-      lines_of(Side::head, whole, statement ? Indices{*statement} : whole.statements.head)};
+  const Sides<Indices> shown{whole.statements.base, statement ? Indices{*statement} : whole.statements.head};
   for (const Side side : {Side::head, Side::base}) {
-    for (const SourceLine* line : lines[side]) {
-      const auto is_twin = [&](const SourceLine* twin) { return twin->text == line->text; };
-      if (std::ranges::none_of(lines[other(side)], is_twin)) return {side, *line};
+    std::set<std::string> others;
+    for (const SourceLine* line : lines_of(other(side), whole, whole.statements[other(side)]))
+      others.insert(line->text);
+    for (const SourceLine* line : lines_of(side, whole, shown[side])) {
+      if (!others.contains(line->text)) return {side, *line};
     }
   }
-  return {Side::head, *lines.head.at(0)};
+  return {Side::head, *lines_of(Side::head, whole, shown.head).at(0)};
 }
 
 }  // namespace kernel_gate

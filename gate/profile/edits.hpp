@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "gate/profile/sources.hpp"
 #include "gate/profile/statements.hpp"
@@ -43,6 +44,14 @@ class Edits {
   /// Those of the files so far.
   [[nodiscard]] const std::deque<Edit>& all() const { return edits_; }
 
+  /// An edited statement that sets a name for other functions to read, or is in the function of that name.
+  struct Offer {
+    std::size_t edit = 0;
+    Side side = Side::head;
+    std::size_t statement = 0;
+  };
+  [[nodiscard]] std::span<const Offer> offers_of(const std::string& name) const;
+
   /// The edit that has the line, which may be null.
   std::optional<std::size_t> at(Side side, const SourceLine* line);
   /// That of the innermost line of a place that has one.
@@ -65,6 +74,7 @@ class Edits {
   fs::path folder_;
   std::map<std::string, ComparedFile> files_;  ///< By head's name.
   std::deque<Edit> edits_;
+  std::map<std::string, std::vector<Offer>> offers_;
 };
 
 }  // namespace kernel_gate

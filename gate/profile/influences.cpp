@@ -20,6 +20,9 @@ class Slice {
  public:
   Slice(const ComparedFile& file, const Coverage& coverage, Side side, const std::vector<std::size_t>& starts)
       : file_(file), coverage_(coverage), side_(side), statements_(file.versions[side].statements) {
+    for (std::size_t index = 0; index < statements_.size(); ++index) {
+      if (!statements_[index].function) globals_.push_back(index);
+    }
     for (const std::size_t start : starts) {
       if (runs_on_one_side(start)) {
         follow_control(start, 0);
@@ -79,9 +82,8 @@ class Slice {
         return other.variables_set.contains(name) && !other.variables_read.contains(name);
       });
     }
-    for (std::size_t global = 0; global < statements_.size(); ++global) {
-      if (!statements_[global].function && have_common(free, statements_[global].variables_set))
-        waiting_.emplace(further, global);
+    for (const std::size_t global : globals_) {
+      if (have_common(free, statements_[global].variables_set)) waiting_.emplace(further, global);
     }
     free.insert(statement.fields_read.begin(), statement.fields_read.end());
     for (const std::string& name : free) outside_names.emplace(name, further);
@@ -91,18 +93,9 @@ class Slice {
   const Coverage& coverage_;
   Side side_;
   const std::vector<Statement>& statements_;
+  std::vector<std::size_t> globals_;
   std::set<std::pair<int, std::size_t>> waiting_;
 };
-
-std::set<std::string> names_offered_by(const std::vector<Statement>& statements, std::size_t index) {
-  std::set<std::string> names = statements[index].fields_set;
-  if (!statements[index].function)
-    names.insert(statements[index].variables_set.begin(), statements[index].variables_set.end());
-  for (std::optional<std::size_t> block = index; block; block = statements[*block].parent)
-    names.insert(statements[*block].defines);
-  for (const char* in_every_module : {"forward", "backward"}) names.erase(in_every_module);
-  return names;
-}
 
 std::optional<std::size_t> if_at_head(Side side, std::size_t statement) {
   return side == Side::head ? std::optional(statement) : std::nullopt;
@@ -118,16 +111,9 @@ void add_influence(Influences& influences, std::size_t edit, const Influence& in
 
 Influences influences_through(const Edits& edits, const std::map<std::string, int>& names) {
   Influences influences;
-  for (std::size_t index = 0; index < edits.all().size(); ++index) {
-    const Edit& edit = edits.all()[index];
-    for (const Side side : both_sides) {
-      for (const std::size_t statement : edit.statements[side]) {
-        for (const std::string& name : names_offered_by(edit.file->versions[side].statements, statement)) {
-          if (const auto read = names.find(name); read != names.end())
-            add_influence(influences, index, {read->second, if_at_head(side, statement)});
-        }
-      }
-    }
+  for (const auto& [name, distance] : names) {
+    for (const auto& [edit, side, statement] : edits.offers_of(name))
+      add_influence(influences, edit, {distance, if_at_head(side, statement)});
   }
   return influences;
 }

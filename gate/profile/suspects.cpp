@@ -64,6 +64,11 @@ Suspects::Suspects(const Sides<Breakdown>& breakdowns, const std::vector<SitePai
     for (const Site& site : is_compiled_ ? breakdowns[side].eager_sites : breakdowns[side].sites)
       note_conduct(side, site);
   }
+  for (const SitePair& pair : pairs) {
+    if (!pair.does_same_work() || pair.merged.head.op.kind != OpKind::op) continue;
+    for (const Site* site : pair.parts.head) starts_of_same_work_.push_back(site->first_start);
+  }
+  std::ranges::sort(starts_of_same_work_);
 }
 
 void Suspects::note_conduct(Side side, const Site& site) {
@@ -134,10 +139,12 @@ Influences Suspects::influences_on_kernel(const Site& site) {
   if (site.device_work.empty()) return {};
   const std::string qualified = stem_of_kernel(site.device_work.front().name);
   const std::string name = qualified.substr(qualified.rfind(':') + 1);
+  const auto [entry, is_new] = kernel_influences_.try_emplace(name);
+  if (!is_new) return entry->second;
   std::set<const ComparedFile*> files;
   for (const SourceLine* line : site.place.lines()) files.insert(&edits_.file(Side::head, line->file));
-  for (const Edit& edit : edits_.all()) files.insert(edit.file);
-  Influences influences;
+  for (const Edits::Offer& offer : edits_.offers_of(name)) files.insert(edits_.all()[offer.edit].file);
+  Influences& influences = entry->second;
   for (const ComparedFile* file : files) {
     const std::vector<Statement>& statements = file->versions.head.statements;
     std::vector<std::size_t> body;
@@ -203,13 +210,9 @@ std::vector<Suspects::Lead> Suspects::leads_to(const SitePair& pair, const Site&
 
 bool Suspects::follows_closely(std::size_t start, const Site& site) const {
   constexpr std::ptrdiff_t most_ops_between = 2;
-  const auto is_between = [&](const Site* other) {
-    return other->op.kind == OpKind::op && other->first_start > start &&
-           other->first_start < site.first_start;
-  };
-  return std::ranges::count_if(pairs_, [&](const SitePair& pair) {
-           return pair.does_same_work() && std::ranges::any_of(pair.parts.head, is_between);
-         }) <= most_ops_between;
+  return std::ranges::lower_bound(starts_of_same_work_, site.first_start) -
+             std::ranges::upper_bound(starts_of_same_work_, start) <=
+         most_ops_between;
 }
 
 const Site& Suspects::first_to_differ(const SitePair& pair) {

@@ -56,6 +56,8 @@ class Suspects {
   std::map<std::size_t, Conduct> conduct_;
   std::map<const ComparedFile*, Coverage> coverage_;
   std::map<const SourceLine*, Influences> influences_;
+  std::map<std::string, Influences> kernel_influences_;
+  std::vector<std::size_t> starts_of_same_work_;
 };
 
 }  // namespace kernel_gate

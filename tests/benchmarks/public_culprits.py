@@ -110,7 +110,10 @@ def make_inputs(batch_size):
 def run(model, tokens):
     {body}
 """
-_LLAMA = "LlamaConfig(vocab_size=4000, hidden_size=256, intermediate_size=704, num_hidden_layers=4, num_attention_heads=8)"
+_LLAMA = (
+    "LlamaConfig(vocab_size=4000, hidden_size=256, intermediate_size=704, "
+    "num_hidden_layers=4, num_attention_heads=8)"
+)
 _GPT2 = "GPT2Config(vocab_size=16000, n_embd=256, n_layer=4, n_head=8, bos_token_id=0, eos_token_id=None)"
 _FORWARD = "with torch.no_grad(): return model(tokens).logits"
 _GENERATE = "return model.generate(tokens, max_new_tokens=3, do_sample=False, pad_token_id=0)"

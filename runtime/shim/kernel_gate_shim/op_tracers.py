@@ -30,7 +30,7 @@ class OpTracer:
 
 
 def _name_modules(called: list[Any]) -> list[str]:
-    """Each by its path in the outermost one that holds it. Where those are several, paths start with a class."""
+    """Each by its path in its model. Where there are several models, a path starts with the class."""
     inner = {id(part) for module in called for part in itertools.islice(module.modules(), 1, None)}
     outermost = [module for module in called if id(module) not in inner]
     models = [module for module in outermost if list(module.children())]
