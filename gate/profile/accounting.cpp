@@ -70,6 +70,26 @@ struct Charge {
   }
 };
 
+/// By edit. `changes` are those of `pairs`.
+std::map<std::size_t, Charge> charge_edits(const std::vector<SitePair>& pairs, std::vector<OpChange>& changes,
+                                           Suspects& suspects, const Slowdown& slowdown) {
+  std::map<std::size_t, Charge> charges;
+  double charged_seconds = 0;
+  // The same work can take longer through caches or noise. It is only guessed at if new work explains little.
+  for (const bool of_same_work : {false, true}) {
+    const bool guesses = !of_same_work || 2 * charged_seconds < slowdown.added_seconds;
+    for (std::size_t index = 0; index < pairs.size(); ++index) {
+      if (suspects.is_only_slower(pairs[index]) != of_same_work || changes[index].added_seconds() == 0)
+        continue;
+      const auto suspect = suspects.find(pairs[index]);
+      if (!suspect || !(guesses || suspect->is_certain)) continue;
+      charges[suspect->edit].add(*suspect, changes[index], of_same_work ? weight_of_same_work : 1);
+      charged_seconds += changes[index].added_seconds();
+    }
+  }
+  return charges;
+}
+
 std::vector<Cause> list_causes(const std::map<std::size_t, Charge>& by_edit, const Slowdown& slowdown,
                                Edits& edits) {
   std::vector<const Charge*> charges;
@@ -97,32 +117,16 @@ void account_for(const Slowdown& slowdown, Sides<Breakdown> breakdowns, Edits& e
   }
   const std::vector<SitePair> pairs = pair_sites(breakdowns, edits);
   Suspects suspects(breakdowns, pairs, slowdown.kernels, edits, slowdown.is_all_in_edits);
-  const auto is_only_slower = [&](const SitePair& pair) {
-    return pair.does_same_work() && suspects.kernel_change_of(pair) == nullptr;
-  };
   std::vector<OpChange>& changes = explanation.ops;
   for (const SitePair& pair : pairs) {
     OpChange& change =
         changes.emplace_back(change_of(pair, slowdown, breakdowns.head.device.has_value(), edits));
-    if (is_only_slower(pair) && is_noise(pair, slowdown))
+    if (suspects.is_only_slower(pair) && is_noise(pair, slowdown))
       change.sides.head.seconds = change.sides.base.seconds;
   }
   shrink_to(slowdown.added_seconds, changes);
 
-  std::map<std::size_t, Charge> charges;
-  double charged_seconds = 0;
-  // The same work can take longer through caches or noise. It is only guessed at if new work explains little.
-  for (const bool of_same_work : {false, true}) {
-    const bool guesses = !of_same_work || 2 * charged_seconds < slowdown.added_seconds;
-    for (std::size_t index = 0; index < pairs.size(); ++index) {
-      if (is_only_slower(pairs[index]) != of_same_work || changes[index].added_seconds() == 0) continue;
-      const auto suspect = suspects.find(pairs[index]);
-      if (!suspect || !(guesses || suspect->is_certain)) continue;
-      charges[suspect->edit].add(*suspect, changes[index], of_same_work ? weight_of_same_work : 1);
-      charged_seconds += changes[index].added_seconds();
-    }
-  }
-  explanation.causes = list_causes(charges, slowdown, edits);
+  explanation.causes = list_causes(charge_edits(pairs, changes, suspects, slowdown), slowdown, edits);
   std::erase_if(changes, [](const OpChange& change) {
     return change.sides.base.seconds + change.sides.head.seconds == 0;
   });

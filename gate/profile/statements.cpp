@@ -62,29 +62,41 @@ std::size_t count_targets(Tokens tokens) {
   return count == 0 && is_name(first) ? 1 : count;
 }
 
+/// A token with its neighbours.
+struct InContext {
+  Tokens tokens;
+  std::size_t index = 0;
+
+  [[nodiscard]] bool follows(std::string_view text) const { return index > 0 && tokens[index - 1].is(text); }
+  [[nodiscard]] bool precedes(std::string_view text) const {
+    return index + 1 < tokens.size() && tokens[index + 1].is(text);
+  }
+};
+
+void note_name(Statement& statement, const InContext& name, bool is_target, bool has_parameters) {
+  const Token& token = name.tokens[name.index];
+  if (name.follows(".")) {
+    (is_target && !name.precedes(".") ? statement.fields_set : statement.fields_read).insert(token.text);
+  } else if (token.depth > 0 && name.precedes("=") && !has_parameters && !is_target) {
+    statement.fields_set.insert(token.text);
+  } else {
+    const bool is_whole =
+        name.precedes("=") || name.precedes(",") || name.precedes(":") || name.precedes("in");
+    if (is_target || has_parameters || name.follows("as")) statement.variables_set.insert(token.text);
+    if (!is_target || !is_whole) statement.variables_read.insert(token.text);
+  }
+}
+
 void note_names(Statement& statement, Tokens tokens, bool has_parameters) {
   const std::size_t targets = count_targets(tokens);
   bool is_in_subscript = false;
-  for (std::size_t index = 0; index < tokens.size(); ++index) {
-    const Token& token = tokens[index];
-    const auto follows = [&](const char* text) { return index > 0 && tokens[index - 1].is(text); };
-    const auto precedes = [&](const char* text) {
-      return index + 1 < tokens.size() && tokens[index + 1].is(text);
-    };
+  for (InContext each{tokens}; each.index < tokens.size(); ++each.index) {
+    const Token& token = tokens[each.index];
     if (token.depth == 0) is_in_subscript = token.is("[");
     if (token.kind == Token::Kind::string)
-      add_words(token.text, precedes(":") || index < targets ? statement.fields_set : statement.fields_read);
-    if (!is_name(token)) continue;
-    const bool is_target = index < targets && !is_in_subscript;
-    if (follows(".")) {
-      (is_target && !precedes(".") ? statement.fields_set : statement.fields_read).insert(token.text);
-    } else if (token.depth > 0 && precedes("=") && !has_parameters && !is_target) {
-      statement.fields_set.insert(token.text);
-    } else {
-      if (is_target || has_parameters || follows("as")) statement.variables_set.insert(token.text);
-      if (!is_target || !(precedes("=") || precedes(",") || precedes(":") || precedes("in")))
-        statement.variables_read.insert(token.text);
-    }
+      add_words(token.text,
+                each.precedes(":") || each.index < targets ? statement.fields_set : statement.fields_read);
+    if (is_name(token)) note_name(statement, each, each.index < targets && !is_in_subscript, has_parameters);
   }
 }
 

@@ -40,11 +40,15 @@ struct Suspects::Lead {
   bool has_run = false;
   std::size_t latest_start = 0;
 
-  /// Of those that may have made the inputs, the last to run is the likeliest.
+  void connect(const Influence& found, Strength least) {
+    if (found.distance < influence.distance) influence = found;
+    strength = std::max(strength, least);
+  }
+
+  /// Of the connected ones that may have made the inputs, the last to run is the likeliest.
   [[nodiscard]] auto rank() const {
-    return std::tuple(
-        strength, strength == Strength::made_inputs ? influence.distance < unconnected : -influence.distance,
-        has_changed_conduct, latest_start);
+    const bool is_as_good = strength == Strength::made_inputs && influence.distance < unconnected;
+    return std::tuple(strength, is_as_good ? 0 : -influence.distance, has_changed_conduct, latest_start);
   }
 
   /// Whether it could have changed what a stronger lead does.
@@ -158,46 +162,54 @@ Influences Suspects::influences_on_kernel(const Site& site) {
   return influences;
 }
 
-std::vector<Suspects::Lead> Suspects::leads_to(const SitePair& pair, const Site& site) {
-  const Side side = pair.side();
-  std::map<std::size_t, Lead> leads;
+Suspects::Leads Suspects::edits_run_before(const SitePair& pair, const Site& site) const {
+  Leads leads;
   for (const auto& [edit, conduct] : conduct_) {
-    const Side ran_at = conduct.statements_by_start[side].empty() ? other(side) : side;
-    const auto& starts = conduct.statements_by_start[ran_at];
+    const Side side = conduct.statements_by_start[pair.side()].empty() ? other(pair.side()) : pair.side();
+    const auto& starts = conduct.statements_by_start[side];
     const auto after = is_compiled_ ? starts.end() : starts.upper_bound(site.first_start);
     if (after == starts.begin()) continue;
-    Lead& lead =
-        leads[edit] = {.has_changed_conduct = conduct.has_changed(), .latest_start = std::prev(after)->first};
-    if (ran_at == Side::head) lead.influence.statement = std::prev(after)->second;
-    // A compiled op's line is a guess, and what fed it is fused with it.
-    if (lead.has_changed_conduct &&
-        (is_compiled_ || (pair.input && follows_closely(lead.latest_start, site))))
-      lead.strength = Strength::made_inputs;
-  }
-  const auto connect = [&](std::size_t edit, const Influence& influence, Strength strength) {
     Lead& lead = leads[edit];
-    if (influence.distance < lead.influence.distance) lead.influence = influence;
-    lead.strength = std::max(lead.strength, strength);
-  };
-  const auto around = edits_.around(side, site.place);
-  for (const auto& [edit, influence] : influences_at(side, site.place)) {
-    const bool is_own_python = site.op.kind == OpKind::outside_ops && influence.distance == 0;
-    const bool is_new_work =
-        leads[edit].has_changed_conduct && !pair.does_same_work() && (influence.distance == 0 || !pair.input);
-    connect(edit, influence, Strength::connected);
-    if (leads[edit].has_changed_conduct && pair.input) connect(edit, influence, Strength::made_inputs);
-    if (edit == around && (is_own_python || is_new_work)) connect(edit, influence, Strength::made_op);
+    lead.has_changed_conduct = conduct.has_changed();
+    lead.latest_start = std::prev(after)->first;
+    if (side == Side::head) lead.influence.statement = std::prev(after)->second;
+    // A compiled op's line is a guess, and what fed it is fused with it.
+    const bool may_feed = is_compiled_ || (pair.input && follows_closely(lead.latest_start, site));
+    if (lead.has_changed_conduct && may_feed) lead.strength = Strength::made_inputs;
   }
+  return leads;
+}
+
+void Suspects::connect_through_lines(Leads& leads, const SitePair& pair, const Site& site) {
+  const auto around = edits_.around(pair.side(), site.place);
+  for (const auto& [edit, influence] : influences_at(pair.side(), site.place)) {
+    Lead& lead = leads[edit];
+    const bool has_it = influence.distance == 0;
+    const bool is_own_python = site.op.kind == OpKind::outside_ops && has_it;
+    const bool is_new_work = lead.has_changed_conduct && !pair.does_same_work() && (has_it || !pair.input);
+    lead.connect(influence,
+                 lead.has_changed_conduct && pair.input ? Strength::made_inputs : Strength::connected);
+    if (edit == around && (is_own_python || is_new_work)) lead.strength = Strength::made_op;
+  }
+}
+
+void Suspects::connect_through_kernel(Leads& leads, const SitePair& pair, const Site& site) {
   const KernelChange* kernel = kernel_change_of(pair);
   const bool is_relaunched = kernel != nullptr && !is_launched_alike(*kernel);
-  for (auto [edit, influence] : side == Side::head ? influences_on_kernel(site) : Influences{}) {
+  for (auto [edit, influence] : influences_on_kernel(site)) {
     if (is_relaunched) {
       influence.distance += to_kernel_launched_otherwise;
       leads[edit].influence = influence;
     }
-    connect(edit, influence,
-            kernel != nullptr && influence.distance == 0 ? Strength::made_op : Strength::connected);
+    leads[edit].connect(
+        influence, kernel != nullptr && influence.distance == 0 ? Strength::made_op : Strength::connected);
   }
+}
+
+std::vector<Suspects::Lead> Suspects::leads_to(const SitePair& pair, const Site& site) {
+  Leads leads = edits_run_before(pair, site);
+  connect_through_lines(leads, pair, site);
+  if (pair.side() == Side::head) connect_through_kernel(leads, pair, site);
   std::vector<Lead> sorted;
   for (auto& [edit, lead] : leads) {
     lead.edit = edit;
@@ -233,10 +245,9 @@ std::optional<Suspect> Suspects::find(const SitePair& pair) {
     return Suspect{0, leads.empty() ? std::nullopt : leads.front().influence.statement, true};
   if (leads.empty()) return std::nullopt;
   const Lead& best = leads.front();
-  const bool is_only_slower = pair.does_same_work() && kernel_change_of(pair) == nullptr;
-  if (is_only_slower && best.strength == Strength::ran_before) return std::nullopt;
+  if (is_only_slower(pair) && best.strength == Strength::ran_before) return std::nullopt;
   const bool is_strong =
-      best.strength >= Strength::made_inputs || (best.influence.distance == 0 && !is_only_slower);
+      best.strength >= Strength::made_inputs || (best.influence.distance == 0 && !is_only_slower(pair));
   const auto is_rival = [&](const Lead& lead) {
     return best.strength == Strength::made_op ? lead.strength == Strength::made_op || lead.steers()
                                               : lead.strength != Strength::ran_before;

@@ -21,8 +21,10 @@ class Suspects {
            const std::vector<KernelChange>& kernels, Edits& edits, bool are_all_known);
 
   std::optional<Suspect> find(const SitePair& pair);
-  /// Null unless its longest kernel is another, or is compiled or launched otherwise.
-  [[nodiscard]] const KernelChange* kernel_change_of(const SitePair& pair) const;
+  /// Whether it does the same work, with the same kernel.
+  [[nodiscard]] bool is_only_slower(const SitePair& pair) const {
+    return pair.does_same_work() && kernel_change_of(pair) == nullptr;
+  }
 
  private:
   /// What an edit's statements did in the traced calls.
@@ -34,13 +36,19 @@ class Suspects {
   };
   enum class Strength;
   struct Lead;
+  using Leads = std::map<std::size_t, Lead>;  ///< By edit.
 
+  /// Null unless its longest kernel is another, or is compiled or launched otherwise.
+  [[nodiscard]] const KernelChange* kernel_change_of(const SitePair& pair) const;
   void note_conduct(Side side, const Site& site);
   const Influences& influences_of(Side side, const SourceLine* line);
   /// The place's lines, but for those that are called from a statement which only this side ran.
   std::vector<const SourceLine*> lines_from_parting(Side side, const Place& place);
   Influences influences_at(Side side, const Place& place);
   Influences influences_on_kernel(const Site& site);
+  [[nodiscard]] Leads edits_run_before(const SitePair& pair, const Site& site) const;
+  void connect_through_lines(Leads& leads, const SitePair& pair, const Site& site);
+  void connect_through_kernel(Leads& leads, const SitePair& pair, const Site& site);
   /// The strongest first.
   std::vector<Lead> leads_to(const SitePair& pair, const Site& site);
   /// Whether few ops did the same as at base between that time and the site.

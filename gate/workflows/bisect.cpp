@@ -46,10 +46,10 @@ void ask_only_for_the_choice(SettingsLayer& settings, const Metric& whole) {
 }
 
 std::string hash_files(const fs::path& root, const std::vector<std::string>& files) {
-  std::string hash;
+  std::string hashes;
   for (const std::string& file : files)
-    hash = hash_text(hash + file + read_start(root / file, std::string::npos).value_or(""));
-  return hash;
+    hashes.append(file).append(hash_text(read_start(root / file, std::string::npos).value_or("")));
+  return hashes;
 }
 
 class Bisector {

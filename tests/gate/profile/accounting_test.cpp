@@ -60,8 +60,8 @@ class Accounting : public testing::Test {
  private:
   Site site_of(const Ran& op, Sources& sources, std::size_t start) {
     Site site{.first_start = start};
-    for (auto line = op.lines.rbegin(); line != op.lines.rend(); ++line)
-      site.place = {sources.line_of("w.py", *line), sources.as_caller(site.place)};
+    for (std::size_t depth = op.lines.size(); depth-- > 0;)
+      site.place = {sources.line_of("w.py", op.lines[depth]), sources.as_caller(site.place)};
     if (!op.module.empty()) site.place.module = sources.module(op.module);
     site.op = {.kind = op.name.empty() ? OpKind::outside_ops : OpKind::op,
                .name = op.name,
