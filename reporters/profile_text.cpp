@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "gate/result/units.hpp"
 #include "reporters/op_text.hpp"
@@ -14,6 +15,7 @@ namespace {
 constexpr double least_shown_share = 0.002;
 constexpr double least_hot_share = 0.03;
 constexpr double least_idle_share_to_explain = 0.2;
+constexpr double least_share_to_sum_up = 0.25;
 constexpr std::size_t most_named = 3;
 
 std::string counted(double count, std::string_view one, std::string_view several) {
@@ -36,6 +38,20 @@ std::string name_largest(const Profile& profile, double ProfiledOp::*figure, std
                                 place.empty() ? "" : fmt::format(" at `{}`", place), format(entry->*figure)));
   }
   return fmt::format("{}", fmt::join(names, ", "));
+}
+
+/// A model's time is spread over many lines and modules, but over few ops.
+std::string sum_up_by_name(const Profile& profile) {
+  constexpr std::size_t most_summed = 5;
+  std::map<std::string, double> by_name;
+  for (const ProfiledOp& entry : profile.ops) by_name[entry.op.name] += entry.op.seconds;
+  std::vector<std::pair<std::string, double>> sums(by_name.begin(), by_name.end());
+  std::ranges::stable_sort(sums, std::greater(), [](const auto& sum) { return sum.second; });
+  sums.resize(std::min(sums.size(), most_summed));
+  std::vector<std::string> parts;
+  for (const auto& [name, seconds] : sums)
+    parts.push_back(fmt::format("`{}` {}", name, format_share(seconds / profile.whole_seconds())));
+  return fmt::format(" Over all lines, the largest are {}.", fmt::join(parts, ", "));
 }
 
 }  // namespace
@@ -71,8 +87,12 @@ std::string describe_remainder(const Profile& profile, std::size_t most) {
   if (profile.device) parts.push_back(part(profile.idle_seconds()) + " with the GPU idle");
   const double left = profile.unaccounted_seconds();
   if (std::abs(left) >= least_shown_share * profile.whole_seconds())
-    parts.push_back(part(std::abs(left)) + (left > 0 ? " unaccounted for" : " too much, from tracing"));
-  return parts.empty() ? "" : fmt::format("The rest: {}.", fmt::join(parts, "; "));
+    parts.push_back(left > 0 ? part(left) + " unaccounted for"
+                             : fmt::format("the ops' times still hold {} of tracing's cost", part(-left)));
+  if (parts.empty()) return "";
+  return fmt::format(
+      "The rest: {}.{}", fmt::join(parts, "; "),
+      seconds > least_share_to_sum_up * profile.whole_seconds() ? sum_up_by_name(profile) : "");
 }
 
 std::vector<std::string> describe_device(const Profile& profile) {

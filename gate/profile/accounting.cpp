@@ -54,25 +54,25 @@ void shrink_to(double judged_seconds, std::vector<OpChange>& changes) {
 
 /// The ops that have been traced to one edit.
 struct Charge {
-  Suspect suspect;  ///< That of the weightiest.
+  std::vector<Suspect> suspects;  ///< Those of the weightiest, which start with the edit.
   double heaviest = 0;
   double weight = 0;
   double added_seconds = 0;
   std::vector<OpChange*> changes;
 
-  void add(const Suspect& found, OpChange& change, double trust) {
+  void add(const std::vector<Suspect>& found, OpChange& change, double trust) {
     const double added_weight = trust * change.added_seconds();
     if (changes.empty() || added_weight > heaviest)
-      std::tie(suspect, heaviest) = std::pair(found, added_weight);
+      std::tie(suspects, heaviest) = std::pair(found, added_weight);
     weight += added_weight;
     added_seconds += change.added_seconds();
     changes.push_back(&change);
   }
 };
 
-/// By edit. `changes` are those of `pairs`.
-std::map<std::size_t, Charge> charge_edits(const std::vector<SitePair>& pairs, std::vector<OpChange>& changes,
-                                           Suspects& suspects, const Slowdown& slowdown) {
+/// The weightiest first. `changes` are those of `pairs`.
+std::vector<Charge> charge_edits(const std::vector<SitePair>& pairs, std::vector<OpChange>& changes,
+                                 Suspects& suspects, const Slowdown& slowdown) {
   std::map<std::size_t, Charge> charges;
   double charged_seconds = 0;
   // The same work can take longer through caches or noise. It is only guessed at if new work explains little.
@@ -81,27 +81,61 @@ std::map<std::size_t, Charge> charge_edits(const std::vector<SitePair>& pairs, s
     for (std::size_t index = 0; index < pairs.size(); ++index) {
       if (suspects.is_only_slower(pairs[index]) != of_same_work || changes[index].added_seconds() == 0)
         continue;
-      const auto suspect = suspects.find(pairs[index]);
-      if (!suspect || !(guesses || suspect->is_certain)) continue;
-      charges[suspect->edit].add(*suspect, changes[index], of_same_work ? weight_of_same_work : 1);
+      const std::vector<Suspect> found = suspects.find(pairs[index]);
+      if (found.empty() || !(guesses || found.front().is_evident)) continue;
+      charges[found.front().edit].add(found, changes[index], of_same_work ? weight_of_same_work : 1);
       charged_seconds += changes[index].added_seconds();
     }
   }
-  return charges;
+  std::vector<Charge> large;
+  for (auto& [edit, charge] : charges) {
+    if (charge.added_seconds >= least_share_of_cause * slowdown.added_seconds)
+      large.push_back(std::move(charge));
+  }
+  std::ranges::stable_sort(large, std::greater(), &Charge::weight);
+  large.resize(std::min(large.size(), most_causes));
+  return large;
 }
 
-std::vector<Cause> list_causes(const std::map<std::size_t, Charge>& by_edit, const Slowdown& slowdown,
-                               Edits& edits) {
-  std::vector<const Charge*> charges;
-  for (const auto& [edit, charge] : by_edit) {
-    if (charge.added_seconds >= least_share_of_cause * slowdown.added_seconds) charges.push_back(&charge);
+/// An edit that is found by experiment replaces the guesses.
+void put_to_the_test(std::vector<Charge>& charges, std::vector<OpChange>& changes, const Slowdown& slowdown,
+                     Edits& edits) {
+  std::vector<Suspect> suspects;
+  for (const Charge& charge : charges)
+    suspects.insert(suspects.end(), charge.suspects.begin(), charge.suspects.end());
+  EditSet ranked;
+  for (const Suspect& suspect : suspects) ranked.push_back(suspect.edit);
+  std::set<std::size_t> cleared;
+  const auto proof = find_by_undoing(edits, group_for_undoing(edits, ranked), [&](const EditSet& undone) {
+    const Trial trial = slowdown.try_undoing(undone);
+    if (trial.result == Trial::Result::still_slow) cleared.insert(undone.begin(), undone.end());
+    return trial;
+  });
+  if (!proof) {
+    const auto is_cleared = [&](const Suspect& suspect) { return cleared.contains(suspect.edit); };
+    for (Charge& charge : charges) {
+      charge.suspects.front().is_certain &= !is_cleared(charge.suspects.front());
+      std::ranges::stable_partition(charge.suspects, std::not_fn(is_cleared));
+    }
+    return;
   }
-  std::ranges::stable_sort(charges, std::greater(), &Charge::weight);
+  const auto guessed = std::ranges::find(suspects, proof->edit, &Suspect::edit);
+  Charge proven{.suspects = {{proof->edit, guessed == suspects.end() ? std::nullopt : guessed->statement,
+                              proof->is_certain}},
+                .added_seconds = proof->share * slowdown.added_seconds};
+  for (OpChange& change : changes) {
+    if (change.added_seconds() != 0) proven.changes.push_back(&change);
+  }
+  charges = {proven};
+}
+
+std::vector<Cause> list_causes(const std::vector<Charge>& charges, Edits& edits) {
   std::vector<Cause> causes;
-  for (const Charge* charge : std::span(charges).first(std::min(charges.size(), most_causes))) {
-    for (OpChange* change : charge->changes) change->cause = causes.size();
-    const auto [side, line] = edits.line_of(charge->suspect.edit, charge->suspect.statement);
-    causes.push_back({line, side == Side::base, charge->suspect.is_certain, charge->added_seconds});
+  for (const Charge& charge : charges) {
+    for (OpChange* change : charge.changes) change->cause = causes.size();
+    const Suspect& suspect = charge.suspects.front();
+    const auto [side, line] = edits.line_of(suspect.edit, suspect.statement);
+    causes.push_back({line, side == Side::base, suspect.is_certain, charge.added_seconds});
   }
   return causes;
 }
@@ -126,7 +160,10 @@ void account_for(const Slowdown& slowdown, Sides<Breakdown> breakdowns, Edits& e
   }
   shrink_to(slowdown.added_seconds, changes);
 
-  explanation.causes = list_causes(charge_edits(pairs, changes, suspects, slowdown), slowdown, edits);
+  std::vector<Charge> charges = charge_edits(pairs, changes, suspects, slowdown);
+  if (slowdown.try_undoing && (charges.empty() || !charges.front().suspects.front().is_evident))
+    put_to_the_test(charges, changes, slowdown, edits);
+  explanation.causes = list_causes(charges, edits);
   std::erase_if(changes, [](const OpChange& change) {
     return change.sides.base.seconds + change.sides.head.seconds == 0;
   });

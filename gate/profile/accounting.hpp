@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gate/profile/edits.hpp"
 #include "gate/profile/sites.hpp"
+#include "gate/profile/undoing.hpp"
 #include "gate/result/kernel.hpp"
 
 namespace kernel_gate {
@@ -14,6 +14,7 @@ struct Slowdown {
   std::optional<Peaks> peaks;
   std::vector<KernelChange> kernels;
   bool is_all_in_edits = false;  ///< Whether nothing else differs between the sides.
+  TryUndoing try_undoing;        ///< Empty if trials could tell nothing.
 };
 
 /// Fills in the explanation's ops and causes, which add no more than the slowdown.

@@ -58,6 +58,44 @@ std::set<std::string> names_offered_by(const std::vector<Statement>& statements,
   return names;
 }
 
+/// Those of all functions with the name of the statement's own.
+std::set<std::string> locals_around(const ComparedFile::Version& version, const std::string& function) {
+  std::set<std::string> locals;
+  for (const Statement& statement : version.statements) {
+    if (statement.function && version.statements[*statement.function].defines == function)
+      locals.insert(statement.variables_set.begin(), statement.variables_set.end());
+  }
+  return locals;
+}
+
+/// The statement's code, with a blank for each local variable that only its side has.
+std::string without_own_locals(const ComparedFile& file, Side side, std::size_t index) {
+  const Statement& statement = file.versions[side].statements[index];
+  if (!statement.function || !statement.defines.empty()) return statement.code;
+  const std::string& function = file.versions[side].statements[*statement.function].defines;
+  const std::set<std::string> own = locals_around(file.versions[side], function);
+  const std::set<std::string> others = locals_around(file.versions[other(side)], function);
+  std::string code;
+  for (const std::string& word : split(statement.code, ' '))
+    code += (own.contains(word) && !others.contains(word) && !code.ends_with(". ") ? "_" : word) + ' ';
+  return code;
+}
+
+void find_renaming(Edit& edit) {
+  constexpr std::size_t longest_compared = 200;
+  const auto& [base, head] = edit.statements;
+  if (base.empty() || head.empty() || base.size() + head.size() > longest_compared) return;
+  Sides<std::vector<std::string>> codes;
+  for (const Side side : both_sides) {
+    for (const std::size_t index : edit.statements[side])
+      codes[side].push_back(without_own_locals(*edit.file, side, index));
+  }
+  for (std::size_t index = 0; index < head.size(); ++index) {
+    if (std::ranges::count(codes.base, codes.head[index]) > 0) edit.renaming.insert(head[index]);
+  }
+  edit.only_renames = codes.base == codes.head;
+}
+
 }  // namespace
 
 std::optional<std::size_t> ComparedFile::Version::find(int line) const {
@@ -83,12 +121,19 @@ const ComparedFile& Edits::file(Side side, const std::string& path) {
   return entry->second;
 }
 
+Sides<std::string> Edits::texts_of(const ComparedFile& file) const {
+  return {sources_.base->text_of(file.versions.base.path), sources_.head->text_of(file.versions.head.path)};
+}
+
 void Edits::compare(ComparedFile& file) {
   Sides<std::string> texts;
   for (const Side side : both_sides) {
     for (const Statement& statement : file.versions[side].statements) texts[side] += statement.code + '\n';
   }
-  for (const Sides<Indices>& hunk : find_hunks(texts, folder_)) add_edit(file, hunk);
+  for (const Sides<Indices>& hunk : find_hunks(texts, folder_)) {
+    add_edit(file, hunk);
+    find_renaming(edits_.back());
+  }
   auto& [base, head] = file.versions;
   for (std::size_t index = 0, twin = 0; index < head.statements.size(); ++index) {
     if (head.edits[index]) continue;
@@ -168,7 +213,9 @@ std::vector<const SourceLine*> Edits::lines_of(Side side, const Edit& edit, cons
 
 std::pair<Side, SourceLine> Edits::line_of(std::size_t edit, std::optional<std::size_t> statement) {
   const Edit& whole = edits_.at(edit);
-  const Sides<Indices> shown{whole.statements.base, statement ? Indices{*statement} : whole.statements.head};
+  Sides<Indices> shown = whole.statements;
+  std::erase_if(shown.head, [&](std::size_t index) { return whole.renaming.contains(index); });
+  if (statement && !whole.renaming.contains(*statement)) shown.head = {*statement};
   for (const Side side : {Side::head, Side::base}) {
     std::set<std::string> others;
     for (const SourceLine* line : lines_of(other(side), whole, whole.statements[other(side)]))
@@ -177,7 +224,7 @@ std::pair<Side, SourceLine> Edits::line_of(std::size_t edit, std::optional<std::
       if (!others.contains(line->text)) return {side, *line};
     }
   }
-  return {Side::head, *lines_of(Side::head, whole, shown.head).at(0)};
+  return {Side::head, *lines_of(Side::head, whole, whole.statements.head).at(0)};
 }
 
 }  // namespace kernel_gate

@@ -28,6 +28,8 @@ struct ComparedFile {
 struct Edit {
   const ComparedFile* file = nullptr;
   Sides<std::vector<std::size_t>> statements;
+  std::set<std::size_t> renaming;  ///< Those of head's that only give local variables new names.
+  bool only_renames = false;
 };
 
 /// What the change did to the code, in statements: layout, comments and docstrings are no edit. Files are
@@ -41,6 +43,7 @@ class Edits {
   /// For a file of which both sides ran one version. It must not have been asked for yet.
   void leave_out(const std::string& path) { files_.try_emplace(path); }
   const ComparedFile& file(Side side, const std::string& path);
+  [[nodiscard]] Sides<std::string> texts_of(const ComparedFile& file) const;
   /// Those of the files so far.
   [[nodiscard]] const std::deque<Edit>& all() const { return edits_; }
 

@@ -9,6 +9,7 @@
 #include "gate/profile/roofline.hpp"
 #include "gate/profile/row_tracer.hpp"
 #include "gate/profile/suggestions.hpp"
+#include "gate/profile/undo_trials.hpp"
 #include "gate/result/units.hpp"
 #include "gate/system/stopwatch.hpp"
 #include "gate/system/text.hpp"
@@ -19,6 +20,7 @@ namespace {
 constexpr double seconds_of_calls_a_pair = 0.35;
 constexpr double usual_seconds = 1.8;
 constexpr double most_seconds = 6;
+constexpr double seconds_for_trials = 40;
 constexpr int usual_pairs = 4;
 constexpr int most_pairs = 12;
 constexpr double clear_change = 0.1;
@@ -136,15 +138,15 @@ class Explainer {
  private:
   void fill(Explanation& explanation, const Job& job, const Row& row, const Metric& metric,
             double seconds_a_pair) {
-    const RowSettings& settings = job.cell.settings;
-    const bool is_on_device = metric.name == MetricName::device_time;
-    RowTracer tracer(
-        job, workspace_, servers_,
-        {.sides = {Side::base, Side::head},
-         .seconds = seconds_of_calls_a_pair,
-         .step_limit = std::min(settings.timeout, std::max(least_step_limit_seconds, 5 * seconds_a_pair)),
-         .cold_l2 = is_on_device && settings.cold_l2,
-         .seed = seed_++});
+    Cell cell = job.cell;
+    RowSettings& settings = cell.settings;
+    settings.timeout = std::min(settings.timeout, std::max(least_step_limit_seconds, 5 * seconds_a_pair));
+    RowTracer tracer(job, workspace_, servers_,
+                     {.sides = {Side::base, Side::head},
+                      .seconds = seconds_of_calls_a_pair,
+                      .step_limit = settings.timeout,
+                      .cold_l2 = metric.name == MetricName::device_time && settings.cold_l2,
+                      .seed = seed_++});
     Sides<Breakdown> breakdowns = trace_until_clear(tracer, metric);
     const std::optional<Peaks> peaks = tracer.find_peaks(known_peaks_);
     for (const Side side : both_sides) explanation.measured[side] = seconds_of(breakdowns[side], metric.name);
@@ -155,9 +157,14 @@ class Explainer {
     if (peaks) place_under_roofline(by_line, *peaks);
     Edits edits({&tracer.sources(Side::base), &tracer.sources(Side::head)}, workspace_.changes.renames,
                 workspace_.snapshots.head.root.string() + ".statements");
-    const bool has_all = compare_files(edits, tracer, job);
-    account_for({metric.name, added_seconds(metric), factor, peaks, row.kernel_changes, has_all},
-                std::move(breakdowns), edits, explanation);
+    Slowdown slowdown{metric.name, added_seconds(metric), factor,
+                      peaks,       row.kernel_changes,    compare_files(edits, tracer, job)};
+    tracer.end();
+    settings.timeout = std::min(job.cell.settings.timeout, std::max(settings.timeout, seconds_for_trials));
+    UndoTrials trials(job, cell, metric, workspace_.snapshots.head.root, servers_, seconds_for_trials);
+    if (stands_out_in_one_pair(metric))
+      slowdown.try_undoing = [&](const EditSet& undone) { return trials.run(undo_edits(edits, undone)); };
+    account_for(slowdown, std::move(breakdowns), edits, explanation);
     explanation.suggestions =
         suggest_fixes(by_line, peaks, suspects_in(by_line, explanation, added_seconds(metric)));
   }

@@ -35,6 +35,8 @@ class RowTracer {
   std::vector<TraceSlice> slices();
   /// Measures them in head's latest process, unless they are known. Empty if that fails.
   std::optional<Peaks> find_peaks(KnownPeaks& known);
+  /// Ends its processes. Their traces stay.
+  void end() { workers_ = {}; }
   /// In a fresh process, as CUPTI cannot count while it traces.
   std::vector<Counters> read_counters(std::size_t most_kernels);
 

@@ -25,12 +25,25 @@ bool is_name(const Token& token) {
          std::ranges::count(reserved, token.text) == 0;
 }
 
+/// A comma before a closing bracket is layout, unless it alone makes a tuple, as in `(x,)` and `a[i,]`.
+bool is_idle_comma(Tokens tokens, std::size_t index) {
+  const int depth = tokens[index].depth;
+  if (!tokens[index].is(",") || index + 1 == tokens.size() || tokens[index + 1].depth >= depth) return false;
+  std::size_t opening = index - 1;
+  for (; tokens[opening].depth >= depth; --opening) {
+    if (tokens[opening].is(",") && tokens[opening].depth == depth) return true;
+  }
+  const bool follows_value = opening > 0 && (is_name(tokens[opening - 1]) || tokens[opening - 1].is(")") ||
+                                             tokens[opening - 1].is("]"));
+  return !tokens[opening].is(follows_value ? "[" : "(");
+}
+
 std::string code_of(Tokens tokens) {
   std::string code;
   for (std::size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
-    if (token.is(",") && index + 1 < tokens.size() && tokens[index + 1].depth < token.depth) continue;
-    code += token.kind == Token::Kind::string ? '"' + token.text + "\" " : token.text + ' ';
+    if (!is_idle_comma(tokens, index))
+      code += token.kind == Token::Kind::string ? '"' + token.text + "\" " : token.text + ' ';
   }
   std::ranges::replace_if(
       code, [](char letter) { return letter == '\n' || letter == '\r' || letter == '\0'; }, ' ');

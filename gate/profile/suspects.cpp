@@ -59,11 +59,7 @@ struct Suspects::Lead {
 
 Suspects::Suspects(const Sides<Breakdown>& breakdowns, const std::vector<SitePair>& pairs,
                    const std::vector<KernelChange>& kernels, Edits& edits, bool are_all_known)
-    : pairs_(pairs),
-      kernels_(kernels),
-      edits_(edits),
-      are_all_known_(are_all_known),
-      is_compiled_(!breakdowns.head.eager_sites.empty()) {
+    : pairs_(pairs), kernels_(kernels), edits_(edits), is_compiled_(!breakdowns.head.eager_sites.empty()) {
   for (const Side side : both_sides) {
     for (const Site& site : is_compiled_ ? breakdowns[side].eager_sites : breakdowns[side].sites)
       note_conduct(side, site);
@@ -73,6 +69,8 @@ Suspects::Suspects(const Sides<Breakdown>& breakdowns, const std::vector<SitePai
     for (const Site* site : pair.parts.head) starts_of_same_work_.push_back(site->first_start);
   }
   std::ranges::sort(starts_of_same_work_);
+  if (are_all_known && std::ranges::count(edits.all(), false, &Edit::only_renames) == 1)
+    sole_edit_ = std::ranges::find(edits.all(), false, &Edit::only_renames) - edits.all().begin();
 }
 
 void Suspects::note_conduct(Side side, const Site& site) {
@@ -212,6 +210,7 @@ std::vector<Suspects::Lead> Suspects::leads_to(const SitePair& pair, const Site&
   if (pair.side() == Side::head) connect_through_kernel(leads, pair, site);
   std::vector<Lead> sorted;
   for (auto& [edit, lead] : leads) {
+    if (edits_.all()[edit].only_renames) continue;
     lead.edit = edit;
     lead.has_run = conduct_.contains(edit);
     sorted.push_back(lead);
@@ -237,23 +236,38 @@ const Site& Suspects::first_to_differ(const SitePair& pair) {
   return *first;
 }
 
-std::optional<Suspect> Suspects::find(const SitePair& pair) {
+bool Suspects::is_in_function_of_base(const Lead& lead) {
+  const ComparedFile& file = *edits_.all()[lead.edit].file;
+  const auto function = lead.influence.statement
+                            ? file.versions.head.statements[*lead.influence.statement].function
+                            : std::nullopt;
+  if (!function || !lead.has_run) return true;
+  return !file.versions.head.edits[*function] &&
+         coverage_[&file].base.contains(file.versions.head.twins[*function]);
+}
+
+std::vector<Suspect> Suspects::find(const SitePair& pair) {
   std::vector<Lead> leads = leads_to(pair, pair.merged[pair.side()]);
   if (pair.input && (leads.empty() || leads.front().strength != Strength::made_op))
     leads = leads_to(pair, first_to_differ(pair));
-  if (are_all_known_ && edits_.all().size() == 1)
-    return Suspect{0, leads.empty() ? std::nullopt : leads.front().influence.statement, true};
-  if (leads.empty()) return std::nullopt;
+  if (sole_edit_)
+    return {{*sole_edit_, leads.empty() ? std::nullopt : leads.front().influence.statement, true, true}};
+  if (leads.empty() || (is_only_slower(pair) && leads.front().strength == Strength::ran_before)) return {};
+  std::vector<Suspect> suspects;
+  for (const Lead& lead : leads) suspects.push_back({lead.edit, lead.influence.statement});
   const Lead& best = leads.front();
-  if (is_only_slower(pair) && best.strength == Strength::ran_before) return std::nullopt;
-  const bool is_strong =
-      best.strength >= Strength::made_inputs || (best.influence.distance == 0 && !is_only_slower(pair));
-  const auto is_rival = [&](const Lead& lead) {
-    return best.strength == Strength::made_op ? lead.strength == Strength::made_op || lead.steers()
-                                              : lead.strength != Strength::ran_before;
+  const auto has_no_rival = [&](auto is_rival) {
+    return std::none_of(leads.begin() + 1, leads.end(), is_rival);
   };
-  return Suspect{best.edit, best.influence.statement,
-                 is_strong && std::none_of(leads.begin() + 1, leads.end(), is_rival)};
+  suspects.front().is_evident =
+      best.strength == Strength::made_op && edits_.all()[best.edit].statements.base.empty() &&
+      is_in_function_of_base(best) &&
+      has_no_rival([](const Lead& lead) { return lead.strength == Strength::made_op || lead.steers(); });
+  suspects.front().is_certain =
+      suspects.front().is_evident ||
+      (best.strength >= Strength::made_inputs && is_in_function_of_base(best) &&
+       has_no_rival([](const Lead& lead) { return lead.strength != Strength::ran_before; }));
+  return suspects;
 }
 
 }  // namespace kernel_gate

@@ -6,11 +6,12 @@
 
 namespace kernel_gate {
 
-/// The edit that most likely made an op change.
+/// An edit that may have made an op change.
 struct Suspect {
   std::size_t edit = 0;
   std::optional<std::size_t> statement;  ///< At head.
   bool is_certain = false;
+  bool is_evident = false;  ///< So that no experiment could say more.
 };
 
 /// Traces ops' changes back to edits: see docs/profiling.md. All arguments must outlive it.
@@ -20,7 +21,8 @@ class Suspects {
   Suspects(const Sides<Breakdown>& breakdowns, const std::vector<SitePair>& pairs,
            const std::vector<KernelChange>& kernels, Edits& edits, bool are_all_known);
 
-  std::optional<Suspect> find(const SitePair& pair);
+  /// The likeliest first.
+  std::vector<Suspect> find(const SitePair& pair);
   /// Whether it does the same work, with the same kernel.
   [[nodiscard]] bool is_only_slower(const SitePair& pair) const {
     return pair.does_same_work() && kernel_change_of(pair) == nullptr;
@@ -53,13 +55,15 @@ class Suspects {
   std::vector<Lead> leads_to(const SitePair& pair, const Site& site);
   /// Whether few ops did the same as at base between that time and the site.
   [[nodiscard]] bool follows_closely(std::size_t start, const Site& site) const;
+  /// In a function that only head runs, a harmless edit looks like new work.
+  bool is_in_function_of_base(const Lead& lead);
   /// The first op that got tensors which differ as the pair's do.
   const Site& first_to_differ(const SitePair& pair);
 
   const std::vector<SitePair>& pairs_;
   const std::vector<KernelChange>& kernels_;
   Edits& edits_;
-  bool are_all_known_;
+  std::optional<std::size_t> sole_edit_;
   bool is_compiled_;
   std::map<std::size_t, Conduct> conduct_;
   std::map<const ComparedFile*, Coverage> coverage_;

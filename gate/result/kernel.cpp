@@ -47,7 +47,9 @@ std::vector<KernelChange> compare_kernels(Sides<std::vector<Kernel>> launches) {
     for (const Kernel& head : launches.head) {
       const std::size_t likeness =
           base.name == head.name ? std::string::npos : shared_start(base.name, head.name);
-      if (are_alone || likeness >= shortest_shared_start) candidates.emplace_back(likeness, &base, &head);
+      if (are_alone || stem_of_kernel(base.name) == stem_of_kernel(head.name) ||
+          (likeness >= shortest_shared_start && base.grid == head.grid))
+        candidates.emplace_back(likeness, &base, &head);
     }
   }
   std::ranges::stable_sort(candidates, std::greater(), [](const auto& pair) { return std::get<0>(pair); });

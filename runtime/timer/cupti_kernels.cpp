@@ -114,7 +114,7 @@ std::span<const KgKernel> list_kernels(const BlockRequest& request) {
   call(request.run);
   synchronise_device();
   call_cupti("cuptiActivityDisable", CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  flush_activity();
+  if (!flush_activity()) watch().launches.clear();  // A part of them would look like a change.
   watch().is_listing = false;
   const Multiprocessor room = describe_multiprocessor();
   for (KgKernel& kernel : watch().launches) {

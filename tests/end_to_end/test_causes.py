@@ -138,3 +138,17 @@ def test_the_profilers_own_cost_is_not_charged_to_untouched_lines(repo):
         sum(op["share"] for op in run.row["ops"] if "an image of" in (op["source"] or {}).get("text", ""))
         < 0.05
     )
+
+
+def test_a_lost_cache_is_found_by_undoing_it_and_the_snapshot_is_whole_afterwards(repo):
+    table = "import functools\n@functools.cache\ndef table(size):\n    steps = sorted(range(size), key=str)\n    return steps[-1]\n"
+    bench = "from table import table\ndef make_inputs(batch_size): return (5000,)\ndef run(size):\n    return table(size)\n"
+    repo.commit({"table.py": table, "a.py": bench, "b.py": bench})
+    head = table.partition("cache\n")[2].replace("steps", "ordered").replace("[-1]", "[size - 1]")
+    repo.write(
+        {"table.py": head, **dict.fromkeys(("a.py", "b.py"), bench.replace("(size)\n", "(size=size)\n"))}
+    )
+    for row in repo.run(*WIDE_BAND, "--runtimes", "python").rows:
+        (cause,) = row["profile"]["causes"]
+        assert (cause["source"]["file"], cause["certain"]) == ("table.py", True)
+        assert row["ops"][0]["share"] > 0.3

@@ -68,7 +68,7 @@ def describe_cause(what: str) -> Iterator[None]:
         while inner := cause.__cause__ or getattr(cause, "inner_exception", None):
             cause = inner
         described = CompileError(what, f"{type(cause).__name__}: {_COLOURS.sub('', str(cause))}")
-        described.log = _format_traceback(cause) + _frames_in_message(error)
+        described.log = _format_traceback(cause).partition("\nfrom user code:")[0] + _frames_in_message(error)
         raise described from None
 
 

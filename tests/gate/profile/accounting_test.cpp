@@ -42,6 +42,12 @@ class Accounting : public testing::Test {
     if (slowdown.added_seconds == 0) slowdown.added_seconds = added;
     Edits edits({&*sources.base, &*sources.head}, {}, scratch_.path() / "statements");
     edits.file(Side::head, "w.py");
+    if (cure_) {
+      slowdown.try_undoing = [&](const EditSet& undone) {
+        tried_.push_back(undo_edits(edits, undone).at("w.py"));
+        return Trial{cure_(tried_.back()), 0.9};
+      };
+    }
     Explanation explanation;
     account_for(slowdown, breakdowns, edits, explanation);
     return explanation;
@@ -56,6 +62,10 @@ class Accounting : public testing::Test {
     return fmt::format("{}{} {}", cause.is_removed ? '-' : '+', cause.source.line,
                        cause.is_certain ? "certain" : "likeliest");
   }
+
+  /// Judges head's text without some edits.
+  std::function<Trial::Result(const std::string&)> cure_;
+  std::vector<std::string> tried_;
 
  private:
   Site site_of(const Ran& op, Sources& sources, std::size_t start) {
@@ -137,7 +147,7 @@ TEST_F(Accounting, ARemovedLineAndAnIndentedOneAreCauses) {
             "-2 certain");
   EXPECT_EQ(blame({"for i in s:\n  a(i)\nb()\n", "for i in s:\n  a(i)\n  b()\n"},
                   {{{{3}, "mm", 1}}, {{{3}, "mm", 4, {8, 1}, 4}}}),
-            "+3 certain");
+            "+3 likeliest");
 }
 
 TEST_F(Accounting, AHarmlessEditOfTheSlowLineIsNotCertainBesideAnEditThatSteersIt) {
@@ -155,9 +165,59 @@ TEST_F(Accounting, AKernelIsTracedToItsBodyOrToItsLaunch) {
   const Sides<std::string> texts{version("x + 1", 8), version("1 + x", "2 * 4")};
   const Sides<std::vector<Ran>> ops{{{{4}, ""}, {{5}, "kernel", 1}}, {{{4}, ""}, {{5}, "kernel", 3}}};
   Slowdown slowdown{.metric = MetricName::device_time, .kernels = {{{"kernel", "a"}, {"kernel", "b"}}}};
-  EXPECT_EQ(blame(texts, ops, slowdown), "+2 certain");
+  EXPECT_EQ(blame(texts, ops, slowdown), "+2 likeliest");
   slowdown.kernels[0].head.block = {32};
   EXPECT_EQ(blame(texts, ops, slowdown), "+4 likeliest");
+}
+
+TEST_F(Accounting, ARenameIsNoEditButANewVariableIs) {
+  const auto blame_for = [&](const std::string& head) {
+    return blame({"N = 2\ndef f(x):\n  a = g(x)\n  keep()\n  return mm(a)\n", head},
+                 {{{{5}, "mm", 1}}, {{{5}, "mm", 2, {8, 1}, 2}}}, {.is_all_in_edits = true});
+  };
+  EXPECT_EQ(blame_for("N = 4\ndef f(x):\n  b = g(x)\n  keep()\n  return mm(b)\n"), "+1 certain");
+  EXPECT_EQ(blame_for("N = 2\ndef f(x):\n  a = g(x)\n  keep()\n  return mm(x)\n"), "+5 certain");
+}
+
+TEST_F(Accounting, UndoingFindsAnyOneOfManyEditsThatNothingPointsTo) {
+  for (int guilty = 0; guilty < 8; ++guilty) {
+    Sides<std::string> texts{"mm(x)\n", "mm(y)\n"};
+    for (int index = 0; index < 8; ++index) {
+      for (const Side side : both_sides)
+        texts[side] += fmt::format("keep({0})\nC{0} = '{1}'\n", index, name_of(side));
+    }
+    tried_.clear();
+    cure_ = [&](const std::string& text) {
+      return mentions(text, fmt::format("C{} = 'base'", guilty)) ? Trial::Result::cured
+                                                                 : Trial::Result::still_slow;
+    };
+    EXPECT_EQ(blame(texts, {{{{1}, "mm", 1}}, {{{1}, "sort", 5}}}),
+              fmt::format("+{} certain", 3 + 2 * guilty));
+    EXPECT_LE(tried_.size(), 6U);
+  }
+}
+
+TEST_F(Accounting, AnUndoneEditGetsItsImportsAndItsIndentationBack) {
+  const Sides<std::string> texts{
+      "from tools import cached, other\nkeep()\n@cached\ndef f(x):\n  '''Text.'''\n  keep()\n  if x:\n    "
+      "mm(x)\ndef g():\n  return 1\n",
+      "from tools import other\nkeep()\ndef f(x):\n  '''Text.'''\n  keep()\n  mm(x)\ndef g():\n  return 2\n"};
+  cure_ = [](const std::string& text) {
+    return mentions(text, "@cached") ? Trial::Result::cured : Trial::Result::still_slow;
+  };
+  EXPECT_EQ(blame(texts, {{}, {{{6}, "mm", 5}}}), "-3 certain");
+  EXPECT_EQ(tried_.at(0),
+            "from tools import cached, other\nfrom tools import other\nkeep()\n@cached\ndef f(x):\n  "
+            "'''Text.'''\n  keep()\n  if x:\n    mm(x)\ndef g():\n  return 2\n");
+}
+
+TEST_F(Accounting, AGuessThatATrialRefutesIsNotCertain) {
+  const Sides<std::string> texts{"x = x.view()\nmm(x)\n", "x = x.reshape()\nmm(x)\n"};
+  const Sides<std::vector<Ran>> ops{{{{1}, "view"}, {{2}, "mm", 1}},
+                                    {{{1}, "reshape"}, {{2}, "mm", 5, {1, 8}}}};
+  EXPECT_EQ(blame(texts, ops), "+1 certain");
+  cure_ = [](const std::string&) { return Trial::Result::still_slow; };
+  EXPECT_EQ(blame(texts, ops), "+1 likeliest");
 }
 
 TEST_F(Accounting, LayersThatChangedAlikeAreOneLineAndDriftIsUnexplained) {

@@ -24,6 +24,12 @@ TEST(Statements, LayoutCommentsAndDocstringsAreNoCode) {
   EXPECT_NE(codes_in("def f(x):\n  return g(x, 'a # c')\n"), plain);
 }
 
+TEST(Statements, ACommaThatMakesATupleIsCode) {
+  EXPECT_NE(codes_in("y = (x,)"), codes_in("y = (x)"));
+  EXPECT_NE(codes_in("a[i,]"), codes_in("a[i]"));
+  EXPECT_EQ(codes_in("y = f(x,), [x,], (x, z,)"), codes_in("y = f(x), [x], (x, z)"));
+}
+
 TEST(Statements, KnowTheirBlocksAndNames) {
   const auto statements = read_statements(R"(@cached
 def f(x, size=3):
