@@ -3,6 +3,7 @@
 #include <set>
 
 #include "gate/profile/op_catalog.hpp"
+#include "gate/result/kernel.hpp"
 #include "gate/worker/kernel_name.hpp"
 
 namespace kernel_gate {
@@ -260,8 +261,11 @@ class CallTree {
   /// A custom op or autograd function says less than its kernel's name does, and may launch several.
   Piece& add_kernel_within(std::size_t node, std::string name) {
     const Piece& launcher = piece_of(node);
+    const std::string& outer = nodes_[nodes_[node].root].name;
+    const bool is_its_alias =
+        stem_of_kernel(outer) == name;  // Inductor numbers a Triton kernel of the user's.
     return pieces_.emplace_back(Piece{.name = std::move(name),
-                                      .within = nodes_[nodes_[node].root].name,
+                                      .within = is_its_alias ? "" : outer,
                                       .outer_form = launcher.outer_form,
                                       .place = launcher.place,
                                       .ran_at = launcher.ran_at,

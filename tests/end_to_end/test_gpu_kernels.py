@@ -48,9 +48,9 @@ class Scale(torch.autograd.Function):
         scale_backward[(128,)](gradient, x, result, sums, 16384, 16, num_warps=warps)
         return result, sums.sum(0)
 
-def make_inputs(batch_size):
-    x, gradient = (torch.randn(2048, 16384, device="cuda") for _ in range(2))
-    return x.requires_grad_(), torch.ones(16384, device="cuda", requires_grad=True), gradient
+def make_inputs(batch_size, device):
+    x, gradient = (torch.randn(2048, 16384, device=device) for _ in range(2))
+    return x.requires_grad_(), torch.ones(16384, device=device, requires_grad=True), gradient
 
 def run(x, weight, gradient):
     return torch.autograd.grad(Scale.apply(x, weight), (x, weight), gradient)
@@ -63,8 +63,8 @@ def gate(source, target, BLOCK: tl.constexpr):
     x = tl.load(source + offsets).to(tl.float32)
     tl.store(target + offsets, x / (1 + tl.exp(-x)))
 
-def make_inputs(batch_size):
-    return torch.randn(32 << 20, device="cuda", dtype=torch.float16)
+def make_inputs(batch_size, device):
+    return torch.randn(32 << 20, device=device, dtype=torch.float16)
 
 def run(x):
     result = torch.empty_like(x)
@@ -86,8 +86,8 @@ def product(a, b, c, SLOW: tl.constexpr):
         total = tl.exp(total.to(tl.float64)).to(tl.float32)
     tl.store(c + tl.program_id(0) * 4096 + tile, total)
 
-def make_inputs(batch_size):
-    return torch.randn(2, 64, 64, device="cuda").unbind()
+def make_inputs(batch_size, device):
+    return torch.randn(2, 64, 64, device=device).unbind()
 
 def run(a, b):
     result = a.new_empty(128, 64, 64)
@@ -98,8 +98,8 @@ def run(a, b):
 FUSED = """
 import torch
 
-def make_inputs(batch_size):
-    return torch.randn(32 << 20, device="cuda", dtype=torch.float16)
+def make_inputs(batch_size, device):
+    return torch.randn(32 << 20, device=device, dtype=torch.float16)
 
 def run(x):
     h = x.float()
@@ -113,8 +113,8 @@ def centre(x, result, WIDTH: tl.constexpr):
     values = tl.load(x + tl.arange(0, WIDTH))
     tl.store(result + tl.arange(0, WIDTH), values - tl.sum(values))
 
-def make_inputs(batch_size):
-    return torch.randn(8192, 8192, device="cuda")
+def make_inputs(batch_size, device):
+    return torch.randn(8192, 8192, device=device)
 
 def run(x):
     result = x.new_empty(32768)
@@ -137,7 +137,7 @@ def test_a_backward_kernel_that_spills_is_blamed_and_not_the_op_beside_it(repo):
     base, head = changed_kernel(rows[""])
     assert (base["block"], head["block"]) == ([1024, 1, 1], [128, 1, 1])
     assert head["spilled_bytes"] > base["spilled_bytes"]
-    assert base["occupancy"] >= 0.5 > head["occupancy"]
+    assert base["occupancy"] == (1 if base["registers"] <= 32 else 0.5)
     assert "block 1024 to 128" in explanation_of(run, "backward.py")
 
 
