@@ -33,6 +33,8 @@ inputs:
     default: "false"
   python:
     description: The interpreter that has PyTorch
+  "on":
+    description: Where to measure, such as "ssh://gpu-box" or the names of runners in base's configuration. Default, here.
   base:
     description: A ref to compare with, for pushes and manual runs
   base-with:
@@ -176,6 +178,7 @@ runs:
         GATE_STRICT: ${{ inputs.strict }}
         GATE_AUDIT: ${{ inputs.audit }}
         GATE_PYTHON: ${{ inputs.python }}
+        GATE_ON: ${{ inputs.on }}
         GATE_BASE: ${{ inputs.base }}
         GATE_COMMAND: ${{ inputs.command }}
         GATE_BASE_WITH: ${{ inputs.base-with }}

@@ -47,7 +47,7 @@ printf '[safe]\ndirectory = *\n' >>"$settings"
 export GIT_CONFIG_GLOBAL=$settings
 
 [ ${#results[@]} -eq 0 ] || exec "$GATE_PROGRAM" merge "${flags[@]}" -- "${results[@]}"
-pass_on command
+pass_on command on
 pass_each_line base-with "$GATE_BASE_WITH"
 pass_each_line head-with "$GATE_HEAD_WITH"
 exec "$GATE_PROGRAM" run "${flags[@]}"

@@ -21,7 +21,8 @@ constexpr std::array verdicts_by_urgency{Verdict::slower,       Verdict::broken,
 std::vector<std::string> axes_of(const Row& row) {
   const Configuration& axes = row.configuration;
   return {axes.runtime, axes.is_of_suite() ? "" : axes.dtype,
-          format_count(static_cast<std::size_t>(axes.threads), "thread"), std::string(name_of(axes.device))};
+          format_count(static_cast<std::size_t>(axes.threads), "thread"), std::string(name_of(axes.device)),
+          axes.runner.empty() ? "" : "on " + axes.runner};
 }
 
 /// A suite's row is named by a function or a test, and then by `name=value` pairs, whose values may have
@@ -182,13 +183,27 @@ std::optional<std::string> describe_stages(const Report& report) {
   constexpr std::array activities{"copying",         "installing and building",
                                   "starting Python", "imports and first calls",
                                   "timing",          "other costs",
-                                  "profiling"};
+                                  "profiling",       "waiting for the runner"};
   std::vector<std::string> parts;
   for (const auto& [stage, seconds] : report.stages) {
     if (seconds >= 0.05)
       parts.push_back(fmt::format("{} {:.1f} s", activities.at(static_cast<std::size_t>(stage)), seconds));
   }
   return parts.empty() ? std::nullopt : std::optional(fmt::format("Time: {}.", fmt::join(parts, ", ")));
+}
+
+std::string describe_use(const Report& report, const RunnerUse& use) {
+  std::set<std::string> machines;
+  for (const Row& row : report.rows) {
+    if (row.configuration.runner == use.name && row.part && *row.part < report.parts.size())
+      machines.insert(name_hardware(report.parts[*row.part].machine));
+  }
+  return fmt::format("Runner `{}`{}: {}, held for {}{}.", use.name,
+                     machines.empty() ? "" : fmt::format(" ({})", fmt::join(machines, " and ")),
+                     format_count(use.jobs, "job"), format_time(use.held_seconds),
+                     use.cost() ? fmt::format(", which cost {} at {:.2f} an hour", format_figure(use.cost()),
+                                              *use.price_an_hour)
+                                : "");
 }
 
 std::string per_side(const Report& report, std::string Revision::*version) {
@@ -424,6 +439,10 @@ std::vector<std::string> describe_run(const Report& report) {
   if (report.is_verification()) {
     lines.front() = fmt::format("Candidate `{}` against reference `{}`, in {}.", report.audit->files->head,
                                 report.audit->files->base, format_time(report.duration_seconds));
+  }
+  if (report.revisions.head.python_version.empty()) lines.pop_back();  // No runner was reached.
+  for (const RunnerUse& use : report.runners) {
+    if (use.jobs > 0) lines.push_back(describe_use(report, use));
   }
   if (report.audit && report.parts.empty())
     lines.push_back(fmt::format("To draw the same values again: `--seed {} --audit-seed {}`.", report.seed,

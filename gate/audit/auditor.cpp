@@ -47,7 +47,7 @@ void Auditor::open(Job& job, const Task& task) {
           .first->second;
   row_audit.public_seed = task.facts.seed;
   if (task.sandbox) {
-    row_audit.note(Check::sandbox, CheckResult::pass, describe_sandbox(task.sandbox->limits));
+    row_audit.note(Check::sandbox, CheckResult::pass, describe_sandbox(task.sandbox->limits()));
   } else {
     row_audit.note(Check::sandbox, CheckResult::warn,
                    "There was none, so the candidate had your rights, and could reach the reference");

@@ -25,7 +25,8 @@ void find_evaded_rows(Roster& roster, const Workspace& workspace, const Task& ta
       base && std::ranges::any_of(keys, [](std::string_view key) { return key.ends_with("python"); });
   for (Job& job : roster.jobs) {
     const Status status = job.row.status;
-    const bool is_skipped = status == Status::unreachable || status == Status::unsupported;
+    const bool is_skipped =
+        status == Status::unreachable || status == Status::unsupported || status == Status::unmet;
     std::vector<Gap>& gaps = job.row.gaps;
     if (auto missing = describe_missing(job, workspace.snapshots.base)) {
       gaps.push_back({Claim::fair_judge, std::move(*missing)});

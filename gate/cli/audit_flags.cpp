@@ -25,14 +25,16 @@ void read_limit(const Arguments& arguments, const std::string& flag, std::int64_
 std::optional<SandboxRequest> read_confinement(const Arguments& arguments) {
   constexpr std::int64_t most_processes = 1 << 20U;
   SandboxRequest sandbox;
-  read_limit(arguments, "--max-memory", sandbox.limits.memory_bytes);
-  read_limit(arguments, "--max-disk", sandbox.limits.disk_bytes);
+  read_limit(arguments, "--max-memory", sandbox.asked.memory_bytes);
+  read_limit(arguments, "--max-disk", sandbox.asked.disk_bytes);
   if (const auto count = arguments.one("--max-processes"))
-    sandbox.limits.processes = read_count(as_node("--max-processes", {*count}), most_processes);
+    sandbox.asked.processes = read_count(as_node("--max-processes", {*count}), most_processes);
   for (const std::string& path : arguments.all("--sandbox-read")) {
     std::error_code error;
-    sandbox.readable.push_back(fs::canonical(path, error));
-    if (error) throw UsageError(fmt::format("--sandbox-read: there is no {}. Check the path.", path));
+    const fs::path resolved = fs::canonical(path, error);
+    if (error && !arguments.one("--on"))
+      throw UsageError(fmt::format("--sandbox-read: there is no {}. Check the path.", path));
+    if (!error) sandbox.readable.push_back(resolved);
     sandbox.readable.push_back(fs::absolute(path));
   }
   return arguments.one("--no-sandbox") ? std::nullopt : std::optional(sandbox);

@@ -5,13 +5,14 @@
 #include "gate/cli/output_files.hpp"
 #include "gate/config/runtimes.hpp"
 #include "gate/config/scalars.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "reporters/runtime_bench.hpp"
 
 namespace kernel_gate {
 namespace {
 
 RuntimeBench bench_with_progress(const Arguments& arguments) {
-  const Request request = read_request(arguments);
+  const Request request = read_request_for_one_machine(arguments);
   const std::vector<Located>& named = request.flags.scope.axes.runtimes;
   std::string baseline = named.size() > 1 ? named.front().value : default_runtime;
   if (const auto typed = arguments.one("--baseline"))
@@ -20,7 +21,7 @@ RuntimeBench bench_with_progress(const Arguments& arguments) {
   ConsoleProgress progress;
   return bench_runtimes(request, baseline,
                         price ? std::optional(read_price(as_node("--price", {*price}))) : std::nullopt,
-                        local_executor(), progress);
+                        any_executor(), progress);
 }
 
 ExitCode run_bench(const Arguments& arguments) {

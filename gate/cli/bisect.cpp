@@ -3,17 +3,18 @@
 #include "gate/cli/console.hpp"
 #include "gate/cli/flags.hpp"
 #include "gate/cli/output_files.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "reporters/bisection.hpp"
 
 namespace kernel_gate {
 namespace {
 
 Bisection bisect_with_progress(const Arguments& arguments) {
-  Request request = read_request(arguments);
+  Request request = read_request_for_one_machine(arguments);
   request.flags.refs = {Located{arguments.one("GOOD").value(), "GOOD"},
                         Located{arguments.one("BAD").value(), "BAD"}};
   ConsoleProgress progress;
-  return bisect(request, arguments.one("--package").value_or(""), local_executor(), progress);
+  return bisect(request, arguments.one("--package").value_or(""), any_executor(), progress);
 }
 
 ExitCode run_bisect(const Arguments& arguments) {

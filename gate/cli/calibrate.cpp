@@ -4,6 +4,7 @@
 #include "gate/cli/flags.hpp"
 #include "gate/cli/output_files.hpp"
 #include "gate/config/scalars.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "reporters/calibration.hpp"
 
 namespace kernel_gate {
@@ -14,7 +15,8 @@ Calibration calibrate_with_progress(const Arguments& arguments) {
   const double slowdown =
       read_percentage(as_node("--slowdown", {arguments.one("--slowdown").value_or("5%")}));
   ConsoleProgress progress;
-  return calibrate(read_request(arguments), static_cast<int>(runs), slowdown, local_executor(), progress);
+  return calibrate(read_request_for_one_machine(arguments), static_cast<int>(runs), slowdown, any_executor(),
+                   progress);
 }
 
 ExitCode run_calibration(const Arguments& arguments) {

@@ -25,7 +25,9 @@ void add_option(CLI::App& parser, const Option& option) {
                                  const Subcommand* chosen) {
   std::vector<std::string_view> known;
   if (chosen == nullptr) {
-    for (const Subcommand& command : commands) known.push_back(command.name);
+    for (const Subcommand& command : commands) {
+      if (!command.help.empty()) known.push_back(command.name);
+    }
     throw UsageError(fmt::format("Unknown command '{}'. {}", word, suggest(word, known)));
   }
   if (chosen->takes_command && (word.starts_with("python") || word == "pytest"))
@@ -55,6 +57,7 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char*
   app.allow_extras()->require_subcommand(0, 1);
   for (const Subcommand& command : commands) {
     CLI::App* parser = app.add_subcommand(command.name, command.help);
+    if (command.help.empty()) parser->group("");
     for (const Option& option : command.options) add_option(*parser, option);
     if (command.takes_command)
       parser->footer(

@@ -29,7 +29,7 @@ struct Arguments {
 
 struct Subcommand {
   std::string name;
-  std::string help;
+  std::string help;  ///< Without any, it is not listed.
   std::vector<Option> options;
   ExitCode (*action)(const Arguments&) = nullptr;
   bool takes_command = false;
@@ -55,6 +55,8 @@ Subcommand serve_command();
 Subcommand token_command();
 Subcommand backup_command();
 Subcommand export_command();
+/// What `--on` starts on the far side.
+Subcommand agent_command();
 
 /// Runs the command that was asked for, or prints help. Throws UsageError for arguments that it cannot parse.
 ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char* const* argv);

@@ -4,15 +4,23 @@
 
 #include "gate/cli/console.hpp"
 #include "gate/cli/flags.hpp"
+#include "gate/result/usage_error.hpp"
 #include "reporters/plain_text.hpp"
 
 namespace kernel_gate {
 namespace {
 
+Checkup diagnose_with_progress(const Request& request) {
+  ConsoleProgress progress;
+  return diagnose(request, progress);
+}
+
 ExitCode doctor(const Arguments& arguments) {
   constexpr std::size_t label_width = 23;
   ExitCode code = ExitCode::passed;
-  const Checkup checkup = diagnose(read_request(arguments));
+  if (arguments.one("--labels") && arguments.one("--on"))
+    throw UsageError("--labels: they are for a GitHub runner on this machine. Leave --on out.");
+  const Checkup checkup = diagnose_with_progress(read_request(arguments));
   const bool only_labels = arguments.one("--labels").has_value();
   for (const Diagnosis& diagnosis : checkup.diagnoses) {
     const char* mark = std::array{"ok", "missing", "PROBLEM"}.at(static_cast<std::size_t>(diagnosis.outcome));
@@ -30,7 +38,7 @@ ExitCode doctor(const Arguments& arguments) {
 
 Subcommand doctor_command() {
   return {
-      "doctor", "Say what this machine can run, and how to get the rest",
+      "doctor", "Say what this machine or a runner can run, and how to get the rest",
       concatenate({setup_options(),
                    {{"--labels", "", "Print only the labels for a self-hosted runner on standard output"}}}),
       doctor};

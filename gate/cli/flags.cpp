@@ -10,6 +10,7 @@
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/requirements.hpp"
 #include "gate/system/files.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -33,6 +34,18 @@ void read_shard(const Arguments& arguments, Request& request) {
   if (!request.shard || request.gpu_shards >= request.shard->count)
     throw UsageError(
         "--gpu-shards: it must be below the N of --shard I/N. Leave it out if every shard has a GPU.");
+}
+
+void read_runner_names(const Arguments& arguments, Request& request) {
+  for (const std::string& value : arguments.all("--on")) {
+    const Node typed = as_node("--on", {value});
+    for (const Node& word : trim(value).starts_with('{') ? std::vector{typed} : typed.words("ssh://gpu-box"))
+      request.runners.push_back(trim(word.text));
+  }
+  const auto nodes = arguments.all("--nodes");
+  if (nodes.empty()) return;
+  if (request.runners.empty()) throw UsageError("--nodes: it belongs to a runner. Add --on.");
+  request.nodes = static_cast<int>(read_count(as_node("--nodes", nodes), most_nodes));
 }
 
 void read_suite(const Arguments& arguments, Config& flags) {
@@ -97,7 +110,9 @@ Option timeout_option() {
 
 std::vector<Option> setup_options() {
   return {{"--config", "FILE", "Configuration (default: .kernel-gate.yml in the root)"},
-          {"--python", "EXE", "Interpreter with PyTorch (default: the active environment, .venv, python3)"}};
+          {"--python", "EXE", "Interpreter with PyTorch (default: the active environment, .venv, python3)"},
+          {"--on", "RUNNER", "Run on ssh://HOST, slurm, slurm://LOGIN-NODE or a configured runner", true},
+          {"--nodes", "4", "The most jobs or hosts that the rows are spread over"}};
 }
 
 std::vector<Option> policy_options() {
@@ -146,6 +161,15 @@ Request read_request(const Arguments& arguments) {
     request.seed = static_cast<std::uint32_t>(read_seed("--seed", *seed, UINT32_MAX));
   request.enforce_base = arguments.one("--enforce-base").has_value();
   read_shard(arguments, request);
+  read_runner_names(arguments, request);
+  return request;
+}
+
+Request read_request_for_one_machine(const Arguments& arguments) {
+  Request request = read_request(arguments);
+  if (request.runners.size() > 1)
+    throw UsageError(
+        "--on: this command compares its own results, so it takes one runner. Run it once for each.");
   return request;
 }
 

@@ -15,7 +15,7 @@ std::vector<Option> matrix_options();
 std::vector<Option> limit_options();
 Option timeout_option();
 Option seed_option();
-/// --config and --python.
+/// --config, --python, --on and --nodes.
 std::vector<Option> setup_options();
 /// --band, --block-above, --probability and --strict.
 std::vector<Option> policy_options();
@@ -31,5 +31,7 @@ std::uint64_t read_seed(const std::string& flag, const std::string& text, std::u
 
 /// A flag means what the configuration key of its name does, and goes through the same parser.
 Request read_request(const Arguments& arguments);
+/// Refuses several runners.
+Request read_request_for_one_machine(const Arguments& arguments);
 
 }  // namespace kernel_gate

@@ -53,9 +53,10 @@ void JobConsole::saved(const Optimization& job) {
   if (!told_) {
     progress_.say(fmt::format("Job {} rewrites {}, with the proposer `{}`.\n", short_id(job.id), job.file,
                               job.proposer));
-  } else if (decided > *told_) {
+  }
+  for (std::size_t index = told_.value_or(decided); index < decided; ++index) {
     progress_.say(
-        printable_line(fmt::format("Candidate {}: {}", decided, describe_fate(job.candidates[decided - 1]))) +
+        printable_line(fmt::format("Candidate {}: {}", index + 1, describe_fate(job.candidates[index]))) +
         '\n');
   }
   told_ = decided;

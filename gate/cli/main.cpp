@@ -40,7 +40,8 @@ int run_command_line(int argc, char** argv) {
         {run_command(),    report_command(),    merge_command(),    comment_command(), init_command(),
          doctor_command(), calibrate_command(), bench_command(),    profile_command(), bisect_command(),
          verify_command(), scan_command(),      optimize_command(), jobs_command(),    mcp_command(),
-         upload_command(), serve_command(),     token_command(),    backup_command(),  export_command()},
+         upload_command(), serve_command(),     token_command(),    backup_command(),  export_command(),
+         agent_command()},
         argc, argv));
   } catch (const Interrupted&) {
     wait_for_clean_up();

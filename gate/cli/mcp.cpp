@@ -11,6 +11,7 @@
 #include "gate/mcp/install.hpp"
 #include "gate/mcp/server.hpp"
 #include "gate/plan/config_files.hpp"
+#include "gate/plan/runner_choice.hpp"
 #include "gate/publish/upload.hpp"
 #include "gate/revision/interpreter.hpp"
 #include "gate/system/secrets.hpp"
@@ -68,7 +69,8 @@ Arguments with_paths_from(const fs::path& root, Arguments arguments) {
   for (const std::string flag : {"--config", "--python", "--sandbox-read"}) {
     if (!arguments.values.contains(flag)) continue;
     for (std::string& value : arguments.values[flag]) {
-      if (value.starts_with('/') || (flag == "--python" && !mentions(value, "/") && !fs::is_directory(value)))
+      if (value.starts_with('/') || (flag != "--config" && arguments.one("--on")) ||
+          (flag == "--python" && !mentions(value, "/") && !fs::is_directory(value)))
         continue;
       if (!entry_exists(value))
         throw UsageError(fmt::format("{}: there is no {}. Check the path.", flag, value));
@@ -92,21 +94,36 @@ Sides<std::string> choose_interpreters(const mcp::Settings& settings, const Argu
           choose_python(Side::head, config, {}, settings.root).value};
 }
 
+std::vector<std::string> spell_out_runners(const mcp::Settings& settings, const Arguments& arguments) {
+  Request request = read_request_for_one_machine(arguments);
+  if (request.runners.empty()) return {};
+  request.directory = settings.root;
+  const Runner runner =
+      choose_runners(request, load_head_config(Git(settings.root), request, std::nullopt)).front();
+  // An interpreter is first run outside the sandbox, so the configuration must not choose one either.
+  std::vector<std::string> flags{"--on=" + spell_out(runner)};
+  if (!request.flags.python) flags.push_back("--python=" + runner.python.value_or(Located{"python3"}).value);
+  return flags;
+}
+
 ExitCode run_mcp(const Arguments& arguments) {
   guard_model_keys();
   const fs::path start = arguments.one("--root").value_or(".");
   if (!fs::is_directory(start))
     throw UsageError(fmt::format("--root: there is no folder {}. Check the path.", start.string()));
+  Arguments without_runners = arguments;
+  without_runners.values.erase("--on");
   mcp::Settings settings{fs::canonical(Git::enclosing(fs::absolute(start)).root()),
                          is_read_only(arguments),
                          arguments.one("--dashboard"),
                          arguments.one("--config"),
-                         as_typed(arguments, setup_options()),
+                         as_typed(without_runners, setup_options()),
                          as_typed(arguments, sandbox_options()),
                          as_typed(arguments, safety_options()),
                          as_typed(arguments, proposer_options())};
   if (settings.dashboard) require_dashboard_url(*settings.dashboard, "--dashboard");
   check_passed_flags(arguments);
+  settings.runner_flags = spell_out_runners(settings, arguments);
   if (const auto action = arguments.one("ACTION")) {
     read_choice({.kind = Node::Kind::scalar, .where = "mcp", .key = "ACTION", .text = *action}, {"install"});
     const auto flags =

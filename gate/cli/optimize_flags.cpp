@@ -187,7 +187,7 @@ std::vector<Option> order_options() {
 
 Order read_order(const Arguments& arguments) {
   Order order;
-  order.request = read_request(arguments);
+  order.request = read_request_for_one_machine(arguments);
   read_audit(arguments, order.request);
   for (const Option& option : verification_options()) {
     for (const std::string& value : arguments.all(option.name))

@@ -7,6 +7,7 @@
 #include "gate/cli/flags.hpp"
 #include "gate/cli/output_files.hpp"
 #include "gate/config/scalars.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "reporters/html/page.hpp"
 #include "reporters/profile.hpp"
 
@@ -22,12 +23,12 @@ std::vector<Option> file_options() {
 }
 
 ProfileRun profile_with_progress(const Arguments& arguments) {
-  Request request = read_request(arguments);
+  Request request = read_request_for_one_machine(arguments);
   request.sandbox = read_sandbox(arguments);
   for (const std::string& path : arguments.all("FILE"))
     request.flags.workloads.push_back({.path = {path, "FILE"}});
   ConsoleProgress progress;
-  return profile_working_tree(request, {arguments.one("--counters").has_value()}, local_executor(), progress);
+  return profile_working_tree(request, {arguments.one("--counters").has_value()}, any_executor(), progress);
 }
 
 ExitCode run_profile(const Arguments& arguments) {

@@ -7,6 +7,7 @@
 #include "gate/judge/judge.hpp"
 #include "gate/plan/new_run.hpp"
 #include "gate/publish/github/job.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "gate/result/usage_error.hpp"
 
 namespace kernel_gate {
@@ -14,7 +15,7 @@ namespace {
 
 Report compare_with_progress(const Request& request, bool joins_history) {
   ConsoleProgress progress;
-  return run_gate(request, joins_history, local_executor(), progress);
+  return run_gate(request, joins_history, any_executor(), progress);
 }
 
 Report report_on_empty_push(const std::string& commit) {

@@ -4,6 +4,7 @@
 #include "gate/cli/console.hpp"
 #include "gate/cli/delivery.hpp"
 #include "gate/cli/flags.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "gate/result/usage_error.hpp"
 
 namespace kernel_gate {
@@ -17,7 +18,7 @@ Report verify_with_progress(const Arguments& arguments) {
   Request request = read_request(arguments);
   read_audit(arguments, request);
   ConsoleProgress progress;
-  return verify(std::move(request), {*reference, *candidate}, local_executor(), progress);
+  return verify(std::move(request), {*reference, *candidate}, any_executor(), progress);
 }
 
 ExitCode run_verify(const Arguments& arguments) {

@@ -99,6 +99,10 @@ void BasePolicy::enforce(Cell& cell, const std::string& base_path) {
         .insert(workload);
     cell.arguments = with_earlier_values(cell.arguments, floor.arguments);
   }
+  if (cell.needs != floor.needs) {
+    overruled_["This change edits `requires`, but base's holds until it is merged"].insert(workload);
+    cell.needs = floor.needs;
+  }
   if (!cell.paths.empty() &&
       !std::ranges::equal(cell.paths, floor.paths, {}, &Located::value, &Located::value)) {
     overruled_["This change asks for other `paths`, which skip nothing until it is merged"].insert(workload);
@@ -244,6 +248,8 @@ void BasePolicy::report_to(RunFacts& run) const {
   }
   if (head_.accept_label != base_.accept_label)
     run.warn("This change edits `accept_label`, but base's holds until it is merged.");
+  if (!std::ranges::equal(head_.runners, base_.runners, {}, spell_out, spell_out))
+    run.notes.emplace_back("This change edits `runners`, but base's hold until it is merged.");
   run.notes.insert(run.notes.end(), notes_.begin(), notes_.end());
 }
 

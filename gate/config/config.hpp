@@ -6,18 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "gate/config/runner.hpp"
 #include "gate/config/settings.hpp"
 #include "gate/config/suite.hpp"
 
 namespace kernel_gate {
 
 inline constexpr std::array config_file_names{".kernel-gate.yml", ".kernel-gate.yaml"};
-
-/// A value that can only be checked later, with the place to blame.
-struct Located {
-  std::string value;
-  std::string where;
-};
 
 struct Case {
   std::optional<std::string> name;
@@ -52,6 +47,7 @@ struct Scope {
   std::optional<Harness> harness;
   std::vector<Located> paths;       ///< Patterns of the files that can affect it. Empty: any file can.
   std::vector<std::string> timers;  ///< A library's own, by their dotted names.
+  std::optional<Labels> needs;      ///< Of the machine.
 };
 
 struct WorkloadEntry {
@@ -84,6 +80,7 @@ struct Config {
   std::vector<std::string> shared_modules;
   std::vector<std::string> shared_files;  ///< Patterns of ignored files that no change can affect.
   std::vector<std::string> preload;
+  std::vector<Runner> runners;
 };
 
 }  // namespace kernel_gate

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <functional>
-#include <map>
 #include <set>
 
 #include "gate/config/runtimes.hpp"
@@ -14,66 +12,6 @@
 
 namespace kernel_gate {
 namespace {
-
-/// The keys that a map may have, and what each does with its value.
-using Keys = std::map<std::string_view, std::function<void(const Node&)>>;
-
-// `dtype` stands for `dtypes`, and the other way round.
-Keys::const_iterator find_key(const Keys& keys, const std::string& typed) {
-  const std::string name = canonical_name(typed);
-  for (const std::string& spelling :
-       {name, name + "s", name.ends_with('s') ? name.substr(0, name.size() - 1) : name}) {
-    if (const auto key = keys.find(spelling); key != keys.end()) return key;
-  }
-  return keys.end();
-}
-
-void read_map(const Node& map, const Keys& keys, std::string_view example) {
-  if (map.kind == Node::Kind::empty) return;
-  if (map.kind != Node::Kind::map) {
-    map.refuse(
-        fmt::format("expected keys and values here, such as '{}', with a space after the colon.", example));
-  }
-  std::map<std::string_view, std::string> seen;
-  for (const Node& entry : map.children) {
-    if (entry.key.starts_with("x-")) continue;  // A place for anchors.
-    const auto key = find_key(keys, entry.key);
-    if (key == keys.end()) {
-      std::vector<std::string_view> known;
-      for (const auto& [name, unused] : keys) known.push_back(name);
-      entry.refuse(fmt::format("unknown key '{}'. {}", entry.key.substr(0, 80), suggest(entry.key, known)));
-    }
-    if (const auto [first, is_new] = seen.emplace(key->first, entry.where); !is_new) {
-      entry.refuse(fmt::format("'{}' is repeated; it is also at {}. Keep one.", entry.key, first->second));
-    }
-    key->second(entry);
-  }
-}
-
-template <typename Target, typename Read>
-auto into(Target& target, Read read) {
-  return [&target, read](const Node& node) { target = read(node); };
-}
-
-template <typename Target, typename Read>
-auto words_into(Target& target, std::string_view example, Read read) {
-  return [&target, example, read](const Node& node) {
-    std::vector<decltype(read(node))> values;
-    for (const Node& word : node.words(example)) values.push_back(read(word));
-    target = std::move(values);
-  };
-}
-
-template <typename T, typename Read>
-auto items_into(std::vector<T>& target, Read read) {
-  return [&target, read](const Node& node) {
-    for (const Node& item : node.items()) target.push_back(read(item));
-  };
-}
-
-auto located(std::string_view example) {
-  return [example](const Node& node) { return Located{node.scalar(example), node.where}; };
-}
 
 Keys threshold_keys(ThresholdLayer& layer) {
   const auto percentage_into = [&layer](std::optional<double>& target) {
@@ -194,6 +132,7 @@ Keys scope_keys(Scope& scope) {
   Keys keys{{"overrides", items_into(scope.overrides, read_override)},
             {"harness", into(scope.harness, harness)},
             {"paths", into(scope.paths, read_path_patterns)},
+            {"requires", into(scope.needs, read_labels)},
             {"timers", words_into(scope.timers, "benchmarks.utils.time_kernel", read_timer)}};
   keys.merge(axis_keys(scope.axes));
   keys.merge(settings_keys(scope.settings));
@@ -314,16 +253,14 @@ Config read_config(const Node& root) {
             {"max_file_size", into(config.max_file_size, read_size)},
             {"strict", into(config.strict, read_switch)},
             {"time_all", into(config.time_all, read_switch)},
-            {"accept_label",
-             into(config.accept_label, [](const Node& label) { return label.scalar("accept-regression"); })},
+            {"accept_label", into(config.accept_label, text_like("accept-regression"))},
+            {"runners", into(config.runners, read_runners)},
             {"build", into(config.build, read_build)},
             {"build_timeout", into(config.build_timeout, read_duration)},
             {"python_path", items_into(config.python_path, read_repository_path)},
-            {"preload", words_into(config.preload, "transformers",
-                                   [](const Node& name) { return name.scalar("transformers"); })},
+            {"preload", words_into(config.preload, "transformers", text_like("transformers"))},
             {"shared_files", words_into(config.shared_files, "weights/", read_repository_path)},
-            {"shared_modules", words_into(config.shared_modules, "my_package",
-                                          [](const Node& name) { return name.scalar("my_package"); })}};
+            {"shared_modules", words_into(config.shared_modules, "my_package", text_like("my_package"))}};
   keys.merge(scope_keys(config.scope));
   read_map(root, keys, "band: 2%");
   require_known_cases(config);

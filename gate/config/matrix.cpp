@@ -87,6 +87,7 @@ void apply_scopes(Cell& cell, const Scopes& scopes, Precedence precedence) {
   std::vector<const SettingsLayer*> layers;
   for (const Scope* scope : scopes) {
     cell.harness = scope->harness.value_or(cell.harness);
+    cell.needs = scope->needs.value_or(cell.needs);
     if (!scope->paths.empty()) cell.paths = scope->paths;
     cell.timers.insert(cell.timers.end(), scope->timers.begin(), scope->timers.end());
     layers.push_back(&scope->settings);
@@ -232,6 +233,7 @@ const WorkloadEntry* find_entry(const Config& config, const Configuration& row,
       if (belongs_to_case(row, cell.configuration.case_name) ||
           (is_invoked(row) && !cell.configuration.case_name))
         cell.configuration.case_name = row.case_name;
+      cell.configuration.runner = row.runner;
       return cell.configuration.key() == row.key();
     });
   };

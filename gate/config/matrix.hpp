@@ -40,6 +40,7 @@ struct Cell {
   RowSettings settings;
   Harness harness = Harness::own;
   std::vector<Located> paths;
+  Labels needs;
   bool needs_gpu = false;          ///< By its settings, and so on every machine; not by `device: auto`.
   std::string refusal;             ///< Why the row cannot exist; empty if it can.
   bool compares_runtimes = false;  ///< Results are then bare lists of arrays, which any runtime can give.

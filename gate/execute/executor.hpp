@@ -3,6 +3,7 @@
 #include "gate/plan/task.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/progress.hpp"
+#include "gate/workspace/tree_source.hpp"
 
 namespace kernel_gate {
 
@@ -21,7 +22,7 @@ class Executor {
   virtual Measurements execute(const Task& task, Progress& progress) = 0;
 };
 
-/// The one for this machine.
-Executor& local_executor();
+/// As `Executor::execute`, on this machine.
+Measurements execute_here(const Task& task, TreeSource& source, Progress& progress);
 
 }  // namespace kernel_gate

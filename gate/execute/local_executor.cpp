@@ -66,13 +66,20 @@ MeasuredRow finished_row(Job& job, RunFacts& run) {
   return std::move(job.row);
 }
 
+Sides<Interpreter> inspect_interpreters(const Task& task) {
+  Sides<Interpreter> interpreters;
+  on_both_sides(
+      [&](Side side) { interpreters[side] = inspect_interpreter(task.trees[side].python, task.repository); });
+  return interpreters;
+}
+
 class Execution {
  public:
-  Execution(const Task& task, Progress& progress)
+  Execution(const Task& task, TreeSource& source, Progress& progress)
       : task_(task),
         progress_(progress),
         run_{task.facts},
-        workspace_(task, progress),
+        workspace_(task, source, inspect_interpreters(task), progress),
         selection_(task.matrix) {}
 
   Measurements run() {
@@ -150,8 +157,17 @@ class Execution {
     return gpu.get().name.has_value();
   }
 
+  void rule_out_if_unmet(Job& job, LazyGpu& gpu) const {
+    const Labels offered = task_.matrix.portion.value_or(Portion{})
+                               .labels.completed_by(gpu.get().labels)
+                               .completed_by({.tags = run_.machine.labels});
+    if (const auto need = find_unmet(job.cell.needs, offered, Unsaid::is_absent))
+      job.give_up(Status::unmet, fmt::format("It requires {}, which this machine lacks", *need));
+  }
+
   void rule_out_unrunnable(LazyGpu& gpu) {
     for (Job& job : roster_.jobs) {
+      if (job.is_runnable() && job.cell.needs != Labels{}) rule_out_if_unmet(job, gpu);
       if (job.is_runnable()) rule_out_if_unrunnable(job, workspace_, gpu, run_.machine);
     }
     const auto uses_gpu = [](const Job& job) { return job.is_runnable() && job.is_on_gpu(); };
@@ -263,18 +279,10 @@ class Execution {
   std::optional<ChangeMap> change_;
 };
 
-class LocalExecutor final : public Executor {
- public:
-  Measurements execute(const Task& task, Progress& progress) override {
-    return Execution(task, progress).run();
-  }
-};
-
 }  // namespace
 
-Executor& local_executor() {
-  static LocalExecutor executor;
-  return executor;
+Measurements execute_here(const Task& task, TreeSource& source, Progress& progress) {
+  return Execution(task, source, progress).run();
 }
 
 }  // namespace kernel_gate

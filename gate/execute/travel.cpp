@@ -2,13 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/map.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
-#include <sstream>
-
+#include "gate/execute/packing.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/hash.hpp"
 
@@ -16,15 +10,7 @@ namespace cereal {
 
 using namespace kernel_gate;
 
-// The binding stops compiling when a struct gains a field that is not listed.
-#define FIELDS(Type, ...)                         \
-  template <typename Archive>                     \
-  void serialize(Archive& archive, Type& whole) { \
-    auto& [__VA_ARGS__] = whole;                  \
-    archive(__VA_ARGS__);                         \
-  }
-
-FIELDS(Configuration, workload, case_name, runtime, dtype, batch_size, threads, device)
+FIELDS(Configuration, workload, case_name, runtime, dtype, batch_size, threads, device, runner)
 FIELDS(Revision, commit, dirty, python_version, torch_version)
 FIELDS(Machine, cpu, cores, memory_bytes, system, gpu, labels)
 FIELDS(Sample, mean, calls)
@@ -63,12 +49,13 @@ FIELDS(WorkloadChange, edit, workload, renamed_from, head_copy_on_both_sides)
 FIELDS(PackageChange, name, versions)
 FIELDS(Shard, index, count)
 FIELDS(Part, id, shard, machine, seed)
+FIELDS(RunnerUse, name, jobs, held_seconds, sent_bytes, price_an_hour)
 FIELDS(StageTime, stage, seconds)
 FIELDS(CiJob, key, title)
 FIELDS(BackendProblem, message, unreachable)
 FIELDS(RunFacts, id, tool_version, started_at, duration_seconds, repository, repository_url, branch,
-       default_branch, pull_request, job, shard, matrix_id, parts, missing_shards, audit, revisions, machine,
-       seed, budget_seconds, is_incomplete, stages, workload_changes, packages, run_warnings, notes,
+       default_branch, pull_request, job, shard, matrix_id, parts, runners, missing_shards, audit, revisions,
+       machine, seed, budget_seconds, is_incomplete, stages, workload_changes, packages, run_warnings, notes,
        backend_problems, page_url)
 FIELDS(Thresholds, band, block_above, probability)
 FIELDS(Located, text, where)
@@ -78,28 +65,29 @@ FIELDS(ThresholdLayer, band, block_above, probability)
 FIELDS(SettingsLayer, thresholds, time, device_time, metrics, outputs, already_broken, memory, memory_band,
        rtol, atol, timeout, min_pairs, long_run, cold_l2, device_timer)
 FIELDS(Override, when, settings, where)
-FIELDS(Scope, axes, settings, overrides, harness, paths, timers)
+FIELDS(Scope, axes, settings, overrides, harness, paths, timers, needs)
+FIELDS(Labels, gpus, memory_bytes, capability, tags)
+FIELDS(SlurmSettings, partition, gres, account, cpus, options)
+FIELDS(Runner, name, hosts, slurm, nodes, setup, python, labels, price_an_hour, queue_timeout, timeout)
+FIELDS(Portion, keys, of_suites, runners, labels)
 FIELDS(Suite, is_pytest, module, arguments, environment, directory)
 FIELDS(WorkloadEntry, path, scope, suite)
 FIELDS(Config, scope, workloads, refs, python, side_python, budget, parallel, explain, max_file_size, strict,
-       time_all, accept_label, build, build_timeout, python_path, shared_modules, shared_files, preload)
+       time_all, accept_label, build, build_timeout, python_path, shared_modules, shared_files, preload,
+       runners)
 FIELDS(SandboxLimits, memory_bytes, disk_bytes, processes)
-FIELDS(SandboxRequest, limits, readable)
+FIELDS(SandboxRequest, asked, readable)
 FIELDS(AuditRequest, scans, seed, domains)
 FIELDS(SourceTree, commit, is_working_tree, python, builds, packages)
 FIELDS(Rivals, paths, candidate_files)
-FIELDS(Matrix, flags, head, base, is_base_binding, config_files, filter, shard, gpu_shards, baseline_runtime)
+FIELDS(Matrix, flags, head, base, is_base_binding, config_files, filter, shard, gpu_shards, portion,
+       baseline_runtime)
 FIELDS(Timing, budget, parallel, least_pairs, most_pairs, most_seconds_for_stalls, is_brief,
        awaits_all_metrics, earns_pass, hurries_after_failure, spares_unreached, measures_side_costs,
        explained_rows, injected_slowdown)
 FIELDS(Profiling, reads_counters)
-FIELDS(Task, facts, repository, trees, lent_files, rivals, matrix, sandbox, audit, looks_for_evasion, timing,
-       profiling)
-
-template <typename Archive, typename T>
-void serialize(Archive& archive, Sides<T>& sides) {
-  archive(sides.base, sides.head);
-}
+FIELDS(Task, facts, repository, trees, lent_files, rivals, matrix, runners, sandbox, audit, looks_for_evasion,
+       timing, profiling)
 
 template <typename Archive>
 void serialize(Archive& archive, MeasuredRow& row) {
@@ -130,28 +118,21 @@ std::string first_line(std::string_view kind, std::string_view body) {
   return fmt::format("kernel-gate {} {} {}\n", KERNEL_GATE_VERSION, kind, hash_text(body));
 }
 
-template <typename Value>
-std::string pack_as(std::string_view kind, const Value& value) {
-  std::ostringstream body;
-  cereal::BinaryOutputArchive{body}(value);
-  return first_line(kind, body.view()) + body.str();
+}  // namespace
+
+std::string seal(std::string_view kind, const std::string& body) {
+  return first_line(kind, body) + body;
 }
 
-template <typename Value>
-Value unpack_as(std::string_view kind, std::string_view bytes) {
+std::string unseal(std::string_view kind, std::string_view bytes) {
   const std::string_view body = bytes.substr(bytes.find('\n') + 1);
   if (!bytes.starts_with(first_line(kind, body)))
     throw UsageError(
         fmt::format("The file of {} is damaged, or is not from kernel-gate {}. Send it again, with the same "
                     "version at both ends.",
                     kind, KERNEL_GATE_VERSION));
-  std::istringstream stream{std::string(body)};
-  Value value;
-  cereal::BinaryInputArchive{stream}(value);
-  return value;
+  return std::string(body);
 }
-
-}  // namespace
 
 std::string pack(const Task& task) {
   return pack_as("a task", task);

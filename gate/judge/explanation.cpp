@@ -135,6 +135,7 @@ std::string explain_status(const Row& row, const Report& report) {
     case Status::unreachable:
     case Status::unsupported:
     case Status::untouched:
+    case Status::unmet:
       break;
   }
   return cause;

@@ -87,6 +87,7 @@ std::pair<Verdict, Outcome> judge_status(const Row& row, const Report& report) {
     case Status::incomparable:
       return {Verdict::incomparable, report.policy.accepted ? Outcome::warn : unsettled};
     case Status::unreachable:
+    case Status::unmet:
       return {Verdict::skipped, unsettled};
     case Status::unsupported:
       return {Verdict::skipped, Outcome::warn};

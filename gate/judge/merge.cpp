@@ -13,7 +13,7 @@ namespace {
 
 bool was_left_out(const RowFacts& row) {
   return row.status == Status::removed || row.status == Status::unreachable ||
-         row.status == Status::unsupported || row.status == Status::untouched;
+         row.status == Status::unsupported || row.status == Status::untouched || row.status == Status::unmet;
 }
 
 void require_same_commits(const std::vector<SavedRecord>& saved) {
@@ -85,6 +85,7 @@ class Merger {
     if (merged_.revisions.head.torch_version.empty()) merged_.revisions = part.revisions;
     merged_.missing_shards.insert(merged_.missing_shards.end(), part.missing_shards.begin(),
                                   part.missing_shards.end());
+    merged_.runners.insert(merged_.runners.end(), part.runners.begin(), part.runners.end());
     if (!merged_.audit) merged_.audit = part.audit;
     if (merged_.packages.empty()) merged_.packages = part.packages;
     for (const std::string& warning : part.run_warnings) merged_.warn(warning);
@@ -106,7 +107,8 @@ class Merger {
   Record finish() {
     std::ranges::stable_sort(merged_.rows, {}, [](const RowFacts& row) {
       const Configuration& axes = row.configuration;
-      return std::tie(axes.workload, axes.case_name, axes.runtime, axes.dtype, axes.batch_size, axes.threads);
+      return std::tie(axes.workload, axes.case_name, axes.runtime, axes.dtype, axes.batch_size, axes.threads,
+                      axes.runner);
     });
     policy_.asks_only_correctness = merged_.is_verification();
     return {std::move(merged_), policy_};

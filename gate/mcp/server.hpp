@@ -19,6 +19,8 @@ struct Settings {
   std::vector<std::string> sandbox_flags;
   std::vector<std::string> audit_flags;
   std::vector<std::string> proposer_flags;
+  /// Each `--on`, spelt out as the server starts, since an agent can edit the configuration.
+  std::vector<std::string> runner_flags;
   /// Chosen as the server starts: an interpreter is first run outside the sandbox, and an agent can edit the
   /// configuration. Empty if the user has switched the sandbox off.
   std::optional<Sides<std::string>> interpreters;

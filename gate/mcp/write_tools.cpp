@@ -37,13 +37,16 @@ Words joined(Words words, const Words& more) {
 }
 
 Words python_flags(const Settings& settings) {
-  return settings.interpreters ? Words{"--python=" + settings.interpreters->head} : Words{};
+  return settings.interpreters && settings.runner_flags.empty()
+             ? Words{"--python=" + settings.interpreters->head}
+             : Words{};
 }
 
 Words setup_flags(const Settings& settings) {
   const bool names_python = std::ranges::any_of(
       settings.setup_flags, [](const std::string& flag) { return flag.starts_with("--python="); });
-  return joined(settings.setup_flags, names_python ? Words{} : python_flags(settings));
+  return joined(joined(settings.setup_flags, settings.runner_flags),
+                names_python ? Words{} : python_flags(settings));
 }
 
 Json start(Session& session, Task task, std::initializer_list<Words> parts) {
@@ -64,7 +67,8 @@ Json measure(Session& session, const Tool& tool, const Json& arguments, const Wo
 
 Json run_gate(Session& session, const Tool& tool, const Json& arguments) {
   Words command = joined({"run", "--sandbox"}, session.settings.sandbox_flags);
-  if (const auto& python = session.settings.interpreters) command.push_back("--base-python=" + python->base);
+  if (const auto& python = session.settings.interpreters; python && session.settings.runner_flags.empty())
+    command.push_back("--base-python=" + python->base);
   return measure(session, tool, arguments, command, "runs");
 }
 
@@ -95,7 +99,11 @@ Words resuming(const JobFolder& folder, const Settings& settings) {
     throw UsageError(
         "That job was started with --no-sandbox, and this server was not. Start another job, or ask the user "
         "to run `kernel-gate optimize --resume`.");
-  return joined({"optimize", "--resume=" + folder.id()},
+  if (flags.contains("--on") && settings.runner_flags.empty())
+    throw UsageError(
+        "That job was started with --on, and this server was not. Start another job, or ask the user to run "
+        "`kernel-gate optimize --resume`.");
+  return joined(joined({"optimize", "--resume=" + folder.id()}, settings.runner_flags),
                 flags.contains("--python") ? Words{} : python_flags(settings));
 }
 

@@ -24,7 +24,8 @@ Clock clock_for(MetricName metric, const Job& job) {
   return metric == MetricName::device_time ? job.cell.settings.device_timer : job.host_clock();
 }
 
-void add_metrics(const std::vector<JobGroup>& groups, std::size_t comparisons, bool earns_pass) {
+void add_metrics(const std::vector<JobGroup>& groups, const Roster& roster, bool earns_pass) {
+  std::size_t comparisons = roster.comparisons_elsewhere;
   for (const JobGroup& group : groups) {
     for (const Job* job : group) comparisons += job->cell.settings.metrics.size();
   }
@@ -34,7 +35,7 @@ void add_metrics(const std::vector<JobGroup>& groups, std::size_t comparisons, b
         job->row.metrics.push_back({.name = name,
                                     .clock = clock_for(name, *job),
                                     .thresholds = thresholds,
-                                    .comparisons = comparisons,
+                                    .comparisons = comparisons * roster.runners,
                                     .pairs_wanted = earns_pass ? job->cell.settings.min_pairs : 0});
       }
     }
@@ -291,7 +292,7 @@ class Sampling {
 void sample_until_decided(Roster& roster, const Timing& timing, PairSource& source, RunFacts& facts,
                           Progress& progress) {
   const std::vector<JobGroup> groups = roster.groups();
-  add_metrics(groups, roster.comparisons_elsewhere, timing.earns_pass);
+  add_metrics(groups, roster, timing.earns_pass);
   Sampling(groups, timing, source, facts, progress).run();
   for (Job& job : roster.jobs) note_throttling(job.row);
 }

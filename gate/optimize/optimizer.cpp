@@ -38,8 +38,9 @@ std::optional<Report> verify_present_kernel(const Subject& subject, Progress& pr
   const std::string name = subject.rewritable().name;
   const std::vector<std::string> blocks = block_texts(subject.original(), evolve, name);
   if (!blocks.empty() && trim(join_lines(blocks)).empty()) return std::nullopt;
-  return subject.verify(subject.original(), name, Care::usual,
-                        *Stage(progress, "Verifying the present kernel"));
+  return subject
+      .verify({{name, subject.original()}}, Care::usual, *Stage(progress, "Verifying the present kernel"))
+      .front();
 }
 
 std::string name_in_report(const Candidate& candidate) {
@@ -274,13 +275,23 @@ std::optional<std::string> Optimizer::reason_to_end() const {
   return std::nullopt;
 }
 
+/// Here, each candidate is verified at once, so that the next can learn from it. A runner gets a whole round.
+bool Optimizer::is_time_to_verify() const {
+  return order_.request.runners.empty() || reason_to_end() ||
+         (!job_.candidates.empty() && next_round() > job_.candidates.back().round);
+}
+
 void Optimizer::run_rounds() {
   while (true) {
-    if (!job_.candidates.empty() && job_.candidates.back().fate == Fate::pending) verify_last();
+    if (is_time_to_verify()) verify_pending();
     if (const auto reason = reason_to_end()) throw Exhausted(*reason);
     try {
       propose();
+    } catch (const Exhausted&) {
+      verify_pending();
+      throw;
     } catch (const ModelUnavailable&) {
+      verify_pending();
       if (!reason_to_end()) throw;  // Else the job's own limit cut the question off.
     }
   }
@@ -310,22 +321,35 @@ void Optimizer::propose() {
   save();
 }
 
-void Optimizer::verify_last() {
-  Candidate& candidate = job_.candidates.back();
-  const std::string name = fmt::format("candidate {}", candidate.number);
-  const Report report = subject_->verify(candidate.source, name_in_report(candidate), Care::usual,
-                                         *Stage(observer_, "Verifying " + name));
-  write_output_file(folder_.verification_of(candidate.number), redact(write_report_json(report)));
-  record(candidate, assess(report, job_.to_beat));
+void Optimizer::verify_pending() {
+  std::vector<Candidate*> pending;
+  std::vector<SourceFile> rewrites;
+  std::vector<int> numbers;
+  for (Candidate& candidate : job_.candidates) {
+    if (candidate.fate != Fate::pending) continue;
+    pending.push_back(&candidate);
+    rewrites.push_back({name_in_report(candidate), candidate.source});
+    numbers.push_back(candidate.number);
+  }
+  if (pending.empty()) return;
+  const std::vector<Report> reports = subject_->verify(
+      rewrites, Care::usual,
+      *Stage(observer_, fmt::format("Verifying candidate{} {}", pending.size() > 1 ? "s" : "",
+                                    fmt::join(numbers, ", "))));
+  for (std::size_t index = 0; index < pending.size(); ++index) {
+    write_output_file(folder_.verification_of(numbers[index]), redact(write_report_json(reports[index])));
+    record(*pending[index], assess(reports[index], job_.to_beat));
+  }
   save();
 }
 
 bool Optimizer::confirm(int number) {
   Candidate& candidate = job_.candidates.at(static_cast<std::size_t>(number - 1));
   const std::string name = fmt::format("candidate {}", number);
-  Report report =
-      subject_->verify(candidate.source, name_in_report(candidate), Care::winners,
-                       *Stage(observer_, fmt::format("Measuring {} again, on fresh pairs", name)));
+  Report report = subject_
+                      ->verify({{name_in_report(candidate), candidate.source}}, Care::winners,
+                               *Stage(observer_, fmt::format("Measuring {} again, on fresh pairs", name)))
+                      .front();
   Assessment again = assess(report, job_.to_beat);
   if (again.fate == Fate::kept) {
     job_.winner = {number, *again.speedup, std::move(report)};

@@ -36,7 +36,8 @@ class Optimizer {
   [[nodiscard]] std::optional<std::string> reason_to_end() const;
   void run_rounds();
   void propose();
-  void verify_last();
+  [[nodiscard]] bool is_time_to_verify() const;
+  void verify_pending();
   bool confirm(int number);
   void choose_winner();
   void save();

@@ -7,12 +7,15 @@
 #include <utility>
 
 #include "gate/audit/scan.hpp"
+#include "gate/judge/judge.hpp"
 #include "gate/optimize/foundry.hpp"
 #include "gate/optimize/gain.hpp"
 #include "gate/optimize/markers.hpp"
 #include "gate/optimize/parameters.hpp"
 #include "gate/optimize/python_outline.hpp"
 #include "gate/plan/config_files.hpp"
+#include "gate/plan/runner_choice.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "gate/revision/interpreter.hpp"
 #include "gate/revision/named_sources.hpp"
 #include "gate/revision/snapshot.hpp"
@@ -58,7 +61,19 @@ std::map<std::string, double> shares_by_file(const ProfileRun& run) {
 fs::path interpreter_of(const Request& request) {
   const fs::path& root = request.directory;
   const Config config = load_head_config(Git(root), request, std::nullopt);
-  return inspect_interpreter(choose_python(Side::head, config, request.flags, root), root).executable;
+  return inspect_interpreter(choose_own_python(request, config, root), root).executable;
+}
+
+/// A runner that cannot be reached says nothing of a candidate, which stays pending.
+std::vector<Report> carry_out_together(const std::vector<Plan>& plans, Progress& progress) {
+  std::vector<Task> tasks;
+  std::ranges::transform(plans, std::back_inserter(tasks), &Plan::task);
+  std::vector<Report> reports;
+  for (Measurements& run : execute_together(tasks, progress)) {
+    require_runners_reached(run);
+    reports.push_back(judge({std::move(run), plans[reports.size()].policy}));
+  }
+  return reports;
 }
 
 }  // namespace
@@ -195,7 +210,7 @@ const ProfileRun* Subject::profile(Progress& progress) {
   if (!profile_ && !home_.empty()) {
     Request request = project_->request();
     request.audit.reset();
-    profile_ = profile_working_tree(request, {}, local_executor(), progress);
+    profile_ = profile_working_tree(request, {}, any_executor(), progress);
   }
   return profile_ ? &*profile_ : nullptr;
 }
@@ -205,7 +220,7 @@ Report Subject::check_reference(Progress& progress) const {
   Plan plan = plan_verification(project_->request(), {{workload, workload}}, {workload, workload});
   // Its speed is of no interest, but some checks are of timed calls.
   plan.task.timing = {.most_pairs = 1, .most_seconds_for_stalls = 0, .earns_pass = false};
-  Report report = carry_out(plan, local_executor(), progress);
+  Report report = carry_out_together({plan}, progress).front();
   if (const Assessment found = assess(report, std::nullopt); found.fate == Fate::rejected)
     throw UnfitReference(
         "The reference does not pass `verify` against itself, so no rewrite could. " + found.reason,
@@ -213,8 +228,8 @@ Report Subject::check_reference(Progress& progress) const {
   return report;
 }
 
-Report Subject::verify(const std::string& source, const std::string& name, Care care,
-                       Progress& progress) const {
+std::vector<Report> Subject::verify(const std::vector<SourceFile>& rewrites, Care care,
+                                    Progress& progress) const {
   if (!home_.empty() && read_start(location(), largest_file_bytes + 1) != original_)
     throw UsageError(fmt::format(
         "{} has changed since the job started. Restore it and resume, or start another job.", file_));
@@ -224,12 +239,16 @@ Report Subject::verify(const std::string& source, const std::string& name, Care 
     request.audit->seed.reset();
   }
   const std::string workload = project_->workload();
-  Rivals rivals{{workload, workload}, head_only_};
-  write_file(rivals.candidate_files[file_] = scratch_->path() / "candidate", source);
   const std::string truth = is_task() ? "the task's reference" : has_own_reference() ? "Model" : file_;
-  Plan plan = plan_verification(request, std::move(rivals), {truth, name});
-  if (care == Care::winners) plan.task.timing->is_brief = false;  // Its figure will be reported.
-  return carry_out(plan, local_executor(), progress);
+  std::vector<Plan> plans;
+  for (const auto& [name, source] : rewrites) {
+    Rivals rivals{{workload, workload}, head_only_};
+    write_file(rivals.candidate_files[file_] = scratch_->path() / fmt::format("candidate{}", plans.size()),
+               source);
+    Plan& plan = plans.emplace_back(plan_verification(request, std::move(rivals), {truth, name}));
+    if (care == Care::winners) plan.task.timing->is_brief = false;  // Its figure will be reported.
+  }
+  return carry_out_together(plans, progress);
 }
 
 }  // namespace kernel_gate::optimize

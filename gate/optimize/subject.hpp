@@ -60,8 +60,9 @@ class Subject {
 
   /// The reference against itself. Throws UnfitReference.
   Report check_reference(Progress& progress) const;
-  /// Throws UsageError if the user's file has changed meanwhile.
-  Report verify(const std::string& source, const std::string& name, Care care, Progress& progress) const;
+  /// Each rewrite is named as its report is to call it. Throws UsageError if the user's file has changed
+  /// meanwhile.
+  std::vector<Report> verify(const std::vector<SourceFile>& rewrites, Care care, Progress& progress) const;
 
  private:
   Subject() = default;

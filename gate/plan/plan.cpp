@@ -9,6 +9,7 @@
 #include "gate/plan/config_files.hpp"
 #include "gate/plan/matrix_limits.hpp"
 #include "gate/plan/new_run.hpp"
+#include "gate/plan/runner_choice.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/interpreter.hpp"
 #include "gate/revision/refs.hpp"
@@ -167,6 +168,10 @@ Plan plan_change(const Request& request) {
                                              repository, request, task.trees.base.commit);
   matrix.base = base.config;
   matrix.is_base_binding = request.enforce_base && base.config;
+  task.runners = request.enforce_base
+                     ? choose_runners(request, base.config.value_or(Config{}),
+                                      "a change cannot choose where it runs, and base's configuration")
+                     : choose_runners(request, matrix.head);
   const Policy policy = request.enforce_base ? enforced_policy(base, matrix.head, task.facts) : Policy{};
   Plan plan = finish_plan(std::move(task), policy, repository);
   if (request.audit) return plan;
@@ -181,6 +186,7 @@ Plan plan_working_tree(const Request& request) {
   Task task = start_task(repository, request);
   task.matrix.base = task.matrix.head = load_head_config(repository, request, std::nullopt);
   validate_matrix(task.matrix.head, task.matrix.flags, task.repository);
+  task.runners = choose_runners(request, task.matrix.head);
   task.trees.base = task.trees.head = {.commit = current_commit(repository), .is_working_tree = true};
   return finish_plan(std::move(task), {}, repository);
 }

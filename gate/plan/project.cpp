@@ -1,6 +1,9 @@
 #include "gate/plan/project.hpp"
 
+#include <algorithm>
+
 #include "gate/plan/config_files.hpp"
+#include "gate/plan/runner_choice.hpp"
 #include "gate/revision/interpreter.hpp"
 #include "gate/revision/named_sources.hpp"
 
@@ -11,10 +14,15 @@ bool is_ignored(const fs::path& file, const Git& repository) {
   return repository.attempt({"check-ignore", "--quiet", "--", file}).succeeded();
 }
 
-/// The staged repository has no environment of its own.
-void pin_python(Request& request) {
+/// The staged repository has no environment and no runners of its own.
+void pin_setup(Request& request) {
   const fs::path here =
       Git(request.directory).ask({"rev-parse", "--show-toplevel"}).value_or(request.directory);
+  if (!request.runners.empty()) {
+    std::ranges::transform(choose_runners(request, load_head_config(Git(here), request, std::nullopt)),
+                           request.runners.begin(), spell_out);
+    return;
+  }
   const Config config = request.config_file ? load_head_config(Git(here), request, std::nullopt) : Config{};
   Located python = choose_python(Side::head, config, request.flags, here);
   python.value = inspect_interpreter(python, here).executable;
@@ -52,7 +60,7 @@ Project::Project(Request request, const fs::path& workload, Staging staging)
   if (own) {
     repository_ = *own;
   } else {
-    pin_python(request_);
+    pin_setup(request_);
     repository_ = staging == Staging::whole_folder
                       ? stage(folder, list_files(folder), repository_.root())
                       : stage(folder, sources_beside(workload), repository_.root());

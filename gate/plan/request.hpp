@@ -12,8 +12,10 @@
 namespace kernel_gate {
 
 struct SandboxRequest {
-  SandboxLimits limits = default_sandbox_limits();
+  SandboxLimits asked;             ///< A limit of 0 is left to the machine that runs it.
   std::vector<fs::path> readable;  ///< Absolute. The sandbox shows them too.
+
+  [[nodiscard]] SandboxLimits limits() const { return with_defaults(asked); }
 };
 
 /// Head is not trusted.
@@ -38,6 +40,8 @@ struct Request {
   std::optional<AuditRequest> audit;
   std::optional<Shard> shard;
   int gpu_shards = 0;  ///< How many of the last shards take the rows that need a GPU, and no others.
+  std::vector<std::string> runners;  ///< The values of `--on`. With none, it runs here.
+  std::optional<int> nodes;
 };
 
 }  // namespace kernel_gate

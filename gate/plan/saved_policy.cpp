@@ -44,6 +44,7 @@ void hold_result_to_base(Record& record, const Git& repository, const Request& r
   std::set<std::string> keys;
   for (MeasuredRow& row : run.rows) {
     Configuration at_base = row.configuration;
+    at_base.runner.clear();
     if (base_paths.contains(at_base.workload)) at_base.workload = base_paths[at_base.workload];
     policy.enforce(row, at_base.workload);
     keys.insert(at_base.key());

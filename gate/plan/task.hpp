@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <set>
 
 #include "gate/plan/request.hpp"
 
@@ -21,6 +22,14 @@ struct Rivals {
   std::map<std::string, fs::path> candidate_files;  ///< What head alone is given, and from where.
 };
 
+/// The rows that one job measures, of a run that has several.
+struct Portion {
+  std::set<std::string> keys;  ///< From `key_on_any_device`, before any suite is listed.
+  Shard of_suites;             ///< Its share of the rows that those suites turn out to have.
+  std::size_t runners = 1;     ///< How many measure the same rows, each with its own chance of a false alarm.
+  Labels labels;               ///< What its runner says that it has.
+};
+
 /// The rows. They are listed where the task runs, since they depend on its GPU and on what the builds make.
 struct Matrix {
   Config flags;  ///< With paths from the root.
@@ -31,7 +40,8 @@ struct Matrix {
   std::string filter;
   std::optional<Shard> shard;
   int gpu_shards = 0;
-  std::string baseline_runtime;  ///< If set, base runs under it, and head under each of the others.
+  std::optional<Portion> portion;  ///< Of the shard.
+  std::string baseline_runtime;    ///< If set, base runs under it, and head under each of the others.
 
   [[nodiscard]] bool times_all() const {
     return (is_base_binding && base->time_all.value_or(false)) ||
@@ -69,6 +79,7 @@ struct Task {
   std::vector<std::string> lent_files;  ///< Of the working tree, for any side that lacks them.
   std::optional<Rivals> rivals;         ///< Only in an audit.
   Matrix matrix;
+  std::vector<Runner> runners;  ///< Each measures all the rows that it can. With none, this machine does.
   std::optional<SandboxRequest> sandbox;
   std::optional<AuditRequest> audit;
   bool looks_for_evasion = false;  ///< Whether a row that the change keeps from being compared gets a gap.

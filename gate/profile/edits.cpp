@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
-#include <regex>
+#include <dtl/dtl.hpp>
+#include <utility>
 
 #include "gate/revision/changes.hpp"
 #include "gate/system/hash.hpp"
@@ -24,27 +24,22 @@ std::vector<Statement> statements_in(const std::string& path, const std::string&
   return read_statements(text, is_native_source(path) ? Syntax::native : Syntax::data);
 }
 
-/// A hunk's header has each side's first line, from 1, and its length unless that is 1.
-Indices range_of(const std::ssub_match& first, const std::ssub_match& length) {
-  Indices indices(length.matched ? std::stoul(length) : 1);
-  std::iota(indices.begin(), indices.end(), std::stoul(first) - 1);
-  return indices;
-}
-
-std::vector<Sides<Indices>> find_hunks(const Sides<std::string>& texts, const fs::path& folder) {
-  if (texts.base == texts.head) return {};
-  for (const Side side : both_sides) write_file(folder / name_of(side), texts[side]);
-  const Completed diff =
-      Git("/").attempt({"diff", "--no-index", "--no-ext-diff", "--no-color", "--text", "--patience",
-                        "--unified=0", "--inter-hunk-context=0", folder / "base", folder / "head"});
-  static const std::regex header(R"(@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)");
+std::vector<Sides<Indices>> find_hunks(const Sides<std::vector<std::string>>& codes) {
+  dtl::Diff<std::string> diff(codes.base, codes.head);
+  diff.compose();
   std::vector<Sides<Indices>> hunks;
-  for (const std::string& line : split(diff.output, '\n')) {
-    std::smatch parts;
-    if (std::regex_search(line, parts, header, std::regex_constants::match_continuous))
-      hunks.push_back({range_of(parts[1], parts[2]), range_of(parts[3], parts[4])});
+  Sides<std::size_t> next;
+  bool is_in_hunk = false;
+  for (const auto& [code, step] : diff.getSes().getSequence()) {
+    const bool differs = step.type != dtl::SES_COMMON;
+    if (!std::exchange(is_in_hunk, differs) && differs) hunks.emplace_back();
+    if (differs) {
+      const Side side = step.type == dtl::SES_ADD ? Side::head : Side::base;
+      hunks.back()[side].push_back(next[side]++);
+    } else {
+      next = {next.base + 1, next.head + 1};
+    }
   }
-  if (hunks.empty()) throw std::runtime_error("git could not compare the sides' sources: " + trim(diff.log));
   return hunks;
 }
 
@@ -126,11 +121,11 @@ Sides<std::string> Edits::texts_of(const ComparedFile& file) const {
 }
 
 void Edits::compare(ComparedFile& file) {
-  Sides<std::string> texts;
+  Sides<std::vector<std::string>> codes;
   for (const Side side : both_sides) {
-    for (const Statement& statement : file.versions[side].statements) texts[side] += statement.code + '\n';
+    for (const Statement& statement : file.versions[side].statements) codes[side].push_back(statement.code);
   }
-  for (const Sides<Indices>& hunk : find_hunks(texts, folder_)) {
+  for (const Sides<Indices>& hunk : find_hunks(codes)) {
     add_edit(file, hunk);
     find_renaming(edits_.back());
   }

@@ -36,9 +36,9 @@ struct Edit {
 /// compared as they are asked for.
 class Edits {
  public:
-  /// `renames` lead from head's names to base's. `folder` is for scratch files.
-  Edits(const Sides<Sources*>& sources, std::map<std::string, std::string> renames, fs::path folder)
-      : sources_(sources), renames_(std::move(renames)), folder_(std::move(folder)) {}
+  /// `renames` lead from head's names to base's.
+  Edits(const Sides<Sources*>& sources, std::map<std::string, std::string> renames)
+      : sources_(sources), renames_(std::move(renames)) {}
 
   /// For a file of which both sides ran one version. It must not have been asked for yet.
   void leave_out(const std::string& path) { files_.try_emplace(path); }
@@ -74,7 +74,6 @@ class Edits {
 
   Sides<Sources*> sources_;
   std::map<std::string, std::string> renames_;
-  fs::path folder_;
   std::map<std::string, ComparedFile> files_;  ///< By head's name.
   std::deque<Edit> edits_;
   std::map<std::string, std::vector<Offer>> offers_;

@@ -155,8 +155,7 @@ class Explainer {
     if (peaks) explanation.peaks = slowed(*peaks, factor);
     Breakdown by_line = group_by_line(breakdowns.head);
     if (peaks) place_under_roofline(by_line, *peaks);
-    Edits edits({&tracer.sources(Side::base), &tracer.sources(Side::head)}, workspace_.changes.renames,
-                workspace_.snapshots.head.root.string() + ".statements");
+    Edits edits({&tracer.sources(Side::base), &tracer.sources(Side::head)}, workspace_.changes.renames);
     Slowdown slowdown{metric.name, added_seconds(metric), factor,
                       peaks,       row.kernel_changes,    compare_files(edits, tracer, job)};
     tracer.end();

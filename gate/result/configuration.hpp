@@ -22,6 +22,7 @@ struct Configuration {
   std::int64_t batch_size = 1;
   int threads = 1;
   Device device = Device::cpu;
+  std::string runner;  ///< Empty unless its run was on several.
 
   /// Whether it comes from a user's own benchmark, which chooses its dtypes and sizes itself.
   [[nodiscard]] bool is_of_suite() const { return runtime == script_runtime || runtime == pytest_runtime; }

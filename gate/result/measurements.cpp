@@ -16,9 +16,9 @@ bool is_more_memory(const Sides<double>& bytes, double band_bytes) {
 }  // namespace
 
 std::string Configuration::key() const {
-  return fmt::format("{}{} {}{} threads={} {}", workload, case_name ? "[" + *case_name + "]" : "", runtime,
+  return fmt::format("{}{} {}{} threads={} {}{}", workload, case_name ? "[" + *case_name + "]" : "", runtime,
                      is_of_suite() ? "" : fmt::format(" {} batch={}", dtype, batch_size), threads,
-                     name_of(device));
+                     name_of(device), runner.empty() ? "" : " on=" + runner);
 }
 
 std::int64_t Readings::calls() const {
@@ -76,6 +76,10 @@ bool RowFacts::uses_more_memory() const {
 
 bool RowFacts::lacks(Claim claim) const {
   return std::ranges::count(gaps, claim, &Gap::claim) > 0;
+}
+
+std::optional<double> RunnerUse::cost() const {
+  return price_an_hour ? std::optional(*price_an_hour * held_seconds / 3600) : std::nullopt;
 }
 
 std::string Shard::name() const {

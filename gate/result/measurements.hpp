@@ -162,6 +162,17 @@ struct Part {
   std::uint32_t seed = 0;
 };
 
+/// What a run took of a runner, with its lost jobs.
+struct RunnerUse {
+  std::string name;
+  std::size_t jobs = 0;
+  double held_seconds = 0;  ///< Summed over the jobs.
+  std::size_t sent_bytes = 0;
+  std::optional<double> price_an_hour;
+
+  [[nodiscard]] std::optional<double> cost() const;
+};
+
 /// The job of a workflow that a report belongs to.
 struct CiJob {
   std::string key;  ///< Finds its comment again.
@@ -194,6 +205,7 @@ struct RunFacts {
   std::optional<Shard> shard;
   std::string matrix_id;  ///< Equal for the shards of one matrix; empty without a shard.
   std::vector<Part> parts;
+  std::vector<RunnerUse> runners;
   std::vector<Shard> missing_shards;
   std::optional<Audit> audit;
   Sides<Revision> revisions;

@@ -51,6 +51,7 @@ Configuration read_configuration(const Field& field) {
   configuration.batch_size = field["batch_size"].whole<std::int64_t>();
   configuration.threads = field["threads"].whole<int>();
   configuration.device = field["device"].word<Device>();
+  if (field.has("runner")) configuration.runner = field["runner"].text();
   return configuration;
 }
 
@@ -185,6 +186,16 @@ Part read_part(const Field& field) {
   return part;
 }
 
+RunnerUse read_use(const Field& field) {
+  RunnerUse use;
+  use.name = field["name"].text();
+  use.jobs = field["jobs"].whole<std::size_t>();
+  use.held_seconds = field["held_seconds"].number();
+  use.sent_bytes = field["sent_bytes"].whole<std::size_t>();
+  use.price_an_hour = field["price_per_hour"].unless_null([](const Field& price) { return price.number(); });
+  return use;
+}
+
 Policy read_policy(const Field& field) {
   Policy policy;
   policy.enforced = field["enforced"].flag();
@@ -252,6 +263,7 @@ Record json_reading::read_record(const Field& field) {
   run.shard = field["shard"].unless_null(read_shard);
   run.matrix_id = field["matrix_id"].text();
   run.parts = field["parts"].each(read_part);
+  if (field.has("runners")) run.runners = field["runners"].each(read_use);
   run.missing_shards = field["missing_shards"].each(read_shard);
   if (field.has("audit")) run.audit = read_audit(field["audit"]);
   for (const Side side : both_sides) run.revisions[side] = read_revision(field[name_of(side)]);

@@ -154,6 +154,15 @@ Json write_part(const Part& part) {
           {"seed", part.seed}};
 }
 
+Json write_use(const RunnerUse& use) {
+  return {{"name", use.name},
+          {"jobs", use.jobs},
+          {"held_seconds", use.held_seconds},
+          {"sent_bytes", use.sent_bytes},
+          {"price_per_hour", or_null(use.price_an_hour)},
+          {"cost", or_null(use.cost())}};
+}
+
 Json write_problem(const BackendProblem& problem) {
   return {{"message", problem.message}, {"unreachable", problem.unreachable}};
 }
@@ -190,6 +199,7 @@ Json json_writing::write_configuration(const Configuration& row, const Json& fie
   Json json{{"key", row.key()},       {"workload", row.workload},     {"case", or_null(row.case_name)},
             {"runtime", row.runtime}, {"dtype", row.dtype},           {"batch_size", row.batch_size},
             {"threads", row.threads}, {"device", name_of(row.device)}};
+  if (!row.runner.empty()) json["runner"] = row.runner;
   json.update(fields);
   return json;
 }
@@ -251,6 +261,7 @@ Json json_writing::write_report(const Report& report) {
             {"workload_changes", list_of(report.workload_changes, write_change)},
             {"packages", list_of(report.packages, write_package)},
             {"results", list_of(report.rows, write_row)}};
+  if (!report.runners.empty()) json["runners"] = list_of(report.runners, write_use);
   if (report.audit) {
     json["decision"] = report.decision ? Json(name_of(*report.decision)) : Json();
     json["audit"] = write_audit(report);

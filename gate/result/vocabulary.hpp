@@ -42,15 +42,16 @@ enum class Status {
   added,
   removed,
   incomparable,
-  unreachable,  ///< Its GPU is absent or not answering.
+  unreachable,  ///< Its GPU or its runner is absent or not answering.
   unsupported,  ///< It cannot be run on this machine, or with these flags.
   untouched,    ///< The change touches none of its `paths`.
+  unmet,        ///< No machine of the run has what it `requires`.
 };
 template <>
 struct Names<Status> {
   static constexpr std::array all{"measured",    "broken_at_head", "broken_at_base", "broken_on_both",
                                   "new",         "removed",        "incomparable",   "unreachable",
-                                  "unsupported", "untouched"};
+                                  "unsupported", "untouched",      "unmet"};
 };
 
 enum class Outputs { match, differ, unchecked };
@@ -131,11 +132,11 @@ struct Names<CostKind> {
 };
 
 /// Where a run's time goes.
-enum class RunStage { copying, building, starting, checking, timing, other_costs, profiling };
+enum class RunStage { copying, building, starting, checking, timing, other_costs, profiling, waiting };
 template <>
 struct Names<RunStage> {
-  static constexpr std::array all{"copying", "building",    "starting", "checking",
-                                  "timing",  "other_costs", "profiling"};
+  static constexpr std::array all{"copying", "building",    "starting",  "checking",
+                                  "timing",  "other_costs", "profiling", "waiting"};
 };
 
 enum class BisectFinding {

@@ -65,6 +65,11 @@ bool has_room(const fs::path& root, const fs::path& name) {
 
 }  // namespace
 
+bool is_version_file(const fs::path& file) {
+  return file.filename() == "_version.py" || file.filename() == "version.py" ||
+         file.filename() == "__version__.py";
+}
+
 IgnoredFiles find_ignored_files(const Git& repository, const std::vector<fs::path>& left_out,
                                 bool are_links_read_only) {
   std::vector<std::string> entries = list_working_files(repository, {"--others", "--ignored", "--directory"});

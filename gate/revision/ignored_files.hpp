@@ -17,6 +17,9 @@ struct IgnoredFiles {
   std::vector<std::string> binaries;
 };
 
+/// Written by setuptools-scm and its kin; packages cannot be imported without it, and it holds no kernel.
+bool is_version_file(const fs::path& file);
+
 /// `left_out` are folders that hold nothing of the repository's, such as an environment.
 IgnoredFiles find_ignored_files(const Git& repository, const std::vector<fs::path>& left_out,
                                 bool are_links_read_only);

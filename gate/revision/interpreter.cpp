@@ -51,7 +51,7 @@ Located choose_python(Side side, const Config& file, const Config& flags, const 
   std::vector<fs::path> environments{repository / ".venv", repository / "venv"};
   if (const auto active = environment_variable("VIRTUAL_ENV"))
     environments.insert(environments.begin(), *active);
-  const std::string where = "the default interpreter";
+  const std::string where = unnamed_interpreter;
   for (const fs::path& environment : environments) {
     if (entry_exists(environment / "bin/python")) return {environment / "bin/python", where};
   }

@@ -17,6 +17,8 @@ struct Interpreter {
   std::vector<fs::path> search_path;   ///< sys.path
 };
 
+inline constexpr const char* unnamed_interpreter = "the default interpreter";
+
 /// The one that flags or the file name for this side or for both; else that of the active environment, of the
 /// repository's `.venv` or `venv`, or on PATH.
 Located choose_python(Side side, const Config& file, const Config& flags, const fs::path& repository);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gate/result/usage_error.hpp"
+#include "gate/revision/ignored_files.hpp"
 #include "gate/system/path_pattern.hpp"
 #include "gate/system/text.hpp"
 
@@ -27,12 +28,6 @@ bool is_shared(const std::string& module, const OriginRules& rules) {
 bool is_shared_file(const std::string& name, const OriginRules& rules) {
   return std::ranges::any_of(rules.shared_files,
                              [&](const std::string& pattern) { return matches_path(pattern, name); });
-}
-
-// Written by setuptools-scm and its kin; packages cannot be imported without it, and it holds no kernel.
-bool is_version_file(const fs::path& file) {
-  return file.filename() == "_version.py" || file.filename() == "version.py" ||
-         file.filename() == "__version__.py";
 }
 
 class OriginCheck {

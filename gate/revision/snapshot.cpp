@@ -182,6 +182,16 @@ Snapshot snapshot_working_tree(const Git& repository, const fs::path& root,
   return snapshot;
 }
 
+Snapshot snapshot_files(FileVersions files, const fs::path& root, const KeptTree& kept,
+                        const std::function<void(const FileVersions&)>& write) {
+  fs::create_directories(root);
+  Snapshot snapshot{.root = root};
+  const FileVersions lacking = start_from_kept(snapshot, std::move(files), kept);
+  write(lacking);
+  add_written(root, lacking, snapshot.known);
+  return snapshot;
+}
+
 std::vector<std::string> list_working_files(const Git& repository, const Git::Arguments& selection) {
   Git::Arguments arguments{"ls-files", "-z", "--exclude-standard"};
   arguments.insert(arguments.end(), selection.begin(), selection.end());

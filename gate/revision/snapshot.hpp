@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -36,6 +37,10 @@ Snapshot snapshot_commit(const Git& repository, const std::string& commit, const
 /// `left_out` are folders that hold nothing of the repository's, such as an environment.
 Snapshot snapshot_working_tree(const Git& repository, const fs::path& root,
                                const std::vector<fs::path>& left_out, const KeptTree& kept);
+
+/// Of files from elsewhere. `write` is given those that the `kept` tree lacks, and puts them below `root`.
+Snapshot snapshot_files(FileVersions files, const fs::path& root, const KeptTree& kept,
+                        const std::function<void(const FileVersions&)>& write);
 
 /// The files of a working tree and of the repositories nested in it, relative to its root.
 /// `selection` holds options of `git ls-files`.

@@ -53,6 +53,7 @@ std::string Git::output_of(Completed completed, const Arguments& arguments) cons
 }
 
 std::optional<std::string> Git::ask(const Arguments& arguments) const {
+  if (!find_program("git", environment_)) return std::nullopt;  // A runner needs none.
   Completed completed = attempt(arguments);
   if (!completed.succeeded()) return std::nullopt;
   if (completed.output.ends_with('\n')) completed.output.pop_back();

@@ -77,6 +77,12 @@ std::optional<int> wait_for_program(pid_t program, int lifeline, int child_signa
   }
 }
 
+void give_grace(pid_t program, int seconds) {
+  constexpr int looks_a_second = 100;
+  for (int looks = 0; looks < seconds * looks_a_second && waitpid(program, nullptr, WNOHANG) == 0; ++looks)
+    usleep(1'000'000 / looks_a_second);
+}
+
 void end_all_children() {
   // A process stuck in a driver cannot be killed, and must not hold the gate up for ever.
   constexpr int most_waits = 10'000;
@@ -124,6 +130,7 @@ void keep(const KeeperOrders& orders) {
   send(lifeline, &program, sizeof program, MSG_NOSIGNAL);
 
   const auto status = wait_for_program(program, lifeline, child_signals);
+  if (!status) give_grace(program, orders.grace_seconds);
   end_all_children();
   if (status) send(lifeline, &*status, sizeof *status, MSG_NOSIGNAL);
   _exit(0);

@@ -21,6 +21,7 @@ struct KeeperOrders {
   std::vector<int> descriptors;  ///< Become 0, 1, 2, ... in the program.
   /// The keeper writes two ints here, the program's id and then its wait status. End of input means "stop".
   int lifeline = -1;
+  int grace_seconds = 0;
 };
 
 /// The body of a freshly forked keeper.

@@ -45,7 +45,7 @@ std::string ExitStatus::describe() const {
                      *number == SIGKILL ? "most often: out of memory" : sigdescr_np(*number));
 }
 
-Process::Process(const Command& command, const std::vector<int>& outputs) {
+Process::Process(const Command& command, const std::vector<int>& outputs, std::optional<int> input) {
   const auto program = find_program(command.arguments.at(0), command.environment);
   if (!program) {
     throw UsageError(fmt::format("{} was not found. Install it, or put it on PATH.", command.arguments[0]));
@@ -65,8 +65,9 @@ Process::Process(const Command& command, const std::vector<int>& outputs) {
                       .sandbox = command.sandbox.get(),
                       .write_guard = command.write_guard.get(),
                       .descriptors = outputs,
-                      .lifeline = theirs.get()};
-  orders.descriptors.insert(orders.descriptors.begin(), no_input.get());
+                      .lifeline = theirs.get(),
+                      .grace_seconds = command.grace_seconds};
+  orders.descriptors.insert(orders.descriptors.begin(), input.value_or(no_input.get()));
 
   keeper_ = fork();
   if (keeper_ == 0) keep(orders);

@@ -23,6 +23,8 @@ struct Command {
   bool fixed_addresses = false;            ///< Turns address randomisation off, where that is allowed.
   std::shared_ptr<const Sandbox> sandbox;  ///< With one, the program is the only child of the Process.
   std::shared_ptr<const WriteGuard> write_guard;
+  int grace_seconds =
+      0;  ///< How long it may go on by itself, to tidy up, once its Process or the gate has gone.
 
   bool operator==(const Command&) const = default;
 };
@@ -39,9 +41,9 @@ struct ExitStatus {
 /// A running program. Neither it nor anything that it starts outlives this object, or the gate.
 class Process {
  public:
-  /// Standard input is empty; `outputs` become descriptors 1, 2, ...
+  /// `outputs` become descriptors 1, 2, ... Without an `input`, standard input is empty.
   /// Throws UsageError if the program is not installed.
-  Process(const Command& command, const std::vector<int>& outputs);
+  Process(const Command& command, const std::vector<int>& outputs, std::optional<int> input = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();

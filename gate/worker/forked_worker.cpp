@@ -53,9 +53,12 @@ BytesByPlace read_bytes_by_place(const Json& reply) {
 
 }  // namespace
 
-std::string ForkedWorker::find_gpu() {
+Labels ForkedWorker::find_gpu() {
   settings_.timeout = 60;
-  return request("asking for a GPU", {{"do", "find_gpu"}}).at("name");
+  const auto gpu = request("asking for a GPU", {{"do", "find_gpu"}});
+  return {{gpu.at("name").get<std::string>()},
+          gpu.at("memory").get<std::uintmax_t>(),
+          gpu.at("capability").get<double>()};
 }
 
 void ForkedWorker::open_cupti() {

@@ -81,7 +81,7 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
   [[nodiscard]] double adapt_seconds() const { return adapt_seconds_; }
 
   /// The GPU's name.
-  std::string find_gpu();
+  Labels find_gpu();
   void open_cupti();
   /// Empty if the driver will not say.
   std::optional<GpuState> gpu_state();

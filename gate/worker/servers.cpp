@@ -104,16 +104,16 @@ void Servers::restart() {
 
 GpuProbe Servers::probe_gpu(const std::string& runtime) {
   Workers workers;
-  Sides<std::string> names;
+  Sides<Labels> found;
   try {
     on_both_sides([&](Side side) {
       workers[side] = fork_worker(side, runtime);
-      names[side] = workers[side]->find_gpu();
+      found[side] = workers[side]->find_gpu();
     });
   } catch (const WorkerFailed& failed) {
     return {.problem = failed.failure.cause};
   }
-  return {.name = names.head};
+  return {.name = found.head.gpus.front(), .labels = found.head};
 }
 
 }  // namespace kernel_gate

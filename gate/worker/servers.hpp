@@ -15,6 +15,7 @@ namespace kernel_gate {
 struct GpuProbe {
   std::optional<std::string> name;
   std::string problem;  ///< Why there is none.
+  Labels labels;
 };
 
 /// The fork servers, started when first needed. Any thread may use them.

@@ -1,1 +1,1 @@
-kernel_gate_library(workflows USES execute)
+kernel_gate_library(workflows USES remote)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gate/plan/config_files.hpp"
+#include "gate/plan/runner_choice.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/installer.hpp"
 #include "gate/revision/refs.hpp"
@@ -50,8 +51,7 @@ std::vector<Commit> list_releases(const std::string& package, const Git& reposit
   try {
     constexpr double limit_seconds = 600;
     Installer installer(
-        inspect_interpreter(choose_python(Side::head, config, request.flags, repository.root()),
-                            repository.root()),
+        inspect_interpreter(choose_own_python(request, config, repository.root()), repository.root()),
         scratch.path(), cache_directory().value_or(scratch.path()), false, limit_seconds);
     for (const std::string& version : installer.releases(package, ends.base, ends.head))
       releases.push_back({version});

@@ -6,12 +6,16 @@
 
 #include "gate/plan/config_files.hpp"
 #include "gate/plan/matrix_limits.hpp"
+#include "gate/plan/runner_choice.hpp"
+#include "gate/remote/delivery.hpp"
+#include "gate/remote/session.hpp"
 #include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/discovery.hpp"
 #include "gate/revision/interpreter_view.hpp"
 #include "gate/revision/refs.hpp"
 #include "gate/revision/snapshot.hpp"
+#include "gate/system/json.hpp"
 #include "gate/system/machine.hpp"
 #include "gate/system/scratch.hpp"
 #include "gate/system/text.hpp"
@@ -34,28 +38,91 @@ class Examination {
  public:
   explicit Examination(const Request& request) : request_(request), root_(request.directory) {}
 
-  Checkup run() {
-    examine_cpu();
+  Checkup run(Progress& progress) {
+    if (request_.runners.empty()) examine_cpu();
     examine_repository();
+    const Located python = choose_python(Side::head, config_, request_.flags, root_);
+    for (const Runner& runner : choose_runners(request_, config_)) {
+      for (const std::string& host :
+           runner.slurm ? std::vector{remote::list_slots(runner).front()} : runner.hosts)
+        examine_runner(runner, host, remote::python_on(runner, python, config_), progress);
+    }
+    if (!request_.runners.empty()) return {std::move(diagnoses_)};
+    examine_python(python);
+    std::vector<std::string> labels{"kernel-gate", gpu_.name ? "gpu" : "cpu",
+                                    as_label(gpu_.name.value_or(describe_machine().cpu))};
+    diagnoses_.push_back({"Runner labels", Outcome::pass, fmt::format("{}", fmt::join(labels, ","))});
+    return {std::move(diagnoses_), std::move(labels)};
+  }
+
+  std::string answer(const nlohmann::json& question) {
+    root_ = fs::is_directory(text_at(question, "/root")) ? fs::path(text_at(question, "/root")) : root_;
+    runtimes_ = question.at("runtimes");
+    examine_cpu();
+    examine_python(remote::adopt_python({text_at(question, "/python"), text_at(question, "/where")}, root_));
+    examine_labels(find_runner(text_at(question, "/runner"), {}).value().labels);
+    nlohmann::json findings;
+    for (const auto& [subject, outcome, finding] : diagnoses_)
+      findings.push_back({{"subject", subject}, {"outcome", name_of(outcome)}, {"finding", finding}});
+    return dump_json(findings);
+  }
+
+ private:
+  void examine_runner(const Runner& runner, const std::string& host, const Located& python,
+                      Progress& progress) {
+    nlohmann::json findings;
+    attempt("Runner", Outcome::fail, [&] {
+      Stage stage(progress, "Reaching " + (runner.hosts.size() > 1 ? host : runner.name));
+      remote::Session session(runner, host, stage, [] {});
+      try {
+        const Stopwatch starting;
+        session.start({.uses_gpu = true});
+        std::string reached = fmt::format("{} started a job on {} in {}", runner.name, session.node(),
+                                          format_time(starting.seconds()));
+        findings = parse_json(session.ask(dump_json({{"root", root_},
+                                                     {"python", python.value},
+                                                     {"where", python.where},
+                                                     {"runtimes", runtimes_},
+                                                     {"runner", spell_out(runner)}})));
+        return reached;
+      } catch (const remote::Unreachable& unreachable) {
+        throw UsageError(
+            fmt::format("{} is unreachable: {}. Check that `{}{}` works without asking anything.",
+                        runner.name, unreachable.what(), host.empty() ? "" : "ssh " + host + " ",
+                        runner.slurm ? "srun hostname" : "hostname"));
+      }
+    });
+    for (const nlohmann::json& each : items_at(findings, "")) {
+      diagnoses_.push_back({text_at(each, "/subject"), from_name<Outcome>(text_at(each, "/outcome")).value(),
+                            text_at(each, "/finding")});
+    }
+  }
+
+  void examine_labels(Labels said) {
+    said.tags.clear();
+    if (said == Labels{}) return;
+    attempt("Labels", Outcome::warn, [&] {
+      if (const auto lacking = find_unmet(said, gpu_.labels, Unsaid::is_absent))
+        throw UsageError(fmt::format("They promise {}, which this machine lacks. Correct them.", *lacking));
+      return "true of this GPU";
+    });
+  }
+
+  void examine_python(const Located& python) {
     Interpreter interpreter;
     const bool has_python = attempt("Python", Outcome::fail, [&] {
-      interpreter = inspect_interpreter(choose_python(Side::head, config_, request_.flags, root_), root_);
+      interpreter = inspect_interpreter(python, root_);
       return fmt::format("{} at {}", interpreter.version, interpreter.executable.string());
     });
     if (has_python) {
       examine_runtimes(interpreter);
       attempt("Sandbox", Outcome::warn, [&] {
-        test_sandbox(interpreter.executable, view_for(interpreter, {}), default_sandbox_limits());
+        test_sandbox(interpreter.executable, view_for(interpreter, {}), with_defaults({}));
         return "keeps code from a listener, files, a variable and a process that were made to test it";
       });
     }
-    std::vector<std::string> labels{"kernel-gate", gpu_ ? "gpu" : "cpu",
-                                    as_label(gpu_.value_or(describe_machine().cpu))};
-    diagnoses_.push_back({"Runner labels", Outcome::pass, fmt::format("{}", fmt::join(labels, ","))});
-    return {std::move(diagnoses_), std::move(labels)};
   }
 
- private:
   /// `check` returns its finding, or throws one that has the fix.
   template <typename Check>
   bool attempt(const std::string& subject, Outcome on_error, const Check& check) {
@@ -143,13 +210,14 @@ class Examination {
       if (!attempt(runtime, Outcome::fail, [&] { return start(runtime); })) return;
     }
     const bool has_gpu = attempt("GPU", Outcome::warn, [&] {
-      const GpuProbe gpu = servers.probe_gpu(runtimes_.front());
-      gpu_ = gpu.name;
-      if (gpu.name) return *gpu.name;
+      gpu_ = servers.probe_gpu(runtimes_.front());
+      if (gpu_.name)
+        return fmt::format("{}, {:.0f} GB, compute capability {:.1f}", *gpu_.name,
+                           static_cast<double>(gpu_.labels.memory_bytes) / 1e9, gpu_.labels.capability);
       throw UsageError(fmt::format(
           "None answers ({}), so `device: cuda` rows are skipped. They need an NVIDIA GPU, its driver and a "
           "CUDA build of PyTorch.",
-          gpu.problem));
+          gpu_.problem));
     });
     if (!has_gpu) return;
     attempt("CUPTI", Outcome::warn, [&] {
@@ -169,14 +237,19 @@ class Examination {
   fs::path root_;
   Config config_;
   std::vector<std::string> runtimes_{default_runtime};
-  std::optional<std::string> gpu_;
+  GpuProbe gpu_;
   std::vector<Diagnosis> diagnoses_;
 };
 
 }  // namespace
 
-Checkup diagnose(const Request& request) {
-  return Examination(request).run();
+Checkup diagnose(const Request& request, Progress& progress) {
+  return Examination(request).run(progress);
+}
+
+std::string examine_for_client(const std::string& question) {
+  const Request here{.directory = fs::current_path()};
+  return Examination(here).answer(parse_json(question));
 }
 
 }  // namespace kernel_gate

@@ -5,6 +5,7 @@
 
 #include "gate/plan/request.hpp"
 #include "gate/result/vocabulary.hpp"
+#include "gate/system/progress.hpp"
 
 namespace kernel_gate {
 
@@ -19,7 +20,10 @@ struct Checkup {
   std::vector<std::string> runner_labels;  ///< For a self-hosted runner on this machine.
 };
 
-/// What this machine and repository can run, found by trying it.
-Checkup diagnose(const Request& request);
+/// What the repository and this machine, or the request's runners, can run, found by trying it.
+Checkup diagnose(const Request& request, Progress& progress);
+
+/// A runner's part in that.
+std::string examine_for_client(const std::string& question);
 
 }  // namespace kernel_gate

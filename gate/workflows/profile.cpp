@@ -1,6 +1,7 @@
 #include "gate/workflows/profile.hpp"
 
 #include "gate/judge/judge.hpp"
+#include "gate/remote/any_executor.hpp"
 
 namespace kernel_gate {
 
@@ -13,6 +14,7 @@ ProfileRun profile_working_tree(Request request, const Profiling& profiling, Exe
   plan.task.profiling = profiling;
   progress.stage("Copying the working tree");
   const Record record{executor.execute(plan.task, progress), plan.policy};
+  require_runners_reached(record.measurements);
   const Report report = judge(record);
 
   ProfileRun run{report.machine, report.revisions.head, report.run_warnings};

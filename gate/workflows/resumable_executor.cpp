@@ -1,6 +1,7 @@
 #include "gate/workflows/resumable_executor.hpp"
 
 #include "gate/execute/travel.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/files.hpp"
 #include "gate/system/hash.hpp"
@@ -37,7 +38,10 @@ Measurements ResumableExecutor::execute(const Task& task, Progress& progress) {
   const fs::path& file = files_.emplace_back(folder_ / series_);
   std::optional<Measurements> measurements = recall(file);
   has_recalled_ = measurements.has_value();
-  if (!has_recalled_) write_file(file, pack(measurements.emplace(inner_.execute(task, progress))));
+  if (!has_recalled_) {
+    require_runners_reached(measurements.emplace(inner_.execute(task, progress)));
+    write_file(file, pack(*measurements));
+  }
   return std::move(*measurements);
 }
 

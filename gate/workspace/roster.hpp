@@ -15,7 +15,8 @@ struct Roster {
   std::vector<Job> jobs;
   std::map<std::string, WorkloadChange> workload_changes;  ///< By head's path.
   std::vector<std::string> notes;
-  std::size_t comparisons_elsewhere = 0;  ///< Metrics that other shards measure.
+  std::size_t comparisons_elsewhere = 0;  ///< Metrics that other shards and portions measure.
+  std::size_t runners = 1;                ///< See Portion.
 
   /// The jobs that can run and need timing, from the `first` on, in order.
   std::vector<JobGroup> groups(std::size_t first = 0);

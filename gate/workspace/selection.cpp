@@ -39,12 +39,6 @@ bool can_be_touched(const std::vector<Located>& patterns, const Workspace& works
                              [&](const std::string& file) { return is_listed(patterns, file); });
 }
 
-std::string key_on_any_device(const Job& job) {
-  Configuration row = job.cell.configuration;
-  row.device = Device::automatic;
-  return row.key();
-}
-
 /// A change to a row's workload file or to one of `config_files` always counts, and so does a pattern that
 /// matches nothing, which is warned about.
 void skip_untouched(Roster& roster, const Workspace& workspace, const std::vector<std::string>& config_files,
@@ -79,9 +73,18 @@ Shard shards_for(const Job& job, const Shard& shard, int gpu_shards) {
 }
 
 /// By its name alone, so that machines whose sweeps differ a little still agree on every other row.
-bool is_dealt_to(const Shard& shard, const Job& job) {
-  const auto hash = std::stoull(hash_text(key_on_any_device(job)).substr(0, 15), nullptr, 16);
+/// Each `deal` is independent of any other.
+bool is_dealt_to(const Shard& shard, const Job& job, const std::string& deal) {
+  const auto hash = std::stoull(hash_text(deal + key_on_any_device(job)).substr(0, 15), nullptr, 16);
   return std::cmp_equal(hash % static_cast<unsigned>(shard.count), shard.index - 1);
+}
+
+void leave_to_others(Roster& roster, const std::function<bool(const Job&)>& is_theirs) {
+  std::erase_if(roster.jobs, [&](const Job& job) {
+    if (!is_theirs(job)) return false;
+    if (job.is_runnable()) roster.comparisons_elsewhere += job.cell.settings.metrics.size();
+    return true;
+  });
 }
 
 /// `portable` is the same roster for a machine without a GPU, and alone decides the split.
@@ -105,11 +108,9 @@ void keep_shard(Roster& roster, const Roster& portable, const Shard& shard, int 
                                                        : dealt_to_others++ % other_shards);
     deal += fmt::format("{} {}\n", index_by_key[key], key);
   }
-  std::erase_if(roster.jobs, [&](const Job& job) {
-    if (is_suite_to_list(job)) return shards_for(job, shard, gpu_shards).index == 0;
-    if (index_by_key.at(key_on_any_device(job)) == shard.index) return false;
-    if (job.is_runnable()) roster.comparisons_elsewhere += job.cell.settings.metrics.size();
-    return true;
+  leave_to_others(roster, [&](const Job& job) {
+    return is_suite_to_list(job) ? shards_for(job, shard, gpu_shards).index == 0
+                                 : index_by_key.at(key_on_any_device(job)) != shard.index;
   });
   facts.shard = shard;
   facts.matrix_id = hash_text(deal);
@@ -135,6 +136,12 @@ void compare_with_baseline(Roster& roster, const std::string& baseline) {
 
 }  // namespace
 
+std::string key_on_any_device(const Job& job) {
+  Configuration row = job.cell.configuration;
+  row.device = Device::automatic;
+  return row.key();
+}
+
 bool uses_paths(const Config& config) {
   return !config.scope.paths.empty() || std::ranges::any_of(config.workloads, [](const WorkloadEntry& entry) {
     return !entry.scope.paths.empty();
@@ -154,6 +161,10 @@ Roster Selection::list(const Workspace& workspace, const std::function<bool()>& 
     keep_shard(roster, portable, *matrix_.shard, matrix_.gpu_shards, facts);
   }
   if (!matrix_.baseline_runtime.empty()) compare_with_baseline(roster, matrix_.baseline_runtime);
+  if (const auto& portion = matrix_.portion) {
+    leave_to_others(roster, [&](const Job& job) { return !portion->keys.contains(key_on_any_device(job)); });
+    roster.runners = portion->runners;
+  }
   return roster;
 }
 
@@ -184,7 +195,7 @@ void Selection::narrow_suite_files(Roster& roster) const {
   if (policy_ || roster.jobs.empty()) return;
   const std::string some_key = roster.jobs.front().cell.configuration.key();
   std::erase_if(roster.jobs, [&](const Job& job) { return !may_pass_filter(job.cell, matrix_.filter); });
-  if (roster.jobs.empty() && !matrix_.shard) refuse_filter(matrix_.filter, some_key);
+  if (roster.jobs.empty() && !matrix_.shard && !matrix_.portion) refuse_filter(matrix_.filter, some_key);
 }
 
 void Selection::narrow_suites(Roster& roster) const {
@@ -201,17 +212,16 @@ void Selection::narrow_suites(Roster& roster) const {
     const bool hides_others = !is_call(job) && (!row.case_name || row.runtime != pytest_runtime);
     return job.command && !hides_others && !is_gated_by_base(job) && !mentions(row.key(), matrix_.filter);
   });
-  if (roster.jobs.empty() && !matrix_.shard) refuse_filter(matrix_.filter, some_key);
+  if (roster.jobs.empty() && !matrix_.shard && !matrix_.portion) refuse_filter(matrix_.filter, some_key);
   for (Job& job : roster.jobs) {
     if (is_call(job) && !mentions(job.cell.configuration.key(), matrix_.filter))
       job.give_up(Status::removed, "Base gates this row, and the step's inputs leave it out");
   }
-  std::erase_if(roster.jobs, [&](const Job& job) {
-    if (!matrix_.shard || !is_call(job) ||
-        is_dealt_to(shards_for(job, *matrix_.shard, matrix_.gpu_shards), job))
-      return false;
-    if (job.is_runnable()) roster.comparisons_elsewhere += job.cell.settings.metrics.size();
-    return true;
+  leave_to_others(roster, [&](const Job& job) {
+    const bool is_in_shard =
+        !matrix_.shard || is_dealt_to(shards_for(job, *matrix_.shard, matrix_.gpu_shards), job, "");
+    const bool is_in_portion = !matrix_.portion || is_dealt_to(matrix_.portion->of_suites, job, "portion");
+    return is_call(job) && !(is_in_shard && is_in_portion);
   });
   if (std::cmp_greater(std::ranges::count_if(roster.jobs, &Job::is_runnable), largest_matrix)) {
     throw UsageError(fmt::format(

@@ -68,13 +68,6 @@ Config without_new_exemptions(Config head, const Config& base, const Snapshot& b
   return head;
 }
 
-Sides<Interpreter> inspect_interpreters(const Task& task) {
-  Sides<Interpreter> interpreters;
-  on_both_sides(
-      [&](Side side) { interpreters[side] = inspect_interpreter(task.trees[side].python, task.repository); });
-  return interpreters;
-}
-
 /// The reference cannot then import the candidate by accident, as it would one named after a library.
 void part_rivals(const Rivals& rivals, const Sides<Snapshot>& snapshots) {
   if (rivals.paths.head != rivals.paths.base) fs::remove(snapshots.base.root / rivals.paths.head);
@@ -89,10 +82,12 @@ AuditRole role_of(Side side, const std::optional<Rivals>& rivals) {
 
 }  // namespace
 
-Workspace::Workspace(const Task& task, Progress& progress)
-    : interpreters(inspect_interpreters(task)),
+Workspace::Workspace(const Task& task, TreeSource& source, Sides<Interpreter> its_interpreters,
+                     Progress& progress)
+    : interpreters(std::move(its_interpreters)),
       compile_limit_seconds(task.matrix.head.build_timeout.value_or(default_build_limit_seconds)),
       task_(task),
+      source_(source),
       repository_(task.repository),
       setup_(task.matrix.head),
       cache_(cache_directory().value_or(scratch_.path() / "cache")) {
@@ -100,9 +95,7 @@ Workspace::Workspace(const Task& task, Progress& progress)
       environments_in(repository_.root(), interpreters, {scratch_.path(), cache_});
   progress.stage("Copying base and head");
   take_snapshots(left_out);
-  changes = find_changes(snapshots);
-  add_recorded_renames(changes, repository_, {task.trees.base.commit, task.trees.head.commit},
-                       task.trees.head.is_working_tree, snapshots);
+  changes = source.compare(snapshots);
   // With two interpreters, the user has given each side its environment.
   if (shares_interpreter()) dependencies_ = find_dependency_change(snapshots, changes);
   for (const Side side : both_sides) origin_rules[side].environments = left_out;
@@ -115,9 +108,8 @@ KeptTree Workspace::kept_tree(Side side) const {
   // Without a sandbox, code under audit could forge what is kept.
   if ((task_.audit && !task_.sandbox) || is_within_any(cache_, {repository_.root(), scratch_.path()}))
     return {};
-  return {
-      cache_, scratch_.path(),
-      fmt::format("{} {} {}", repository_.root().native(), name_of(side), task_.trees[side].is_working_tree)};
+  return {cache_, scratch_.path(),
+          fmt::format("{} {} {}", source_.name(), name_of(side), task_.trees[side].is_working_tree)};
 }
 
 void Workspace::take_snapshots(const std::vector<fs::path>& left_out) {
@@ -128,15 +120,7 @@ void Workspace::take_snapshots(const std::vector<fs::path>& left_out) {
     on_both_sides([&](Side side) { kept[side].put_back(taken[side].root, std::move(taken[side].known)); });
   });
   on_both_sides([&](Side side) {
-    const fs::path folder = snapshot_folder(scratch_.path(), side);
-    const bool may_fetch = side == Side::base || (!task_.audit && !task_.sandbox);
-    snapshots[side] =
-        task_.trees[side].is_working_tree
-            ? snapshot_working_tree(repository_, folder, left_out, kept[side])
-            : snapshot_commit(repository_, task_.trees[side].commit, folder,
-                              may_fetch ? std::optional(task_.trees[other(side)].commit) : std::nullopt,
-                              kept[side]);
-    for (const std::string& file : task_.lent_files) snapshots[side].add_if_absent(repository_.root(), file);
+    snapshots[side] = source_.take(side, snapshot_folder(scratch_.path(), side), left_out, kept[side]);
   });
   // What both sides lack does not set them apart.
   std::erase_if(snapshots.base.missing,
@@ -144,7 +128,7 @@ void Workspace::take_snapshots(const std::vector<fs::path>& left_out) {
 }
 
 void Workspace::prepare(Progress& progress) {
-  if (task_.sandbox) test_sandbox(interpreters.head.executable, view_of(Side::head), task_.sandbox->limits);
+  if (task_.sandbox) test_sandbox(interpreters.head.executable, view_of(Side::head), task_.sandbox->limits());
   if (task_.names_packages() || !dependencies_.files.empty())
     overlays_.install(dependencies_, scratch_.path(), cache_, compile_limit_seconds, progress);
   if (has_build()) build_sides(progress);
@@ -154,12 +138,7 @@ void Workspace::prepare(Progress& progress) {
   unpack_shim(scratch_.path());
   const bool are_links_read_only = task_.sandbox || WriteGuard::available() != WriteGuard::Method::none;
   // After the builds, which must not find stale generated files.
-  IgnoredFiles ignored = find_ignored_files(repository_, origin_rules.head.environments, are_links_read_only);
-  if (task_.sandbox) {  // They may hold secrets, as `.env` does.
-    std::erase_if(ignored.data, [&](const std::string& name) {
-      return !is_within_any(repository_.root() / name, task_.sandbox->readable);
-    });
-  }
+  const IgnoredFiles ignored = source_.find_ignored(origin_rules.head.environments, are_links_read_only);
   const std::uintmax_t room = room_for_copies(scratch_.path(), are_links_read_only);
   on_both_sides([&](Side side) { prepare_side(side, ignored, room); });
   const auto guard = guard_links();  // One for both, so that they can share a server.
@@ -197,7 +176,7 @@ void Workspace::build_sides(Progress& progress) {
     if (task_.sandbox) {
       build_request.cache = snapshots[side].root.parent_path();
       build_request.view = view_of(side);
-      build_request.limits = task_.sandbox->limits;
+      build_request.limits = task_.sandbox->limits();
     }
     for (const std::string& script : task_.trees[side].builds) {
       build_request.script = script;
@@ -279,7 +258,7 @@ void Workspace::prepare_side(Side side, const IgnoredFiles& ignored, std::uintma
   rules.interpreter_folders.insert(rules.interpreter_folders.end(), interpreter.site_folders.begin(),
                                    interpreter.site_folders.end());
   rules.has_build = has_build();
-  rules.shared_ignored = share_ignored_data(ignored, repository_.root(), snapshot.root, room);
+  rules.shared_ignored = source_.share(ignored, snapshot.root, room);
   rules.ignored_by_target = find_link_targets(rules);
   rules.withheld_binaries = ignored.binaries;
   rules.shared_modules = setup_.shared_modules;
@@ -344,7 +323,7 @@ void Workspace::confine_side(Side side) {
             moved_folder(folder, repository_.root(), origin_rules[side].environments, snapshots[side].root))
       launcher.imports.roots.emplace_back(std::move(*moved));
   }
-  confine(launcher, view_of(side), task_.sandbox->limits);
+  confine(launcher, view_of(side), task_.sandbox->limits());
 }
 
 void Workspace::warn_about_gaps(const IgnoredFiles& ignored) {

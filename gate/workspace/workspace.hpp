@@ -10,6 +10,7 @@
 #include "gate/worker/failure.hpp"
 #include "gate/worker/fork_server.hpp"
 #include "gate/workspace/overlays.hpp"
+#include "gate/workspace/tree_source.hpp"
 
 namespace kernel_gate {
 
@@ -17,8 +18,8 @@ namespace kernel_gate {
 /// `wait_for_clean_up` waits for it.
 class Workspace {
  public:
-  /// Takes the snapshots and finds the changes. `task` must outlive it.
-  Workspace(const Task& task, Progress& progress);
+  /// Takes the snapshots and finds the changes. `task` and `source` must outlive it.
+  Workspace(const Task& task, TreeSource& source, Sides<Interpreter> its_interpreters, Progress& progress);
 
   /// Builds the sides, and fills in the rest.
   void prepare(Progress& progress);
@@ -37,6 +38,8 @@ class Workspace {
     return !shares_interpreter() || task_.names_packages() || !dependencies_.is_empty();
   }
   [[nodiscard]] const std::map<fs::path, std::string>& dropped_packages() const { return overlays_.dropped; }
+  /// Head's configuration, as far as base lets it decide what code the sides run.
+  [[nodiscard]] const Config& setup() const { return setup_; }
   /// Where the shim is, once prepared.
   [[nodiscard]] fs::path shim_folder() const { return scratch_.path() / "shim"; }
 
@@ -68,8 +71,9 @@ class Workspace {
   void warn_about_gaps(const IgnoredFiles& ignored);
 
   const Task& task_;
+  TreeSource& source_;
   Git repository_;
-  Config setup_;  ///< Head's configuration, as far as base lets it decide what code the sides run.
+  Config setup_;
   Scratch scratch_;
   fs::path cache_;
   DependencyChange dependencies_;

@@ -18,8 +18,8 @@ struct SandboxLimits {
   std::int64_t processes = 0;  ///< Threads count too.
 };
 
-/// Half of this machine's memory, and an eighth more for files.
-SandboxLimits default_sandbox_limits();
+/// Replaces each 0. The defaults are half of this machine's memory, and an eighth more for files.
+SandboxLimits with_defaults(SandboxLimits limits);
 
 /// What a confined program finds, each at its usual path. Nothing else exists for it.
 struct SandboxView {

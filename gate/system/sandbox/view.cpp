@@ -34,9 +34,12 @@ std::string value_of(const Environment& environment, const char* name) {
 
 }  // namespace
 
-SandboxLimits default_sandbox_limits() {
+SandboxLimits with_defaults(SandboxLimits limits) {
   const std::int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return {.memory_bytes = memory / 2, .disk_bytes = memory / 8, .processes = 1024};
+  if (limits.memory_bytes == 0) limits.memory_bytes = memory / 2;
+  if (limits.disk_bytes == 0) limits.disk_bytes = memory / 8;
+  if (limits.processes == 0) limits.processes = 1024;
+  return limits;
 }
 
 SandboxView view_of_system(const Environment& environment) {

@@ -53,6 +53,12 @@ def synchronise() -> None:
     _call("cuCtxSynchronize")
 
 
+def total_memory() -> int:
+    total = ctypes.c_size_t()
+    _call("cuDeviceTotalMem_v2", ctypes.byref(total), 0)
+    return total.value
+
+
 def used_share_of_memory() -> float:
     """By all processes."""
     free, total = ctypes.c_size_t(), ctypes.c_size_t()

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import (
     collector,
+    cuda_driver,
     global_tensors,
     host_memory,
     native,
@@ -57,7 +58,12 @@ class LoadingSession:
         self._memory = host_memory.HostMemory()
 
     def find_gpu(self) -> Reply:
-        return {"name": self._runtime.find_gpu()}
+        name = self._runtime.find_gpu()
+        return {
+            "name": name,
+            "memory": cuda_driver.total_memory(),
+            "capability": int(cuda_driver.architecture()) / 10,
+        }
 
     def outline(self, files: list[str]) -> Reply:
         return {"outlines": [outline(file) for file in files]}

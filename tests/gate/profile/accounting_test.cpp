@@ -40,7 +40,7 @@ class Accounting : public testing::Test {
       }
     }
     if (slowdown.added_seconds == 0) slowdown.added_seconds = added;
-    Edits edits({&*sources.base, &*sources.head}, {}, scratch_.path() / "statements");
+    Edits edits({&*sources.base, &*sources.head}, {});
     edits.file(Side::head, "w.py");
     if (cure_) {
       slowdown.try_undoing = [&](const EditSet& undone) {

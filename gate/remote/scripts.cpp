@@ -1,0 +1,185 @@
+#include "gate/remote/scripts.hpp"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <set>
+
+#include "gate/plan/new_run.hpp"
+#include "gate/remote/order.hpp"
+#include "gate/system/secrets.hpp"
+#include "gate/system/text.hpp"
+
+namespace kernel_gate::remote {
+namespace {
+
+constexpr int seconds_to_tidy_up = 20;
+constexpr int usual_cpus = 4;
+
+// See `frame`. The body is ASCII.
+constexpr const char* say_function = R"(say() { printf '\nkernel-gate:%s %s\n%s\n' "$1" "${#2}" "$2"; })";
+
+/// `srun` hands its whole environment to the job.
+Environment without_secrets() {
+  Environment environment = environment_for_user_code();
+  std::erase_if(environment, [](const auto& variable) {
+    return redact(variable.second) != variable.second || model_keys().contains(variable.first);
+  });
+  return environment;
+}
+
+struct Partition {
+  std::string name;
+  bool is_default = false;
+  int cpus = 0;
+  bool has_gpu = false;
+};
+
+/// One for each kind of node.
+std::vector<Partition> read_partitions(std::string_view text) {
+  std::vector<Partition> partitions;
+  for (const std::string& line : lines_of(text)) {
+    std::vector<std::string> fields = split(line, ' ');
+    if (fields.size() < 4 || fields[0] != "partition") continue;
+    const bool is_default = fields[1].ends_with('*');
+    if (is_default) fields[1].pop_back();
+    partitions.push_back({fields[1], is_default, std::atoi(fields[2].c_str()), mentions(fields[3], "gpu")});
+  }
+  return partitions;
+}
+
+void keep_if_any(std::vector<Partition>& partitions, bool Partition::*trait) {
+  if (std::ranges::any_of(partitions, trait)) std::erase_if(partitions, std::not_fn(std::mem_fn(trait)));
+}
+
+}  // namespace
+
+Command shell_on(const std::string& host) {
+  Command command{.environment = without_secrets()};
+  if (host.empty()) {
+    command.environment.erase("SSH_AUTH_SOCK");
+    command.arguments = {"bash"};
+    command.grace_seconds = seconds_to_tidy_up + 10;
+    return command;
+  }
+  command.arguments = {"ssh", "-T", "-C", "-a", "-x"};
+  // A master that this started would take other jobs' connections with it. One of the user's is still used.
+  for (const char* option :
+       {"BatchMode=yes", "ControlMaster=no", "ClearAllForwardings=yes", "RemoteCommand=none"})
+    command.arguments.insert(command.arguments.end(), {"-o", option});
+  command.arguments.insert(command.arguments.end(),
+                           {mentions(host, ":") ? "ssh://" + host : host, "bash -l"});
+  return command;
+}
+
+std::string greeting_script() {
+  return fmt::format("{}\nsay shell\n", say_function);
+}
+
+std::string partitions_script(const SlurmSettings& slurm) {
+  return fmt::format("sinfo --noheader --exact {} --format='partition %P %c %G' </dev/null; say done $?\n",
+                     slurm.partition.empty() ? "" : shell_word("--partition=" + slurm.partition));
+}
+
+std::vector<std::string> choose_srun_options(const SlurmSettings& slurm, const Demand& demand,
+                                             std::string_view partitions) {
+  std::vector<Partition> usable = read_partitions(partitions);
+  const auto is_set = [&](std::string_view start) {
+    return std::ranges::any_of(slurm.options,
+                               [&](const std::string& option) { return option.starts_with(start); });
+  };
+  const bool names_gpus = !slurm.gres.empty() || is_set("--gres") || is_set("--gpus") || is_set("-G");
+  const bool takes_gpu = (demand.uses_gpu || names_gpus) && std::ranges::any_of(usable, &Partition::has_gpu);
+  if (takes_gpu) keep_if_any(usable, &Partition::has_gpu);
+  if (slurm.partition.empty()) keep_if_any(usable, &Partition::is_default);
+
+  int cpus = usual_cpus;
+  std::set<std::string> names;
+  for (const Partition& partition : usable) {
+    cpus = std::min(cpus, partition.cpus);
+    if (takes_gpu && !partition.is_default) names.insert(partition.name);
+  }
+  // Rows that no node can hold are reported as such by the job.
+  for (const Partition& partition : usable) cpus = std::max(cpus, std::min(demand.threads, partition.cpus));
+
+  std::vector<std::string> options{fmt::format("--cpus-per-task={}", slurm.cpus.value_or(std::max(1, cpus)))};
+  const auto add = [&](const char* option, const std::string& value) {
+    if (!value.empty()) options.push_back(fmt::format("--{}={}", option, value));
+  };
+  add("partition", slurm.partition.empty() ? fmt::format("{}", fmt::join(names, ",")) : slurm.partition);
+  add("gres", takes_gpu && !names_gpus ? "gpu:1" : slurm.gres);
+  add("account", slurm.account);
+  options.insert(options.end(), slurm.options.begin(), slurm.options.end());
+  return options;
+}
+
+// A queued `srun` does not read its input, so a watcher finds out that the client has gone. A running agent
+// finds out itself, and gets time to tidy up: `srun` would kill it at once if its own output broke.
+std::string job_script(const std::vector<std::string>& options) {
+  std::vector<std::string> words;
+  std::ranges::transform(options, std::back_inserter(words), shell_word);
+  return fmt::format(R"({{
+relay() {{ cat; cat >/dev/null; }}
+watch() {{
+  trap '' PIPE
+  for ((tick = 0; ; tick++)); do
+    echo >&2 || break
+    ((tick % 60 != 1)) || squeue --noheader --name={name} --states=PENDING --format='{marker}%i %r' >&2
+    sleep 0.5 2>/dev/null
+  done
+  exec 2>/dev/null
+  for ((tick = 0; tick < {grace}; tick++)); do scancel --name={name} --state=PENDING; sleep 1; done
+  scancel --name={name}
+}}
+watch >/dev/null &
+watcher=$!
+unset SLURM_LABELIO SLURM_UNBUFFEREDIO
+srun {options} --job-name={name} --nodes=1 --ntasks=1 --chdir=/ bash > >(relay) 2> >(relay >&2)
+kill $watcher
+exit
+}}
+)",
+                     fmt::arg("name", "kernel-gate-" + new_id().substr(0, 8)),
+                     fmt::arg("marker", queued_marker), fmt::arg("grace", seconds_to_tidy_up),
+                     fmt::arg("options", fmt::join(words, " ")));
+}
+
+std::string agent_script(const Runner& runner) {
+  static const std::string digest = digest_of(own_program);
+  utsname own{};
+  uname(&own);
+  return fmt::format(R"sh({{
+{say}
+refuse() {{ trap - EXIT; say refused "$1"; exit 2; }}
+say started "$HOSTNAME"
+cd ~ 2>/dev/null
+trap 'refuse "its setup line failed. Mend that."' EXIT
+trap 'trap - EXIT; exit' TERM
+eval {setup} </dev/null >&2 || exit
+trap - EXIT TERM
+set +eu
+[ "$(uname -sm)" = "Linux {processor}" ] || refuse "it is $(uname -sm), and must be Linux {processor} as this machine is."
+for cache in "${{KERNEL_GATE_CACHE:-${{XDG_CACHE_HOME:-$HOME/.cache}}/kernel-gate}}" "${{TMPDIR:-/tmp}}/kernel-gate.$UID" ""; do
+  [ -n "$cache" ] || refuse "it has no folder for a cache. Export KERNEL_GATE_CACHE in its setup line."
+  mkdir -p "$cache/programs" 2>/dev/null && [ -O "$cache" ] && [ -w "$cache/programs" ] && break
+done
+program=$cache/programs/{digest}
+if ! "$program" --version >/dev/null 2>&1; then
+  part=$(mktemp "$program.XXXXXX")
+  say lacks_program
+  head -c {size} >"$part" && [ "$(wc -c <"$part")" = {size} ] && chmod 700 "$part" && mv "$part" "$program"
+  rm -f "$part"
+  [ -e "$program" ] || exit
+  "$program" --version >/dev/null || refuse "it cannot run this build of kernel-gate. Use one for its glibc, and a KERNEL_GATE_CACHE that allows programs."
+fi
+touch "$program"
+KERNEL_GATE_CACHE=$cache exec "$program" agent --timeout {timeout}
+}}
+)sh",
+                     fmt::arg("say", say_function), fmt::arg("setup", shell_word(runner.setup)),
+                     fmt::arg("processor", std::string(own.machine)), fmt::arg("digest", digest),
+                     fmt::arg("size", fs::file_size(own_program)), fmt::arg("timeout", runner.timeout));
+}
+
+}  // namespace kernel_gate::remote
