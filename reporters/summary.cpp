@@ -180,10 +180,14 @@ std::optional<std::string> describe_coverage(const Report& report) {
 }
 
 std::optional<std::string> describe_stages(const Report& report) {
-  constexpr std::array activities{"copying",         "installing and building",
-                                  "starting Python", "imports and first calls",
-                                  "timing",          "other costs",
-                                  "profiling",       "waiting for the runner"};
+  constexpr std::array activities{"waiting for the runner",
+                                  "copying",
+                                  "installing and building",
+                                  "starting Python",
+                                  "imports and first calls",
+                                  "timing",
+                                  "other costs",
+                                  "profiling"};
   std::vector<std::string> parts;
   for (const auto& [stage, seconds] : report.stages) {
     if (seconds >= 0.05)

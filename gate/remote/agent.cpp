@@ -1,27 +1,16 @@
 #include "gate/remote/agent.hpp"
 
-#include <cstdlib>
-
 #include "gate/execute/executor.hpp"
 #include "gate/execute/travel.hpp"
+#include "gate/remote/allocation.hpp"
 #include "gate/remote/delivery.hpp"
 #include "gate/result/usage_error.hpp"
-#include "gate/system/affinity.hpp"
 #include "gate/system/clean_up.hpp"
 #include "gate/system/secrets.hpp"
 #include "gate/system/stopwatch.hpp"
 
 namespace kernel_gate::remote {
 namespace {
-
-/// Not every cluster confines its jobs.
-void keep_to_allocation() {
-  if (!environment_variable("SLURM_STEP_ID")) return;
-  const auto cores =
-      std::strtoul(environment_variable("SLURM_CPUS_PER_TASK").value_or("1").c_str(), nullptr, 10);
-  if (cores < allowed_cores().size()) pin_thread(0, choose_cores(cores, {}));
-  if (!environment_variable("SLURM_STEP_GPUS")) setenv("CUDA_VISIBLE_DEVICES", "", 0);
-}
 
 class SentProgress final : public Progress {
  public:
@@ -67,7 +56,7 @@ void serve_one(ClientLine& line, ObjectStore& store,
 }  // namespace
 
 void serve_client(double timeout_seconds, const std::function<std::string(const std::string&)>& answer) {
-  keep_to_allocation();
+  const std::vector<Descriptor> claimed_cores = keep_to_allocation();
   {
     ClientLine line(timeout_seconds);
     ObjectStore store(cache_directory().value(), line);

@@ -6,6 +6,15 @@
 
 namespace kernel_gate::remote {
 
+bool Attempt::absorb(const Attempt& other) {
+  constexpr std::size_t most_rows_together = 16;  // More are worth leaving for a job that may yet start.
+  if (hand_.jobs.size() + other.hand_.jobs.size() > most_rows_together) return false;
+  if (step_ != Step::first || other.step_ != Step::first || deal_ != other.deal_ || hand_.of_suites.count > 1)
+    return false;
+  hand_.jobs.insert(hand_.jobs.end(), other.hand_.jobs.begin(), other.hand_.jobs.end());
+  return true;
+}
+
 Attempt::Result Attempt::make(Session& session, Shipment& shipment, Progress& progress) const {
   const Stopwatch running;
   try {

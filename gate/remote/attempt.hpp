@@ -24,6 +24,9 @@ class Attempt {
   [[nodiscard]] const Deal& deal() const { return *deal_; }
   [[nodiscard]] const Hand& hand() const { return hand_; }
 
+  /// Takes on the rows of another first try, to save its imports. False if it cannot.
+  bool absorb(const Attempt& other);
+
   Result make(Session& session, Shipment& shipment, Progress& progress) const;
 
  private:

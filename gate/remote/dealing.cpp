@@ -9,6 +9,17 @@
 #include "gate/remote/session.hpp"
 
 namespace kernel_gate::remote {
+namespace {
+
+/// Spare hands let a job that is done early take more, but each hand pays for its own imports.
+std::size_t count_hands(std::size_t rows, std::size_t jobs) {
+  constexpr std::size_t fewest_rows_in_spare_hand = 8;
+  constexpr std::size_t most_hands_a_job = 4;
+  if (jobs == 1) return 1;
+  return std::max(std::min(jobs, rows), std::min(rows / fewest_rows_in_spare_hand, most_hands_a_job * jobs));
+}
+
+}  // namespace
 
 Demand Hand::demand() const {
   Demand demand;
@@ -70,7 +81,7 @@ void Deal::deal_to(std::size_t runner, const std::vector<const Job*>& jobs, std:
   std::vector<const Job*> everywhere;
   std::vector<const Job*> dealt;
   for (const Job* job : jobs) (job->cell.suite && splits_suites ? everywhere : dealt).push_back(job);
-  const std::size_t count = everywhere.empty() ? std::min(most, dealt.size()) : most;
+  const std::size_t count = everywhere.empty() ? count_hands(dealt.size(), most) : most;
   for (std::size_t index = 0; index < count; ++index) {
     Hand& hand = hands_.emplace_back(Hand{runner, everywhere});
     if (!everywhere.empty()) hand.of_suites = {static_cast<int>(index) + 1, static_cast<int>(count)};

@@ -80,7 +80,10 @@ class Dispatch {
     JobBoard::Line line(*board_, runners_[runner].hosts.size() > 1 ? host : runners_[runner].name);
     for (int lost_starts = 0; const auto demand = await_need(runner);) {
       bool is_starting = true;
-      const auto end_start = [&] { pool.starting -= std::exchange(is_starting, false) ? 1 : 0; };
+      const auto end_start = [&] {
+        pool.starting -= is_starting ? 1 : 0;
+        return std::exchange(is_starting, false);
+      };
       Session session(runners_[runner], host, line, [&] {
         const std::scoped_lock lock(mutex_);
         if (!failure_ && (!is_starting || pool.starting <= pool.waiting.size())) return;
@@ -129,13 +132,16 @@ class Dispatch {
     return all.demand();
   }
 
-  std::optional<Attempt> take(Pool& pool, const std::function<void()>& end_start) {
+  std::optional<Attempt> take(Pool& pool, const std::function<bool()>& end_start) {
     std::optional<Attempt> attempt;
     change([&] {
-      end_start();
+      const bool is_only_job = !end_start() && pool.busy == 0;
+      if (!seconds_to_start_) seconds_to_start_ = running_.seconds() - copying_seconds_;
       if (pool.waiting.empty() || failure_ || interrupted_) return;
       attempt.emplace(std::move(pool.waiting.front()));
       pool.waiting.pop_front();
+      while (is_only_job && !pool.waiting.empty() && attempt->absorb(pool.waiting.front()))
+        pool.waiting.pop_front();
       ++pool.busy;
     });
     return attempt;
@@ -202,9 +208,9 @@ class Dispatch {
   Measurements conclude(const Deal& deal) {
     Measurements run = deal.join(std::move(played_[&deal]));
     run.is_incomplete = interrupted_.has_value();
-    const double waiting_seconds = running_.seconds() - copying_seconds_ - run.duration_seconds;
     if (!run.stages.empty()) run.stages.front().seconds += copying_seconds_;
-    run.stages.insert(run.stages.begin(), {RunStage::waiting, std::max(0.0, waiting_seconds)});
+    run.stages.insert(run.stages.begin(),
+                      {RunStage::waiting, seconds_to_start_.value_or(running_.seconds())});
     run.duration_seconds = running_.seconds();
     for (std::size_t runner = 0; runner < runners_.size(); ++runner) {
       RunnerUse& use = run.runners.emplace_back(pools_[runner].use);
@@ -226,6 +232,7 @@ class Dispatch {
   std::vector<Pool> pools_;
   std::map<const Deal*, std::vector<Played>> played_;
   std::size_t done_ = 0;
+  std::optional<double> seconds_to_start_;  ///< The first job's.
   std::exception_ptr failure_;
   std::optional<Interrupted> interrupted_;
 };

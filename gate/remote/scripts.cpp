@@ -134,7 +134,7 @@ watch() {{
 }}
 watch >/dev/null &
 watcher=$!
-unset SLURM_LABELIO SLURM_UNBUFFEREDIO
+unset CUDA_VISIBLE_DEVICES SLURM_LABELIO SLURM_UNBUFFEREDIO
 srun {options} --job-name={name} --nodes=1 --ntasks=1 --chdir=/ bash > >(relay) 2> >(relay >&2)
 kill $watcher
 exit

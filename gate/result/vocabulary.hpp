@@ -132,11 +132,11 @@ struct Names<CostKind> {
 };
 
 /// Where a run's time goes.
-enum class RunStage { copying, building, starting, checking, timing, other_costs, profiling, waiting };
+enum class RunStage { waiting, copying, building, starting, checking, timing, other_costs, profiling };
 template <>
 struct Names<RunStage> {
-  static constexpr std::array all{"copying", "building",    "starting",  "checking",
-                                  "timing",  "other_costs", "profiling", "waiting"};
+  static constexpr std::array all{"waiting",  "copying", "building",    "starting",
+                                  "checking", "timing",  "other_costs", "profiling"};
 };
 
 enum class BisectFinding {

@@ -24,6 +24,7 @@ from . import (
     public,
     public_culprits,
     public_gpu,
+    runners,
     runtimes,
     suites,
     tools,
@@ -142,6 +143,7 @@ def parse_options():
         "--public-culprits", nargs="*", help="only slowdowns planted in those, or the ones named"
     )
     parser.add_argument("--hundred", action="store_true", help="only 100 kornia rows, of which 5 change")
+    parser.add_argument("--runners", action="store_true", help="only runs over ssh and Slurm")
     parser.add_argument("--creep", action="store_true", help="only simulated histories")
     parser.add_argument("--history", action="store_true", help="only a real history of 30 merges")
     parser.add_argument("--cheats", nargs="*", help="only the cheats, or those named")
@@ -174,6 +176,7 @@ def main():
         "public_gpu": lambda: public_gpu.print_runs(options.public_gpu),
         "public_culprits": lambda: public_culprits.print_runs(options.device, options.public_culprits),
         "hundred": hundred_rows.print_runs,
+        "runners": runners.print_runs,
         "extras": print_extras,
     }
     for name, action in alone.items():

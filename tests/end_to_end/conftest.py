@@ -3,9 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from support.cluster import IS_INSTALLED, Cluster
 from support.dashboard import Dashboard
+from support.far_machines import FarMachines
 from support.github import GitHub
 from support.repository import PROJECT, Repository
+from support.waiting import wait_until
 from support.workloads import LITTLE_EVIDENCE
 
 
@@ -63,6 +66,26 @@ def without_pytorch(repo):
 def without_profiles(repo):
     """For tests of verdicts, where explaining each slower row would take seconds."""
     repo.flags_of_run += ["--explain", "0"]
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if not IS_INSTALLED:
+        pytest.skip("sshd or Slurm is not installed")
+    with Cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def far(repo, cluster):
+    """The hosts and the cluster. Every test also checks that no job, process or scratch file is left there."""
+    machines = FarMachines(repo, cluster)
+    yield machines
+    homes = machines.homes.values()
+    wait_until(lambda: not cluster.jobs() and not any(map(processes_started_in, homes)))
+    wait_until(lambda: not processes_started_in(repo.home))
+    assert [path for home in homes for path in (home / "tmp").iterdir()] == []
+    assert [path for home in homes for path in home.glob(".cache/*/[pr]*/**/*.??????")] == []
 
 
 @pytest.fixture

@@ -274,3 +274,18 @@ def test_every_bad_line_gets_its_error_and_the_server_goes_on(repo):
         *errors, last = map(json.loads, server.communicate("\n".join(lines))[0].splitlines())
     assert [each["error"]["code"] for each in errors] == list(codes.values())
     assert (last["result"]["protocolVersion"], server.returncode) == ("2024-11-05", 0)
+
+
+def test_its_runner_is_the_one_that_was_configured_when_it_started(repo, far):
+    def on(host, **keys):
+        runners = {"lab": {"ssh": host, "setup": "touch ~/used"}}
+        return {".kernel-gate.yml": json.dumps({**CONFIG, "runners": runners, **keys})}
+
+    repo.commit({**FILES, **on("box")})
+
+    async def steps(agent):
+        repo.write(on("spare", python="/no/python"))
+        assert (await agent.work("benchmark"))["results"][0]["ops"]
+
+    drive(repo, steps, "--on", "lab")
+    assert [host for host, home in far.homes.items() if (home / "used").exists()] == ["box"]

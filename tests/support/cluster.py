@@ -104,6 +104,11 @@ class Cluster:
     def jobs(self, field="%T"):
         return self.call("squeue", "--noheader", f"--format={field}").split()
 
+    def revive(self, node):
+        """It may have come back by itself."""
+        command = ["scontrol", "update", f"nodename={node}", "state=resume"]
+        subprocess.run(command, env=self.environment, capture_output=True)
+
     def add_host(self, bin_folder, name, home, hides=""):
         """Puts an `ssh` into the folder that knows the host, and reads nothing of the user's."""
         bin_folder.mkdir(exist_ok=True)

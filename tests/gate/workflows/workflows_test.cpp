@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "gate/execute/travel.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "gate/system/git.hpp"
 #include "gate/system/scratch.hpp"
 #include "gate/workflows/calibrate.hpp"
@@ -34,7 +35,7 @@ struct ExecutorBehindFiles final : Executor {
       return read_input_file(scratch.path() / "parcel", bytes.size());
     };
     return unpack_measurements(
-        carried(pack(local_executor().execute(unpack_task(carried(pack(task))), progress))));
+        carried(pack(any_executor().execute(unpack_task(carried(pack(task))), progress))));
   }
 };
 
