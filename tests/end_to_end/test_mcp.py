@@ -279,7 +279,7 @@ def test_every_bad_line_gets_its_error_and_the_server_goes_on(repo):
 def test_its_runner_is_the_one_that_was_configured_when_it_started(repo, far):
     def on(host, **keys):
         runners = {"lab": {"ssh": host, "setup": "touch ~/used"}}
-        return {".kernel-gate.yml": json.dumps({**CONFIG, "runners": runners, **keys})}
+        return {".kernel-gate.yml": json.dumps({**json.loads(CONFIG), "runners": runners, **keys})}
 
     repo.commit({**FILES, **on("box")})
 
