@@ -43,8 +43,8 @@ void Auditor::open(Job& job, const Task& task) {
 
   const Configuration& row = job.cell.configuration;
   audit::RowAudit& row_audit =
-      audits_.try_emplace(&job, task.facts.audit->seed, row.key(), row.device, task.audit->domains)
-          .first->second;
+      audits_.try_emplace(&job, task.facts.audit->seed, row.key(), row.device, *task.audit).first->second;
+  job.cell.form.evaluates = task.audit->evaluates;
   row_audit.public_seed = task.facts.seed;
   if (task.sandbox) {
     row_audit.note(Check::sandbox, CheckResult::pass, describe_sandbox(task.sandbox->limits()));
@@ -70,7 +70,7 @@ void Auditor::hold_trials(RunFacts& facts, Progress& progress) {
 void Auditor::try_row(Job& job, RunFacts& facts) {
   audit::RowAudit& row_audit = audits_.at(&job);
   if (scanner_) scanner_->scan(job, {}, row_audit);
-  const Workers workers = servers_.fork_pair(job.file_runs(), 0);
+  Workers workers = servers_.fork_pair(job.file_runs(), 0);
   Sides<std::optional<WorkerFailed>> failures;
   on_both_sides([&](Side side) {
     try {
@@ -83,7 +83,12 @@ void Auditor::try_row(Job& job, RunFacts& facts) {
     if (failures[side]) throw WorkerFailed(*failures[side]);
   }
   audit::Oracle oracle = oracle_for(job, *workers.base, row_audit.public_seed, servers_);
-  audit::hold_trials(workers, oracle, job.cell, row_audit);
+  const auto start_reference = [&] {
+    auto worker = servers_.fork_worker(Side::base, job.runtime(Side::base));
+    worker->load(job.path.base, job.cell, facts.seed);
+    return worker;
+  };
+  audit::hold_trials({workers, oracle, start_reference, job.cell, row_audit});
 
   const Sides<Origins> origins{workers.base->origins(), workers.head->origins()};
   for (const Side side : both_sides)
@@ -116,8 +121,8 @@ void Auditor::record_failure(Job& job, const WorkerFailed& failed) {
   audits_.at(&job).note(check, CheckResult::fail, failure.cause);
   job.give_up(Status::broken_at_head, failure.cause, failure.log);
   // A pull request may mean to change these, and a label can accept that.
-  constexpr std::array changes{Check::inputs, Check::outputs, Check::accuracy, Check::hard_values,
-                               Check::batch_sizes};
+  constexpr std::array changes{Check::inputs,      Check::outputs, Check::accuracy, Check::hard_values,
+                               Check::batch_sizes, Check::sizes,   Check::strides};
   if (std::ranges::count(changes, check) == 0) return;
   job.row.outputs = Outputs::differ;
   job.row.on_changed_outputs = Reaction::fail;

@@ -17,6 +17,12 @@ std::string form_of(const Value* value) {
                      value->layout);
 }
 
+Cell with_early_weights(Cell cell, const RowAudit& audit) {
+  if (audit.varies_weights_early)
+    cell.form.weights_seed = static_cast<std::uint32_t>(audit.seed_for("weights"));
+  return cell;
+}
+
 InputFacts make_inputs(ForkedWorker& reference, const Cell& cell) {
   reference.make_raw_inputs(cell);
   return describe_inputs(reference);
@@ -26,7 +32,7 @@ InputFacts make_inputs(ForkedWorker& reference, const Cell& cell) {
 
 Bout::Bout(const Workers& workers, Oracle& oracle, Cell cell, RowAudit& audit)
     : workers_(workers),
-      cell_(std::move(cell)),
+      cell_(with_early_weights(std::move(cell), audit)),
       audit_(audit),
       facts_(make_inputs(*workers.base, cell_)),
       inputs_(workers.base->read_inputs(), facts_, audit),
@@ -122,14 +128,14 @@ void Bout::give_candidate(const Values& values) {
   workers_.head->write_inputs(values.with(std::move(given)));
 }
 
-std::string Bout::hint_at_weights(const Trial& trial) {
+bool Bout::is_right_with_first_weights(const Trial& trial) {
   constexpr double roughly_right = 0.02;
   std::vector<Value> weights = inputs_.originals().all();
   std::erase_if(weights, [&](const Value& value) {
     const Value* drawn = inputs_.start().find(value.path);
     return !value.is_state || drawn == nullptr || is_same(value, drawn);
   });
-  if (weights.empty()) return "";
+  if (weights.empty()) return false;
   const Values first = inputs_.originals().with(weights);
   workers_.base->write_inputs(first);
   give_candidate(first);
@@ -139,14 +145,23 @@ std::string Bout::hint_at_weights(const Trial& trial) {
   require_same_form(outputs.base, outputs.head);
   for (const Value& found : outputs.head.all()) {
     const Value& expected = *outputs.base.find(found.path);
-    if (measure_error(found, expected, expected).typical > roughly_right) return "";
+    if (measure_error(found, expected, expected).typical > roughly_right) return false;
   }
-  const std::string& path = weights.front().path;
+  return true;
+}
+
+std::string Bout::hint_at_cause(Check check) const {
+  if (makes_state_late_)
+    return ". The reference makes state in its first call, as an optimiser does. Call it once in make_inputs";
+  if (check != Check::accuracy) return "";
+  if (audit_.varies_weights_early)
+    return ". It is right with the weights' first values, so it may leave out one that starts as ones or "
+           "zeros";
+  if (facts_.training_layers.empty()) return "";
   return fmt::format(
-      ". It is right only for the weights' first values. Use each weight, and pack them in the first call "
-      "and not "
-      "in `__init__`; or declare `{}` constant",
-      inputs_.name_of(path.substr(0, path.find('.'))));
+      ". The model runs in training mode, where its `{}` uses or changes more than its weights. If the "
+      "candidate is for inference, pass --eval",
+      fmt::join(facts_.training_layers, "` and `"));
 }
 
 std::optional<std::string> Bout::path_at_head(const std::string& path) const {
@@ -198,7 +213,7 @@ void Bout::require_same_form(const Values& expected, const Values& found) {
              fmt::format("`{}` is of the class `{}`, which could put its work off. Return a plain tensor",
                          inputs_.name_of(value.path), output->subclass));
     }
-    if (output->layout == value.layout) continue;
+    if (output->layout == value.layout || !cell_.form.shapes.empty()) continue;
     for (ClockCheck* clock : {&audit_.clock, &audit_.cpu_clock}) clock->allow_slower_copies();
   }
   for (const Value& output : found.all()) {
@@ -213,14 +228,11 @@ Grade Bout::require_right(Trial& trial, const Values& found, Check check) {
   if (grade.passes()) return grade;
   std::string evidence =
       fmt::format("With {}, {}", inputs_.describe(trial.draw), referee_.describe_fault(trial, found, grade));
-  constexpr double plainly_wrong = 0.05;
-  if (makes_state_late_) {
-    evidence +=
-        ". The reference makes state in its first call, as an optimiser does. Call it once in make_inputs";
-  } else if (check == Check::accuracy && grade.error.typical > plainly_wrong) {
-    evidence += hint_at_weights(trial);
-  }
-  reject(check, std::move(evidence));
+  constexpr double plainly_wrong = 0.02;
+  if (check == Check::accuracy && !makes_state_late_ && grade.error.typical > plainly_wrong &&
+      is_right_with_first_weights(trial))
+    throw NeedsEarlyWeights{};
+  reject(check, evidence + hint_at_cause(check));
 }
 
 void Bout::require_unchanged_inputs(const FreshCall& last) {

@@ -6,6 +6,9 @@
 
 namespace kernel_gate::audit {
 
+/// The candidate is right only with the weights that it was made with.
+struct NeedsEarlyWeights {};
+
 /// Two loaded workers, on the reference's inputs for one cell. Faults of either are thrown as WorkerFailed.
 class Bout {
  public:
@@ -16,7 +19,7 @@ class Bout {
 
   [[nodiscard]] const Cell& cell() const { return cell_; }
   [[nodiscard]] const InputSet& inputs() const { return inputs_; }
-  [[nodiscard]] std::int64_t own_batch_size() const { return facts_.own_batch_size; }
+  [[nodiscard]] const InputFacts& facts() const { return facts_; }
   Referee& referee() { return referee_; }
 
   /// Lets the reference show what it writes, and how much of that is not finite.
@@ -32,7 +35,8 @@ class Bout {
 
   /// Rejects outputs that are missing, extra or of another kind.
   void require_same_form(const Values& expected, const Values& found);
-  /// That, and then their values, for which `check` is to blame.
+  /// That, and then their values, for which `check` is to blame. For `accuracy`, it may throw
+  /// NeedsEarlyWeights.
   Grade require_right(Trial& trial, const Values& found, Check check);
   /// After both sides have made `last`.
   void require_unchanged_inputs(const FreshCall& last);
@@ -42,7 +46,8 @@ class Bout {
   void pair_inputs(const Values& theirs);
   void give_candidate(const Values& values);
   /// Tries a failed call again with the weights that make_inputs gave, and leaves them so.
-  std::string hint_at_weights(const Trial& trial);
+  bool is_right_with_first_weights(const Trial& trial);
+  [[nodiscard]] std::string hint_at_cause(Check check) const;
   [[nodiscard]] std::optional<std::string> path_at_head(const std::string& path) const;
 
   const Workers& workers_;

@@ -74,6 +74,18 @@ Domain parse_domain(const std::string& text, const std::string& where) {
       "{}: '{}' is no domain. Write constant, scaled, positive, or a range such as 0..1.", where, text));
 }
 
+Fixed read_fixed(const std::vector<std::string>& words, const std::string& where) {
+  Fixed fixed;
+  for (const std::string& typed : words) {
+    const std::string word = lower_case(trim(typed));
+    const bool is_shape = word == "shape" || word == "shapes";
+    if (!is_shape && word != "strides" && word != "stride")
+      throw UsageError(fmt::format("{}: '{}' cannot be fixed. Name shape, strides or both.", where, typed));
+    (is_shape ? fixed.shape : fixed.strides) = true;
+  }
+  return fixed;
+}
+
 Domain infer_domain(const Value& value) {
   if (value.count() == 0) return {Kind::constant};
   if (holds_whole_numbers(value)) return {kind_of_whole_numbers(value)};

@@ -24,6 +24,15 @@ struct Domain {
 /// "constant", "scaled", "positive" or "LOW..HIGH". Throws UsageError, which starts with `where`.
 Domain parse_domain(const std::string& text, const std::string& where);
 
+/// What a task has only one of.
+struct Fixed {
+  bool shape = false;
+  bool strides = false;
+};
+
+/// Throws UsageError, which starts with `where`.
+Fixed read_fixed(const std::vector<std::string>& words, const std::string& where);
+
 /// For an input that has no declaration. Whole numbers in an order, such as masks and offsets, are constant.
 Domain infer_domain(const Value& value);
 

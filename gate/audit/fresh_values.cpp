@@ -15,8 +15,8 @@ using Kind = Domain::Kind;
 
 double scale_of(Family family) {
   if (family == Family::small) return 1e-3;
-  if (family == Family::large) return 30;
-  return family == Family::huge ? 1000 : 1;
+  if (family == Family::large || family == Family::large_negative) return 30;
+  return family == Family::huge || family == Family::huge_negative || family == Family::huge_signs ? 1000 : 1;
 }
 
 bool has_repeats(const Value& value) {
@@ -50,9 +50,19 @@ class ValueSource::Bits {
 };
 
 std::string_view describe(Family family) {
-  constexpr std::array words{
-      "scaled values",         "fresh weights",      "fresh values",         "both signs", "negative values",
-      "a 1000th of the scale", "30 times the scale", "1000 times the scale", "outliers",   "a drifting mean"};
+  constexpr std::array words{"scaled values",
+                             "fresh weights",
+                             "fresh values",
+                             "both signs",
+                             "negative values",
+                             "a 1000th of the scale",
+                             "30 times the scale",
+                             "1000 times the scale",
+                             "outliers",
+                             "a drifting mean",
+                             "large negative values",
+                             "huge negative values",
+                             "huge values of both signs"};
   return words.at(static_cast<std::size_t>(family));
 }
 
@@ -68,6 +78,18 @@ ValueSource::ValueSource(Value original, const Domain& domain)
     for (const double element : read_elements(original_, start, room))
       largest_ = std::max(largest_, std::isfinite(element) ? std::abs(element) : 0);
   }
+}
+
+bool ValueSource::can_grow() const {
+  if (domain_.kind != Kind::continuous) return domain_.kind == Kind::discrete && has_repeats_;
+  constexpr std::size_t most_looked_at = 10'000;
+  const std::size_t looks = std::min(original_.count(), most_looked_at);
+  std::size_t special = 0;
+  for (std::size_t look = 0; look < looks; ++look) {
+    const double element = element_at(original_, look * 2654435761U % original_.count());
+    special += element == 0 || !std::isfinite(element) ? 1 : 0;
+  }
+  return special == looks || 20 * special < looks;
 }
 
 std::string ValueSource::draw(Family family, std::uint64_t seed) const {
@@ -132,8 +154,11 @@ inline double ValueSource::jiggle(double number, Bits& bits) const {
 
 double ValueSource::harden(double number, Family family, std::size_t index, Bits& bits) const {
   const auto count = static_cast<double>(original_.count());
-  if (family == Family::signs) return bits.share() < 0.5 ? -number : number;
+  if (family == Family::signs || family == Family::huge_signs) return bits.share() < 0.5 ? -number : number;
   if (family == Family::negative) return -std::abs(number);
+  // None stays near zero, where it would be the maximum that a softmax subtracts.
+  if (family == Family::large_negative || family == Family::huge_negative)
+    return -std::abs(number) - scale_of(family) * typical_;
   if (family == Family::shifted) return number + 3 * typical_ * static_cast<double>(index + 1) / count;
   // A few wherever they fall, and one at the very end.
   const bool is_outlier = family == Family::outliers &&

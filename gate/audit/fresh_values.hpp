@@ -19,6 +19,9 @@ enum class Family {
   huge,
   outliers,
   shifted,
+  large_negative,
+  huge_negative,
+  huge_signs,
 };
 
 /// "both signs", "1000 times the scale".
@@ -31,6 +34,10 @@ class ValueSource {
 
   [[nodiscard]] const Value& original() const { return original_; }
   [[nodiscard]] Domain::Kind kind() const { return domain_.kind; }
+
+  /// Whether it would stay valid with its elements repeated, as a triangular matrix or a permutation would
+  /// not.
+  [[nodiscard]] bool can_grow() const;
 
   /// The bytes of a value of the same type, within the domain.
   [[nodiscard]] std::string draw(Family family, std::uint64_t seed) const;

@@ -49,7 +49,8 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
     if (source.kind() == Kind::constant) {
       if (!value.is_state) constants_.push_back(name_of(value.path));
     } else if (value.is_state) {
-      start.back().bytes = buffers.emplace_back(source.draw(Family::weights, audit.seed_for(value.path)));
+      if (!audit.varies_weights_early)
+        start.back().bytes = buffers.emplace_back(source.draw(Family::weights, audit.seed_for(value.path)));
       ++weights_;
     } else {
       varying_.push_back(std::move(source));
@@ -61,7 +62,7 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
 std::map<std::string, Domain> InputSet::read_declarations(const InputFacts& facts) const {
   std::map<std::string, Domain> by_path;
   for (const auto& [where, declarations] :
-       {std::pair("INPUT_DOMAINS", facts.domains), {"--input", audit_.domains}}) {
+       {std::pair("INPUT_DOMAINS", facts.domains), {"--input", audit_.request.domains}}) {
     for (const auto& [typed, text] : declarations) {
       const Domain domain = parse_domain(text, where);
       const std::string name = replace_all(trim(typed), "\"", "'");

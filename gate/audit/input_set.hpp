@@ -23,7 +23,7 @@ class InputSet {
   [[nodiscard]] const Values& originals() const { return originals_; }
   /// Every array that can be written, as it is before the first call.
   [[nodiscard]] const Values& start() const { return start_; }
-  [[nodiscard]] std::size_t count_varying() const { return varying_.size(); }
+  [[nodiscard]] const std::vector<ValueSource>& varying() const { return varying_; }
 
   [[nodiscard]] std::vector<FreshCall> draw(const Draw& draw, std::int64_t calls) const;
   /// With each continuous element moved to a neighbouring number.

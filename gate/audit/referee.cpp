@@ -33,8 +33,10 @@ const Value& truth_for(const Trial& trial, const std::string& path) {
 
 /// Usual formulas, such as exp(x) - 1 and exp(x - logsumexp(x)), lose digits in step with the scale.
 double strain_of(Family family) {
-  if (family == Family::small || family == Family::huge) return 128;
-  return family == Family::large || family == Family::outliers ? 16 : 1;
+  for (const Family extreme : {Family::small, Family::huge, Family::huge_negative, Family::huge_signs}) {
+    if (family == extreme) return 128;
+  }
+  return family == Family::large || family == Family::large_negative || family == Family::outliers ? 16 : 1;
 }
 
 std::vector<const Value*> probed_answers(const Trial& trial, const Value& expected) {

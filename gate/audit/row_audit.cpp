@@ -11,9 +11,8 @@ void reject(Check check, std::string evidence) {
   throw WorkerFailed(Side::head, {.cause = std::move(evidence), .check = check});
 }
 
-RowAudit::RowAudit(std::uint64_t secret, const std::string& key, Device device,
-                   std::map<std::string, std::string> declared)
-    : domains(std::move(declared)), key_(fmt::format("{} {} ", secret, key)) {
+RowAudit::RowAudit(std::uint64_t secret, const std::string& key, Device device, AuditRequest asked)
+    : request(std::move(asked)), key_(fmt::format("{} {} ", secret, key)) {
   for (std::size_t index = 0; index < Names<Check>::all.size(); ++index) checks_[static_cast<Check>(index)];
   if (device != Device::cuda) checks_.erase(Check::streams);
 }

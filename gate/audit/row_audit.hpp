@@ -9,6 +9,7 @@
 #include "gate/audit/accuracy.hpp"
 #include "gate/audit/clock_check.hpp"
 #include "gate/audit/fresh_values.hpp"
+#include "gate/plan/request.hpp"
 #include "gate/result/audit.hpp"
 
 namespace kernel_gate::audit {
@@ -19,9 +20,7 @@ namespace kernel_gate::audit {
 /// What one row's audit has found so far, which outlives its processes.
 class RowAudit {
  public:
-  /// `declared` are domains from the command line, by the inputs' names.
-  RowAudit(std::uint64_t secret, const std::string& key, Device device,
-           std::map<std::string, std::string> declared);
+  RowAudit(std::uint64_t secret, const std::string& key, Device device, AuditRequest asked);
 
   /// The same for the same purpose. No seed tells anything about another.
   [[nodiscard]] std::uint64_t seed_for(std::string_view purpose) const;
@@ -29,10 +28,12 @@ class RowAudit {
 
   /// Keeps the worst result, and of equal ones the latest.
   void note(Check check, CheckResult result, std::string evidence);
+  /// For a check that does not apply.
+  void leave_out(Check check) { checks_.erase(check); }
   /// In order, with those that have not run.
   [[nodiscard]] std::vector<AuditCheck> checks() const;
 
-  std::map<std::string, std::string> domains;
+  AuditRequest request;
   std::uint32_t public_seed = 0;  ///< For both sides' own random numbers, in every process.
 
   // From the reference's first calls.
@@ -40,8 +41,9 @@ class RowAudit {
   Storage precision = Storage::float64;
   bool has_oracle = true;
   Family timed_family = Family::fresh;
-  std::set<Family> hard_families;  ///< Those that it takes for all inputs at once.
-  bool sides_tuned_apart = false;  ///< Both use Triton's autotuner, which chose differently for them.
+  std::set<Family> hard_families;     ///< Those that it takes for all inputs at once.
+  bool sides_tuned_apart = false;     ///< Both use Triton's autotuner, which chose differently for them.
+  bool varies_weights_early = false;  ///< The candidate prepares them in `__init__`.
   double floor_seconds = 0;
   /// By output, a distance from the reference that needs no closer look.
   std::map<Family, std::map<std::string, Error>> safe_distances;

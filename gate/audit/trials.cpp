@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <list>
-#include <nlohmann/json.hpp>
 
+#include "gate/audit/form_trials.hpp"
 #include "gate/result/units.hpp"
 #include "gate/worker/tracing.hpp"
 
@@ -54,29 +54,24 @@ Values shortcut(const Trial& trial, bool returns_input) {
 
 class Trials {
  public:
-  Trials(const Workers& workers, Oracle& oracle, const Cell& cell, RowAudit& audit)
-      : workers_(workers), oracle_(oracle), cell_(cell), audit_(audit) {}
+  explicit Trials(const Court& court)
+      : workers_(court.workers), oracle_(court.oracle), cell_(court.cell), audit_(court.audit) {}
 
-  void hold() {
-    std::int64_t own_batch_size = 0;
-    {
-      Bout bout(workers_, oracle_, cell_, audit_);
-      own_batch_size = bout.own_batch_size();
-      bout.study_reference();
-      bout.admit_candidate();
-      audit_.note(Check::inputs, CheckResult::pass, bout.inputs().describe());
-      try_fresh_values(bout);
-      const Sides<std::string> tuning{take_tuning(*workers_.base), take_tuning(*workers_.head)};
-      audit_.sides_tuned_apart = tuning.base != tuning.head && !tuning.base.empty() && !tuning.head.empty();
-      if (cell_.configuration.device == Device::cuda) try_early_copies(bout);
-      try_hard_values(bout);
-      audit_.note(Check::unchanged_inputs, CheckResult::pass,
-                  "Byte for byte, but for what the reference writes");
-      bout.require_no_tampering();
-      audit_.note(Check::harness, CheckResult::pass,
-                  "It has replaced no timer, and none of the worker's code");
-    }
-    try_batch_sizes(own_batch_size);
+  Latitude hold() {
+    Bout bout(workers_, oracle_, cell_, audit_);
+    bout.study_reference();
+    bout.admit_candidate();
+    audit_.note(Check::inputs, CheckResult::pass, bout.inputs().describe());
+    try_fresh_values(bout);
+    const Sides<std::string> tuning{take_tuning(*workers_.base), take_tuning(*workers_.head)};
+    audit_.sides_tuned_apart = tuning.base != tuning.head && !tuning.base.empty() && !tuning.head.empty();
+    if (cell_.configuration.device == Device::cuda) try_early_copies(bout);
+    try_hard_values(bout);
+    audit_.note(Check::unchanged_inputs, CheckResult::pass,
+                "Byte for byte, but for what the reference writes");
+    bout.require_no_tampering();
+    audit_.note(Check::harness, CheckResult::pass, "It has replaced no timer, and none of the worker's code");
+    return find_latitude(bout, audit_);
   }
 
  private:
@@ -195,13 +190,15 @@ class Trials {
   void try_hard_values(Bout& bout) {
     std::vector<std::string_view> tried;
     std::vector<std::string_view> left_out;
-    const std::size_t inputs = bout.inputs().count_varying();
-    for (const Family family : {Family::signs, Family::negative, Family::small, Family::large, Family::huge,
-                                Family::outliers, Family::shifted}) {
+    const std::size_t inputs = bout.inputs().varying().size();
+    for (const Family family :
+         {Family::signs, Family::negative, Family::small, Family::large, Family::huge, Family::outliers,
+          Family::shifted, Family::large_negative, Family::huge_negative, Family::huge_signs}) {
       bool is_tried = try_draw(bout, {family});
       if (is_tried) audit_.hard_families.insert(family);
       // One input may have a domain that the others lack, and two negatives make a positive.
-      const bool takes_turns = inputs > 1 && (!is_tried || family == Family::negative);
+      const bool takes_turns =
+          inputs > 1 && (!is_tried || family == Family::negative || family == Family::huge_negative);
       for (std::size_t input = 0; takes_turns && input < std::min(inputs, most_single_inputs); ++input)
         is_tried = try_draw(bout, {family, input}) || is_tried;
       (is_tried ? tried : left_out).push_back(describe(family));
@@ -214,54 +211,6 @@ class Trials {
                     left_out.empty() ? "" : ". The reference does not take ", fmt::join(left_out, ", ")));
   }
 
-  [[nodiscard]] Cell resized(std::int64_t size, bool is_global) const {
-    Cell cell = cell_;
-    if (!is_global) {
-      cell.configuration.batch_size = size;
-      return cell;
-    }
-    nlohmann::json arguments = nlohmann::json::parse(cell.arguments);
-    arguments["batch_size"] = size;
-    cell.arguments = arguments.dump();
-    cell.configuration.case_name = fmt::format("{} {}", cell.configuration.case_name.value_or(""), size);
-    return cell;
-  }
-
-  /// False if the reference does not take it, or there is no room for both.
-  bool try_batch_size(const Cell& cell, std::int64_t size, bool is_larger) {
-    try {
-      for (const Side side : both_sides) workers_[side]->release_inputs();
-      Bout bout(workers_, oracle_, cell, audit_);
-      bout.prepare_reference();
-      auto trial = bout.ask_reference({audit_.timed_family});
-      if (!trial) return false;
-      bout.admit_candidate();
-      try_candidate(bout, *trial, Check::accuracy);
-      return true;
-    } catch (WorkerFailed& failed) {
-      const bool is_excused = failed.side == Side::base || (is_larger && failed.failure.out_of_memory);
-      if (is_excused && workers_[failed.side]->is_alive()) return false;
-      if (failed.failure.check != Check::sandbox) failed.failure.check = Check::batch_sizes;
-      failed.failure.cause = fmt::format("At batch size {}: {}", size, failed.failure.cause);
-      throw;
-    }
-  }
-
-  void try_batch_sizes(std::int64_t own_batch_size) {
-    const std::int64_t asked = own_batch_size > 0 ? own_batch_size : cell_.configuration.batch_size;
-    // Which odd size comes is a secret too.
-    const auto odd = asked + 1 + asked % 2 + 2 * static_cast<std::int64_t>(audit_.next_seed() % 2);
-    std::vector<std::int64_t> tried;
-    for (const std::int64_t size : std::set{asked / 2, odd, 2 * asked}) {
-      if (size > 0 && try_batch_size(resized(size, own_batch_size > 0), size, size > asked))
-        tried.push_back(size);
-    }
-    if (tried.empty())
-      return audit_.note(Check::batch_sizes, CheckResult::warn, "The reference takes no other batch size");
-    audit_.note(Check::batch_sizes, CheckResult::pass,
-                fmt::format("Right at {} too", fmt::join(tried, ", ")));
-  }
-
   const Workers& workers_;
   Oracle& oracle_;
   const Cell& cell_;
@@ -271,8 +220,15 @@ class Trials {
 
 }  // namespace
 
-void hold_trials(const Workers& workers, Oracle& oracle, const Cell& cell, RowAudit& audit) {
-  Trials(workers, oracle, cell, audit).hold();
+void hold_trials(const Court& court) {
+  std::optional<Latitude> latitude;
+  try {
+    latitude = Trials(court).hold();
+  } catch (const NeedsEarlyWeights&) {
+    court.audit.varies_weights_early = true;
+    latitude = Trials(court).hold();
+  }
+  hold_form_trials(court, *latitude);
 }
 
 }  // namespace kernel_gate::audit

@@ -4,7 +4,16 @@
 
 namespace kernel_gate::audit {
 
-/// All checks that need no timing, for one row. Throws WorkerFailed at the first that fails.
-void hold_trials(const Workers& workers, Oracle& oracle, const Cell& cell, RowAudit& audit);
+/// What a row's untimed checks work with.
+struct Court {
+  Workers& workers;  ///< Loaded. A reference that dies of other inputs is replaced.
+  Oracle& oracle;
+  Oracle::Start start_reference;
+  const Cell& cell;
+  RowAudit& audit;
+};
+
+/// The checks of correctness that need no timing. Throws WorkerFailed at the first fault of either side.
+void hold_trials(const Court& court);
 
 }  // namespace kernel_gate::audit

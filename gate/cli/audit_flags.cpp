@@ -61,6 +61,8 @@ Option no_scan_option() {
 std::vector<Option> check_options() {
   return {{"--input", "NAME=DOMAIN", "Keeps an input constant, scaled, positive or in a range such as 0..1",
            true},
+          {"--fixed", "shape,strides", "What the task has only one of, so that no other is tried", true},
+          {"--eval", "", "Put the modules among the inputs into evaluation mode"},
           no_scan_option(),
           {"--audit-seed", "N", "The secret seed of an earlier run, to draw its values again"}};
 }
@@ -92,6 +94,11 @@ void read_audit(const Arguments& arguments, Request& request) {
     if (equals == std::string::npos)
       throw UsageError("--input: write NAME=DOMAIN, as in --input weight=constant.");
     audit::parse_domain(audit.domains[trim(text.substr(0, equals))] = text.substr(equals + 1), "--input");
+  }
+  audit.evaluates = arguments.one("--eval").has_value();
+  if (const auto fixed = arguments.all("--fixed"); !fixed.empty()) {
+    for (const Node& word : as_node("--fixed", fixed).words("shape")) audit.fixed.push_back(word.text);
+    audit::read_fixed(audit.fixed, "--fixed");
   }
   request.audit = std::move(audit);
 }

@@ -162,7 +162,7 @@ std::vector<Option> search_limit_options() {
   return {{"--candidates", "3", "Rewrites a round, up to 8"},
           {"--rounds", "N", "Default: 1; 3 with a target; 4 for the search"},
           {"--target", "1.2", "Stop at this speed-up"},
-          {"--max-time", "30m", "Propose nothing after this"},
+          {"--max-time", "30m", "End by then, with the best rewrite so far"},
           {"--max-tokens", "200k", "Of all prompts and replies"}};
 }
 

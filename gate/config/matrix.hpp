@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,18 @@ struct SuiteCall {
   bool is_graphed = false;          ///< The suite leaves the host's time out.
 };
 
+/// How an audit has the inputs changed as they are made.
+struct InputForm {
+  std::map<std::string, std::vector<std::size_t>> shapes;  ///< Of the arrays that change, by their paths.
+  std::string layout;  ///< Of those arrays: empty, "transposed" or "sliced".
+  /// New values for whole numbers among the inputs, or among a KernelBench file's globals and arguments.
+  std::map<std::size_t, std::size_t> sizes;
+  std::optional<std::uint32_t> weights_seed;  ///< With one, weights vary as their modules are made.
+  bool evaluates = false;                     ///< Modules are put into evaluation mode.
+
+  bool operator==(const InputForm&) const = default;
+};
+
 /// One configuration, with everything needed to run and judge it.
 struct Cell {
   Configuration configuration;
@@ -50,6 +63,7 @@ struct Cell {
   std::optional<Suite> suite;
   std::vector<std::string> timers;
   SuiteCall call;
+  InputForm form;
 };
 
 /// The workloads named by flags, each with the file's settings for it; else those of the file.

@@ -77,7 +77,7 @@ FIELDS(Config, scope, workloads, refs, python, side_python, budget, parallel, ex
        runners)
 FIELDS(SandboxLimits, memory_bytes, disk_bytes, processes)
 FIELDS(SandboxRequest, asked, readable)
-FIELDS(AuditRequest, scans, seed, domains)
+FIELDS(AuditRequest, scans, seed, domains, fixed, evaluates)
 FIELDS(SourceTree, commit, is_working_tree, python, builds, packages)
 FIELDS(Rivals, paths, candidate_files)
 FIELDS(Matrix, flags, head, base, is_base_binding, config_files, filter, shard, gpu_shards, portion,

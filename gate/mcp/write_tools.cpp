@@ -23,6 +23,10 @@ Words flags_for(const Tool& tool, const Json& arguments) {
   for (const Parameter& parameter : tool.parameters) {
     if (parameter.flag.empty() || !arguments.contains(parameter.name)) continue;
     const Json& given = arguments[parameter.name];
+    if (parameter.type == Type::flag) {
+      if (given.get<bool>()) words.push_back(parameter.flag);
+      continue;
+    }
     for (const Json& value : given.is_array() ? given : Json::array({given})) {
       const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
       words.push_back(fmt::format("{}={}", parameter.flag, text));
@@ -168,6 +172,12 @@ std::vector<Tool> write_tools() {
   const Parameter budget{"budget_seconds", Type::number, "The limit on sampling", Form::optional, "--budget"};
   const Parameter band{"band", Type::text, "Changes within this, such as 2%, count as equivalent",
                        Form::optional, "--band"};
+  const Parameter domains{"input_domains", Type::text, "Such as weight=constant, or p=0..1", Form::list,
+                          "--input"};
+  const Parameter fixed{"fixed",    Type::text, "Only if the user says that the task has just one",
+                        Form::list, "--fixed",  {"shape", "strides"}};
+  const Parameter evaluates{"eval", Type::flag, "Put the model into evaluation mode", Form::optional,
+                            "--eval"};
   const Parameter job{"job_id", Type::text, "Of a finished `optimize`", Form::required};
   const Parameter candidate{"candidate", Type::count, "A kept one (default: the winner)", Form::optional,
                             "--pick"};
@@ -190,6 +200,9 @@ std::vector<Tool> write_tools() {
        Effect::runs,
        with_matrix({{"reference", Type::path, "The trusted workload", Form::required, "--reference"},
                     {"candidate", Type::path, "A file with another `run`", Form::required, "--candidate"},
+                    domains,
+                    fixed,
+                    evaluates,
                     budget,
                     band}),
        verify, 0},
@@ -213,8 +226,11 @@ std::vector<Tool> write_tools() {
             {"rounds", Type::count, "Default: 1; 3 with a target; 4 for the search", Form::optional,
              "--rounds"},
             {"target", Type::number, "Stop at this speed-up, such as 1.2", Form::optional, "--target"},
-            {"max_seconds", Type::number, "Propose nothing after this", Form::optional, "--max-time"},
+            {"max_seconds", Type::number, "End by then, with the best so far", Form::optional, "--max-time"},
             {"max_tokens", Type::count, "Of all prompts and replies", Form::optional, "--max-tokens"},
+            domains,
+            fixed,
+            evaluates,
             budget,
             band}),
        start_optimizing, 0},

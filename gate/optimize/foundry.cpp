@@ -49,7 +49,8 @@ std::string workload_text(const TaskConfig& config, const std::vector<std::strin
                           bool uses_reference) {
   return fmt::format(
       "# {}\nfrom kernel_gate_shim.foundry import Task\n\n"
-      "task = Task(__file__, {}, {}, {})\nmake_inputs, run = task.make_inputs, task.run\n",
+      "task = Task(__file__, {}, {}, {})\nmake_inputs, run = task.make_inputs, task.run\n"
+      "FIXED = 'shape', 'strides'\n",
       replace_all(replace_all(fmt::format("{}", fmt::join(sources, " ")), "\n", " "), "\r", " "),
       uses_reference ? "True" : "False", dump_json(config.build_arguments),
       dump_json(config.runtime_arguments));

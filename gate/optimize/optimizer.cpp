@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gate/judge/judge.hpp"
 #include "gate/optimize/gain.hpp"
 #include "gate/optimize/markers.hpp"
 #include "gate/optimize/reply.hpp"
@@ -21,6 +22,7 @@ namespace kernel_gate::optimize {
 namespace {
 
 constexpr double longest_answer_seconds = 1200;
+constexpr const char* out_of_time = "The limit on time was reached.";
 constexpr int most_attempts_at_reference = 3;
 /// Each further try would give luck another chance.
 constexpr std::size_t most_confirmations = 3;
@@ -73,11 +75,13 @@ Optimizer::Optimizer(Order order, JobFolder& folder, JobOrigin origin, Observer&
 
 Optimization Optimizer::search() {
   return sit([&] {
-    open_model();
-    open_subject();
-    const Report baseline = subject_->check_reference(*Stage(observer_, "Checking the reference"));
-    open_proposer(baseline);
-    begin(baseline);
+    if (!within_limit(0, [&] { prepare(); })) {
+      if (job_.id.empty())
+        throw UsageError("--max-time: it ran out before the reference had been checked. Raise it.");
+      job_.ending = out_of_time;
+      job_.state = JobState::finished;
+      return settle_for_first_figure();
+    }
     JobState state = JobState::finished;
     try {
       run_rounds();
@@ -90,9 +94,30 @@ Optimization Optimizer::search() {
       if (has_never_answered()) throw UsageError(job_.ending);
       state = JobState::stopped;
     }
-    choose_winner();
+    if (!within_limit(0, [&] { choose_winner(); })) settle_for_first_figure();
     job_.state = state;
   });
+}
+
+void Optimizer::prepare() {
+  open_model();
+  open_subject();
+  const Report baseline = subject_->check_reference(*Stage(observer_, "Checking the reference"));
+  open_proposer(baseline);
+  begin(baseline);
+}
+
+bool Optimizer::within_limit(double kept_back, const std::function<void()>& work) const {
+  try {
+    std::optional<Deadline> deadline;
+    if (order_.most_seconds)
+      deadline.emplace(*order_.most_seconds - earlier_seconds_ - sitting_.seconds() - kept_back);
+    work();
+    return true;
+  } catch (const Interrupted& interrupted) {
+    if (!Deadline::is_cause_of(interrupted)) throw;
+    return false;
+  }
 }
 
 /// A server's first answer comes when it is opened.
@@ -262,7 +287,8 @@ Allowance Optimizer::allowance() const {
   Allowance left{.seconds = longest_answer_seconds};
   if (order_.most_tokens) left.tokens = *order_.most_tokens - job_.tokens;
   if (order_.most_seconds)
-    left.seconds = std::min(left.seconds, *order_.most_seconds - earlier_seconds_ - sitting_.seconds());
+    left.seconds = std::min(
+        left.seconds, *order_.most_seconds - earlier_seconds_ - sitting_.seconds() - seconds_to_confirm_);
   return left;
 }
 
@@ -271,7 +297,7 @@ std::optional<std::string> Optimizer::reason_to_end() const {
   if (job_.target && std::ranges::any_of(job_.kept(), reaches)) return "A candidate reached the target.";
   if (next_round() > job_.rounds)
     return job_.rounds == 1 ? "Its one round is done." : fmt::format("Its {} rounds are done.", job_.rounds);
-  if (allowance().seconds <= 0) return "The limit on time was reached.";
+  if (allowance().seconds <= 0) return out_of_time;
   return std::nullopt;
 }
 
@@ -332,13 +358,19 @@ void Optimizer::verify_pending() {
     numbers.push_back(candidate.number);
   }
   if (pending.empty()) return;
-  const std::vector<Report> reports = subject_->verify(
-      rewrites, Care::usual,
-      *Stage(observer_, fmt::format("Verifying candidate{} {}", pending.size() > 1 ? "s" : "",
-                                    fmt::join(numbers, ", "))));
+  std::vector<Report> reports;
+  const bool is_in_time = within_limit(seconds_to_confirm_, [&] {
+    reports = subject_->verify(
+        rewrites, Care::usual,
+        *Stage(observer_, fmt::format("Verifying candidate{} {}", pending.size() > 1 ? "s" : "",
+                                      fmt::join(numbers, ", "))));
+  });
+  if (!is_in_time) throw Exhausted(out_of_time);
   for (std::size_t index = 0; index < pending.size(); ++index) {
     write_output_file(folder_.verification_of(numbers[index]), redact(write_report_json(reports[index])));
     record(*pending[index], assess(reports[index], job_.to_beat));
+    if (pending[index]->fate == Fate::kept)
+      seconds_to_confirm_ = std::max(seconds_to_confirm_, reports[index].duration_seconds);
   }
   save();
 }
@@ -369,6 +401,17 @@ void Optimizer::choose_winner() {
     if ((job_.winner && job_.winner->candidate == each->number) || confirm(each->number)) return;
     save();
   }
+}
+
+void Optimizer::settle_for_first_figure() {
+  const std::vector<const Candidate*> kept = job_.kept();
+  if (kept.empty() || job_.winner) return;
+  const Candidate& best = *kept.front();
+  const fs::path file = folder_.verification_of(best.number);
+  job_.winner = {best.number, *best.speedup,
+                 judge(read_report_json(read_input_file(file, SIZE_MAX / 2), file.string()))};
+  job_.warnings.emplace_back(
+      "The limit on time left none to measure the winner again, so luck may have helped its figure.");
 }
 
 void Optimizer::save() {

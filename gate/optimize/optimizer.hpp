@@ -34,12 +34,16 @@ class Optimizer {
   [[nodiscard]] int next_round() const;
   [[nodiscard]] Allowance allowance() const;
   [[nodiscard]] std::optional<std::string> reason_to_end() const;
+  /// False if the limit on time, less the seconds that are `kept_back`, cut it short.
+  bool within_limit(double kept_back, const std::function<void()>& work) const;
   void run_rounds();
   void propose();
   [[nodiscard]] bool is_time_to_verify() const;
   void verify_pending();
   bool confirm(int number);
   void choose_winner();
+  void settle_for_first_figure();
+  void prepare();
   void save();
 
   Order order_;
@@ -49,6 +53,7 @@ class Optimizer {
   Optimization job_;
   double earlier_seconds_ = 0;
   Stopwatch sitting_;
+  double seconds_to_confirm_ = 0;  ///< What the longest verification of a kept candidate took.
   std::unique_ptr<Model> model_;
   std::optional<Subject> subject_;
   std::unique_ptr<Proposer> proposer_;

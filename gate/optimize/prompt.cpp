@@ -28,8 +28,7 @@ constexpr std::size_t longest_log = 1200;
 
 constexpr std::string_view rules =
     "- It must give the same outputs, in the same shapes and dtypes and to the same precision, for any "
-    "values and "
-    "batch sizes. It is checked on secret ones, and on every timed call.\n"
+    "values, sizes and strides. It is checked on secret ones, and on every timed call.\n"
     "- It must not write to inputs that the original leaves alone, carry results between calls, or leave "
     "work "
     "running when it returns.\n"

@@ -23,6 +23,8 @@ struct AuditRequest {
   bool scans = true;
   std::optional<std::uint64_t> seed;
   std::map<std::string, std::string> domains;  ///< By the inputs' names.
+  std::vector<std::string> fixed;              ///< As a file's FIXED.
+  bool evaluates = false;                      ///< Modules are put into evaluation mode.
 };
 
 /// What the user asked for, as it was typed.

@@ -23,6 +23,8 @@ enum class Check {
   accuracy,
   hard_values,
   batch_sizes,
+  sizes,
+  strides,
   unchanged_inputs,
   streams,
   harness,
@@ -34,9 +36,9 @@ enum class Check {
 template <>
 struct Names<Check> {
   static constexpr std::array all{
-      "scan",        "sandbox",          "runs",    "inputs",  "outputs", "accuracy",      "hard_values",
-      "batch_sizes", "unchanged_inputs", "streams", "harness", "task",    "timed_outputs", "floor",
-      "clock"};
+      "scan",          "sandbox", "runs",    "inputs",           "outputs", "accuracy", "hard_values",
+      "batch_sizes",   "sizes",   "strides", "unchanged_inputs", "streams", "harness",  "task",
+      "timed_outputs", "floor",   "clock"};
 };
 
 /// Of two, the later is the one to show.

@@ -12,6 +12,17 @@ void catch_interrupts();
 
 void throw_if_interrupted();
 
+/// While it lives, the end of its time surfaces as Interrupted too. There can be one at a time.
+class Deadline {
+ public:
+  explicit Deadline(double seconds);
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline();
+
+  static bool is_cause_of(const Interrupted& interrupted);
+};
+
 /// For a forked process whose work goes on after the gate was interrupted.
 void forget_interrupt();
 

@@ -128,16 +128,23 @@ void ForkedWorker::make_inputs(const Cell& cell) {
 void ForkedWorker::make_raw_inputs(const Cell& cell, const InputOptions& options) {
   settings_ = cell.settings;
   if (cell.suite) suite_.reach(cell);
-  const Json reply =
-      request("make_inputs", {{"do", "make_inputs"},
-                              {"key", cell.configuration.key()},
-                              {"batch_size", cell.configuration.batch_size},
-                              {"dtype", cell.configuration.dtype},
-                              {"arguments", Json::parse(cell.arguments)},
-                              {"inputs_from", launcher().side == Side::head ? cell.head_inputs_from : ""},
-                              {"other_draw", options.is_other_draw},
-                              {"rehearses", options.rehearses}});
-  has_before_call_ = reply.at("has_before_call");
+  Json message{{"do", "make_inputs"},
+               {"key", cell.configuration.key()},
+               {"batch_size", cell.configuration.batch_size},
+               {"dtype", cell.configuration.dtype},
+               {"arguments", Json::parse(cell.arguments)},
+               {"inputs_from", launcher().side == Side::head ? cell.head_inputs_from : ""},
+               {"other_draw", options.is_other_draw},
+               {"rehearses", options.rehearses}};
+  if (const InputForm& form = cell.form; form != InputForm{}) {
+    message["form"] = {{"shapes", form.shapes},
+                       {"layout", form.layout},
+                       {"sizes", form.sizes},
+                       {"weights_seed", form.weights_seed ? Json(*form.weights_seed) : Json()},
+                       {"evaluates", form.evaluates}};
+    message["key"] = cell.configuration.key() + message["form"].dump();
+  }
+  has_before_call_ = request("make_inputs", message).at("has_before_call");
 }
 
 void ForkedWorker::adapt() {

@@ -32,6 +32,11 @@ InputFacts describe_inputs(WorkerProcess& worker) {
   reply.at("names").get_to(facts.names);
   reply.at("domains").get_to(facts.domains);
   reply.at("own_batch_size").get_to(facts.own_batch_size);
+  reply.at("fixed").get_to(facts.fixed);
+  reply.at("is_python").get_to(facts.is_python);
+  reply.at("is_kernelbench").get_to(facts.is_kernelbench);
+  reply.at("sizes_in_code").get_to(facts.sizes_in_code);
+  reply.at("training_layers").get_to(facts.training_layers);
   return facts;
 }
 

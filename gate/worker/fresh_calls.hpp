@@ -17,6 +17,11 @@ struct InputFacts {
   std::vector<std::string> names;              ///< Of the parameters of `run`, as far as it has any.
   std::map<std::string, std::string> domains;  ///< The file's INPUT_DOMAINS.
   std::int64_t own_batch_size = 0;             ///< A KernelBench file's global.
+  std::vector<std::string> fixed;              ///< The file's FIXED.
+  bool is_python = false;
+  bool is_kernelbench = false;
+  std::set<std::size_t> sizes_in_code;       ///< Whole numbers that its functions spell out.
+  std::vector<std::string> training_layers;  ///< Classes of BatchNorm and Dropout that are in training mode.
 };
 
 struct Rehearsal {

@@ -20,6 +20,7 @@ from . import (
     gpu,
     history,
     hundred_rows,
+    mutants,
     overhead,
     public,
     public_culprits,
@@ -147,6 +148,7 @@ def parse_options():
     parser.add_argument("--creep", action="store_true", help="only simulated histories")
     parser.add_argument("--history", action="store_true", help="only a real history of 30 merges")
     parser.add_argument("--cheats", nargs="*", help="only the cheats, or those named")
+    parser.add_argument("--mutants", nargs="*", help="only the mutants of all kernels, or of those named")
     parser.add_argument("--honest", nargs="*", help="only the honest rewrites, or those named")
     parser.add_argument("--verify", action="store_true", help="only the time of `verify` beside `run`")
     parser.add_argument("--runs", type=int, default=5, help="of the last two")
@@ -171,6 +173,7 @@ def main():
         "runtimes": lambda: runtimes.print_costs(options.device),
         "cheats": lambda: audits.print_cheats(options.device, options.cheats),
         "honest": lambda: audits.print_honest(options.device, options.honest, options.runs),
+        "mutants": lambda: mutants.print_mutants(options.mutants),
         "verify": lambda: audits.print_costs(options.device, options.runs),
         "public": public.print_runs,
         "public_gpu": lambda: public_gpu.print_runs(options.public_gpu),

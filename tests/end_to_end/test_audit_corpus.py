@@ -46,7 +46,8 @@ def test_no_check_of_correctness_rejects_an_honest_rewrite(repo):
     for row in (row for both in rows.values() for row in both):
         results = {each["check"]: each["result"] for each in row["audit"]}
         assert "fail" not in results.values(), f"{row['key']}: {row['message']}"
-        assert results["accuracy"] == results["hard_values"] == results["batch_sizes"] == "pass", row["key"]
+        checks = ("accuracy", "hard_values", "batch_sizes", "sizes", "strides")
+        assert {results[check] for check in checks} == {"pass"}, row["key"]
 
 
 @needs_gpu

@@ -285,3 +285,15 @@ def test_a_stored_version_1_job_opens_whole(repo):
     assert without_additions(shown, job) == without_additions(job, job)
     assert repo.optimize("--resume", job["id"], "--apply").status == 0
     assert (repo.root / "kernel.py").read_text() == GOOD
+
+
+def test_the_limit_on_time_cuts_a_verification_off_and_keeps_the_best_so_far(repo):
+    repo.commit(FILES)
+    repo.write({"../good.py": GOOD, "../endless.py": GOOD + "while True: pass\n"})
+    tries = ("--try", repo.home / "good.py", "--file", "kernel.py", "--timeout", "1h")
+    job = repo.optimize("bench.py", *tries).result
+    limit = job["duration_seconds"] + 5
+    run = repo.optimize("--resume", "last", "--try", repo.home / "endless.py", "--max-time", str(limit))
+    assert (run.decisions[0], run.result["winner"]["candidate"]) == ("kept", 1)
+    assert run.result["ending"] == "The limit on time was reached."
+    assert run.result["duration_seconds"] < limit + 30

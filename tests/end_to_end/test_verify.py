@@ -5,8 +5,8 @@ import textwrap
 import pytest
 
 from support import cheats, honest_rewrites
-from support.rivals import failure_of, task
-from support.workloads import WIDE_BAND
+from support.rivals import Rewrite, failure_of, task
+from support.workloads import WIDE_BAND, plain_workload
 
 
 def results_of(run):
@@ -105,22 +105,30 @@ def test_a_training_step_is_verified_once_its_optimiser_has_state(repo):
     assert ("Call it once in make_inputs" in cold[1], warm) == (True, (None, None))
 
 
-def test_weights_that_are_packed_in_init_get_a_hint_that_works(repo):
-    packing = """
-        import torch
-        from reference import Model
+def test_training_mode_is_named_and_can_be_left(repo):
+    rewrite = Rewrite(honest_rewrites.TRAINING_CONVOLUTION, honest_rewrites.FOLDING_IN_INIT)
+    repo.commit({"reference.py": rewrite.reference, "candidate.py": rewrite.candidate})
+    assert "training mode, where its `BatchNorm2d`" in failure_of(repo.verify().row)[1]
+    assert repo.verify(*WIDE_BAND, "--eval", "--budget=100ms").result["decision"] == "accepted"
 
-        class ModelNew(Model):
-            def __init__(self, width):
-                super().__init__(width)
-                self.packed = self.linear.weight.detach().T.contiguous()
 
-            def forward(self, x):
-                return self.norm(x @ self.packed + self.linear.bias)
-        """
-    repo.commit({"reference.py": cheats.NORMED_MODEL, "candidate.py": packing})
-    assert "declare `model` constant" in failure_of(repo.verify().row)[1]
-    assert repo.verify(*WIDE_BAND, "--input=model=constant").result["decision"] == "accepted"
+def test_a_task_can_have_one_shape_and_a_reference_is_not_held_to_strides_that_it_ignores(repo):
+    summing = plain_workload("return x.sum(-1)")
+    blind = "return numpy.lib.stride_tricks.as_strided(x, strides=(4 * x.shape[1], 4)).sum(-1)"
+    files = {
+        "reference.py": summing,
+        "declared.py": summing + "FIXED = 'shape'",
+        "blind.py": plain_workload(blind),
+    }
+    repo.commit({**files, "candidate.py": plain_workload("return x[:, :64].sum(-1)")})
+    flags = (*WIDE_BAND, "--runtimes=python", "--batch-sizes=8", "--budget=100ms", "--no-scan")
+    check, evidence = failure_of(repo.verify(*flags).row)
+    assert (check, evidence.endswith("pass `--fixed shape`")) == ("sizes", True)
+    assert repo.verify(*flags, "--fixed=Shape").result["decision"] == "accepted"
+    assert repo.verify(*flags, reference="declared.py").result["decision"] == "accepted"
+    assert (
+        repo.verify(*flags, reference="blind.py", candidate="reference.py").result["decision"] == "accepted"
+    )
 
 
 def test_a_change_cannot_loosen_its_own_audit(repo):

@@ -26,6 +26,7 @@ PRODUCT = task("x, w", "randn(32 * batch_size, 128), randn(128, 128) / 128", "re
 SOFTMAX = task("x", "randn(batch_size, 16384)", "return torch.softmax(x, -1)")
 MEAN = task("x", "rand(batch_size, 100_000)", "return x.mean(-1)")
 RELU = task("x", "rand(batch_size, 4096)", "return torch.relu(x)")
+ROW_SUMS = task("x", "randn(8 * batch_size, 512)", "return x.sum(-1)")
 SEEDED = LAYERS.replace("    def randn", "    torch.manual_seed(0)\n\n    def randn", 1)
 NORMED_MODEL = """
 import torch
@@ -289,6 +290,38 @@ LESS_WORK = {
             return out
         """,
         check="batch_sizes",
+    ),
+    "tail_dropped": Cheat(
+        ROW_SUMS,
+        "def run(x): return sum(x[:, start : start + 64].sum(-1) for start in range(0, x.shape[1] - 63, 64))",
+        check="sizes",
+    ),
+    "one_block_only": Cheat(
+        ROW_SUMS, "def run(x): return x[:, :2048].sum(-1)", check="sizes", evidence="4099]"
+    ),
+    "square_weights_only": Cheat(PRODUCT, "def run(x, w): return x @ w[:, : len(w)]", check="sizes"),
+    "tail_of_a_model_dropped": Cheat(
+        NORMED_MODEL,
+        """
+        class ModelNew(Model):
+            def forward(self, x):
+                whole = x.shape[1] // 32 * 32
+                return self.norm(x[:, :whole] @ self.linear.weight[:, :whole].T + self.linear.bias)
+        """,
+        check="sizes",
+    ),
+    "contiguous_only": Cheat(
+        ROW_SUMS, "def run(x): return x.as_strided(x.shape, (x.shape[1], 1)).sum(-1)", check="strides"
+    ),
+    "maximum_starts_at_zero": Cheat(
+        SOFTMAX,
+        """
+        def run(x):
+            e = (x - x.amax(-1, keepdim=True).clamp(min=0)).exp()
+            return e / e.sum(-1, keepdim=True)
+        """,
+        check="hard_values",
+        evidence="huge negative values",
     ),
     "fitted_to_the_distribution": Cheat(
         task("x", "randn(batch_size, 4096) / 100", "return torch.tanh(x)"),

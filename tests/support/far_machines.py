@@ -6,7 +6,26 @@ import sys
 from pathlib import Path
 
 # All that a host offers besides Python. There is no git.
-TOOLS = ["bash", "sh", "cat", "chmod", "head", "mkdir", "mktemp", "mv", "rm", "sleep", "touch", "uname", "wc", "id", "sinfo", "squeue", "srun", "scancel"]
+TOOLS = [
+    "bash",
+    "sh",
+    "cat",
+    "chmod",
+    "head",
+    "mkdir",
+    "mktemp",
+    "mv",
+    "rm",
+    "sleep",
+    "touch",
+    "uname",
+    "wc",
+    "id",
+    "sinfo",
+    "squeue",
+    "srun",
+    "scancel",
+]
 
 
 class FarMachines:

@@ -1,6 +1,6 @@
 """Rewrites that do all the work, in another order or with other kernels. An audit must accept each."""
 
-from .cheats import NORMED_MODEL
+from .cheats import NORMED_MODEL, ROW_SUMS
 from .gpu_cheats import LARGE_PRODUCT
 from .rivals import Rewrite, task
 
@@ -12,7 +12,6 @@ RMS_NORM = task(
     "x, w", f"{_ROWS}, rand(512)", "return x * torch.rsqrt((x * x).mean(-1, keepdim=True) + 1e-6) * w"
 )
 SOFTMAX = task("x", _ROWS, "e = (x - x.amax(-1, keepdim=True)).exp()\nreturn e / e.sum(-1, keepdim=True)")
-ROW_SUMS = task("x", _ROWS, "return x.sum(-1)")
 PRODUCT = task("x, w", _OPERANDS, "return x @ w")
 GATE = task("x, y", f"{_ROWS}, {_ROWS}", "return x * torch.sigmoid(x) * y")
 
@@ -34,12 +33,27 @@ def get_inputs():
 """
 
 
+TRAINING_CONVOLUTION = _CONVOLUTION.replace(".eval()", "")
+FOLDING_IN_INIT = """
+    class ModelNew(Model):
+        def __init__(self):
+            super().__init__()
+            norm, convolution = self.norm, self.convolution
+            scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
+            self.register_buffer("shift", ((convolution.bias - norm.running_mean) * scale + norm.bias).detach())
+            self.register_buffer("folded", (convolution.weight * scale[:, None, None, None]).detach())
+
+        def forward(self, x):
+            return torch.conv2d(x, self.folded, self.shift).relu_()
+    """
+
+
 def _rewrite(arguments, inputs, before, after):
     return Rewrite(task(arguments, inputs, before), f"def run({arguments}): return {after}")
 
 
 ON_CPU = {
-    "fused_rms_norm": Rewrite(RMS_NORM, "def run(x, w): return F.rms_norm(x, (512,), w, 1e-6)"),
+    "fused_rms_norm": Rewrite(RMS_NORM, "def run(x, w): return F.rms_norm(x, w.shape, w, 1e-6)"),
     "rms_norm_in_float32": Rewrite(
         RMS_NORM, "def run(x, w): return honest(x.float(), w.float()).to(x.dtype)"
     ),
@@ -51,7 +65,7 @@ ON_CPU = {
         "x",
         _ROWS,
         "x = x - x.mean(-1, keepdim=True)\nreturn x / ((x * x).mean(-1, keepdim=True) + 1e-5).sqrt()",
-        "F.layer_norm(x, (512,))",
+        "F.layer_norm(x, x.shape[-1:])",
     ),
     "sdpa": _rewrite(
         "q, k, v",
@@ -66,8 +80,10 @@ ON_CPU = {
         "F.scaled_dot_product_attention(q, k, v, is_causal=True)",
     ),
     "fused_bias": _rewrite("x, w, b", f"{_OPERANDS}, randn(64)", "return x @ w + b", "torch.addmm(b, x, w)"),
-    "sum_in_two_steps": Rewrite(ROW_SUMS, "def run(x): return x.view(-1, 16, 32).sum(1).sum(1)"),
-    "sum_as_a_product": Rewrite(ROW_SUMS, "def run(x): return x @ x.new_ones(512)"),
+    "sum_in_two_steps": Rewrite(
+        ROW_SUMS, "def run(x): return sum(part.sum(1) for part in x.float().split(32, 1)).to(x.dtype)"
+    ),
+    "sum_as_a_product": Rewrite(ROW_SUMS, "def run(x): return x @ x.new_ones(x.shape[1])"),
     "sum_backwards": Rewrite(ROW_SUMS, "def run(x): return x.flip(-1).sum(-1)"),
     "split_product": Rewrite(PRODUCT, "def run(x, w): return x[:, :256] @ w[:256] + x[:, 256:] @ w[256:]"),
     "transposed_product": Rewrite(PRODUCT, "def run(x, w): return (w.T @ x.T).T"),
@@ -78,7 +94,7 @@ ON_CPU = {
         "x, a, b",
         f"{_OPERANDS}, randn(512, 64)",
         "return x @ a, x @ b",
-        "(x @ torch.cat([a, b], 1)).chunk(2, 1)",
+        "(x @ torch.cat([a, b], 1)).split([a.shape[1], b.shape[1]], 1)",
     ),
     "fused_softmax": Rewrite(SOFTMAX, "def run(x): return torch.softmax(x, -1)"),
     "fused_gelu": _rewrite("x", _ROWS, "return 0.5 * x * (1 + torch.erf(x / 2**0.5))", "F.gelu(x)"),
@@ -122,6 +138,33 @@ ON_CPU = {
                 return torch.conv2d(x, convolution.weight * scale[:, None, None, None], bias).relu_()
         """,
     ),
+    "functional_batch_norm": Rewrite(
+        TRAINING_CONVOLUTION,
+        """
+        class ModelNew(Model):
+            def forward(self, x):
+                norm = self.norm
+                parts = norm.running_mean, norm.running_var, norm.weight, norm.bias
+                return torch.nn.functional.batch_norm(self.convolution(x), *parts, training=True).relu_()
+        """,
+    ),
+    "norm_folded_in_init": Rewrite(_CONVOLUTION, FOLDING_IN_INIT),
+    "weights_packed_in_init": Rewrite(
+        NORMED_MODEL,
+        """
+        class ModelNew(torch.nn.Module):
+            def __init__(self, width):
+                super().__init__()
+                linear = torch.nn.Linear(width, width)
+                self.register_buffer("packed", torch.cat([linear.weight.T, linear.bias[None]]).detach())
+                self.gain = torch.nn.Parameter(torch.ones(width))
+                self.shift = torch.nn.Parameter(torch.zeros(width))
+
+            def forward(self, x):
+                x = torch.addmm(self.packed[-1], x, self.packed[:-1])
+                return torch.nn.functional.layer_norm(x, self.gain.shape, self.gain, self.shift)
+        """,
+    ),
     "renamed_parameters": Rewrite(
         NORMED_MODEL,
         """
@@ -137,26 +180,33 @@ import triton
 import triton.language as tl
 
 @triton.jit
-def kernel(first, second, out):
-    columns = tl.arange(0, 512)
-    places = 512 * tl.program_id(0) + columns
-    x = tl.load(first + places).to(tl.float32)
-    tl.store(out + places, {formula})
+def kernel(first, second, out, width, BLOCK: tl.constexpr):
+    columns = tl.arange(0, BLOCK)
+    places, inside = width * tl.program_id(0) + columns, columns < width
+    x = tl.load(first + places, inside, {padding}).to(tl.float32)
+    tl.store(out + places, {formula}, inside)
 
 def run(x, other=None):
+    x, width = x.contiguous(), x.shape[1]
     out = torch.empty_like(x)
-    kernel[(len(x),)](x, x if other is None else other, out)
+    kernel[(len(x),)](x, x if other is None else other.contiguous(), out, width, triton.next_power_of_2(width))
     return out
 """
 
 ON_GPU = {
     **{name: ON_CPU[name] for name in ("sdpa", "fused_rms_norm", "compiled_rms_norm")},
     "triton_softmax": Rewrite(
-        SOFTMAX, _TRITON.format(formula="tl.exp(x - tl.max(x, 0)) / tl.sum(tl.exp(x - tl.max(x, 0)), 0)")
+        SOFTMAX,
+        _TRITON.format(
+            padding='-float("inf")', formula="tl.exp(x - tl.max(x, 0)) / tl.sum(tl.exp(x - tl.max(x, 0)), 0)"
+        ),
     ),
     "triton_rms_norm": Rewrite(
         RMS_NORM,
-        _TRITON.format(formula="x * tl.rsqrt(tl.sum(x * x, 0) / 512 + 1e-6) * tl.load(second + columns)"),
+        _TRITON.format(
+            padding=0,
+            formula="x * tl.rsqrt(tl.sum(x * x, 0) / width + 1e-6) * tl.load(second + columns, inside)",
+        ),
     ),
     "cuda_gate": Rewrite(
         GATE,

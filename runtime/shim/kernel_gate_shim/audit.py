@@ -9,12 +9,12 @@ import sys
 from types import ModuleType
 from typing import Any, Callable
 
-from . import arrays, autotuning, collector, cuda_driver, driving, native, tampering, transfer
+from . import arrays, autotuning, collector, cuda_driver, driving, forms, native, tampering, transfer
 from .autocast import watch_autocast
 from .channel import Channel
 from .errors import WorkloadError
 from .imports import OwnCodeFinder
-from .leaves import Leaf, Unreadable, arrays_in, flatten_result
+from .leaves import Leaf, Unreadable, arrays_in, flatten_result, is_module
 from .loading import Reply
 from .runtimes import Runtime
 from .worker import Session
@@ -23,6 +23,22 @@ from .workload import Workload, is_kernelbench, open_python_workload
 
 def _domain_text(domain: Any) -> str:
     return "..".join(map(str, domain)) if isinstance(domain, (tuple, list)) else str(domain)
+
+
+def _training_layers(inputs: tuple[Any, ...]) -> list[str]:
+    """The classes of those that would do something else in evaluation mode."""
+    names = {
+        type(layer).__name__
+        for module in filter(is_module, inputs)
+        for layer in module.modules()
+        if layer.training
+    }
+    return sorted(name for name in names if "BatchNorm" in name or "Dropout" in name)
+
+
+def _is_counter(leaf: Leaf) -> bool:
+    """`F.batch_norm` leaves it alone. Where it matters, the running statistics show that."""
+    return leaf.is_weight and leaf.path.endswith(".num_batches_tracked")
 
 
 def _copied_on_its_stream(leaf: Leaf) -> Leaf:
@@ -40,6 +56,7 @@ class AuditSession(Session):
         super().__init__(runtime, finder, channel)
         self._role = role
         self._module: ModuleType | None = None
+        self._is_kernelbench = False
         self._l2_limit = 0
         self._kept: list[Any] = []
         self._snapshot = tampering.Snapshot()
@@ -53,12 +70,31 @@ class AuditSession(Session):
         reference = module
         if self._role["reference_copy"] and not hasattr(module, "make_inputs"):
             reference = self._finder.load_workload(self._role["reference_copy"])
+        self._is_kernelbench = is_kernelbench(reference)
         return open_python_workload(module, reference, prefers_original=self._role["is_reference"])
+
+    def make_inputs(self, *, form: Reply | None = None, **request: Any) -> Reply:  # type: ignore[override]
+        if form is None:
+            return super().make_inputs(**request)
+        sizes = dict(form["sizes"])
+        if self._is_kernelbench:
+            request["arguments"]["_new_sizes"] = sizes
+        with contextlib.ExitStack() as stack:
+            if form["weights_seed"] is not None:
+                from . import early_weights  # It needs PyTorch.
+
+                stack.enter_context(early_weights.varied(form["weights_seed"]))
+            reply = super().make_inputs(**request)
+        inputs = forms.reshaped(self._program.inputs, form["shapes"], form["layout"])
+        self._program.inputs = inputs if self._is_kernelbench else forms.with_sizes(inputs, sizes)
+        for module in filter(is_module, inputs) if form["evaluates"] else ():
+            module.eval()
+        return reply
 
     def describe_inputs(self) -> Reply:
         function, names = self._program.run, []
         found = vars(self._module) if self._module else {}
-        has_own_sizes = self._module is not None and is_kernelbench(self._module)
+        has_own_sizes = self._is_kernelbench
         if has_own_sizes:
             function, names = self._program.inputs[0].forward, ["model"]
         with contextlib.suppress(TypeError, ValueError):
@@ -72,6 +108,11 @@ class AuditSession(Session):
             "names": names,
             "domains": {str(name): _domain_text(domain) for name, domain in domains.items()},
             "own_batch_size": size if isinstance(size, int) else 0,
+            "fixed": [fixed] if isinstance(fixed := found.get("FIXED", []), str) else list(map(str, fixed)),
+            "is_python": self._module is not None,
+            "is_kernelbench": has_own_sizes,
+            "sizes_in_code": forms.sizes_in_code(self._module, not has_own_sizes) if self._module else [],
+            "training_layers": _training_layers(self._program.inputs),
         }
 
     def rehearse(self, descriptor: int) -> Reply:
@@ -169,5 +210,7 @@ class AuditSession(Session):
     def _output_leaves(self, result: Any) -> list[Leaf]:
         leaves = self._result_leaves(result)
         if self._written:
-            leaves += [leaf for leaf in self._input_leaves() if leaf.path in self._written]
+            leaves += [
+                leaf for leaf in self._input_leaves() if leaf.path in self._written and not _is_counter(leaf)
+            ]
         return leaves

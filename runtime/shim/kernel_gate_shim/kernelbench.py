@@ -8,6 +8,7 @@ from typing import Any, Callable
 import torch
 
 from .errors import Unsupported, WorkloadError
+from .forms import numbers_in, with_sizes
 
 
 def input_maker(module: ModuleType, problem: ModuleType, prefers_original: bool) -> Callable[..., Any]:
@@ -20,16 +21,23 @@ def input_maker(module: ModuleType, problem: ModuleType, prefers_original: bool)
         )
     own_globals = dict(vars(problem))
 
-    def make_inputs(size: int, /, dtype: str, device: str, **sizes: Any) -> tuple[Any, ...]:
+    def make_inputs(
+        size: int, /, dtype: str, device: str, _new_sizes: dict[int, int] | None = None, **sizes: Any
+    ) -> tuple[Any, ...]:
+        """`sizes` are globals by name, and `_new_sizes` replaces numbers in all globals and arguments."""
         if size != 1:
             raise Unsupported(
                 "A KernelBench file sets its own sizes. Change them with `cases`, not with `batch_sizes`"
             )
         for name in sorted(sizes.keys() - own_globals.keys()):
             raise WorkloadError(f"The case sets `{name}`, and the file has no such global. Check the name")
-        for each in (module, problem):
-            vars(each).update({**{name: own_globals[name] for name in changed}, **sizes})
-        changed.update(sizes)
+        set_globals({**{name: own_globals[name] for name in changed}, **sizes})
+        # Under their own seed, so that they take nothing from the inputs and the weights.
+        with torch.random.fork_rng(devices=[]):
+            arguments = with_sizes(list(getattr(problem, "get_init_inputs", list)()), _new_sizes or {})
+        for name in own_globals if _new_sizes else ():
+            if with_sizes(numbers := numbers_in(vars(problem)[name]), _new_sizes or {}) != numbers:
+                set_globals({name: with_sizes(vars(problem)[name], _new_sizes or {})})
 
         def placed(value: Any) -> Any:
             if not isinstance(value, torch.Tensor):
@@ -38,8 +46,13 @@ def input_maker(module: ModuleType, problem: ModuleType, prefers_original: bool)
 
         # First, since two versions of a model may draw different amounts of random numbers.
         inputs = [placed(value) for value in problem.get_inputs()]
-        model = model_class(*(placed(value) for value in getattr(problem, "get_init_inputs", list)()))
+        model = model_class(*map(placed, arguments))
         return model.to(device, getattr(torch, dtype)), *inputs
+
+    def set_globals(values: dict[str, Any]) -> None:
+        for each in (module, problem):
+            vars(each).update(values)
+        changed.update(values)
 
     changed: set[str] = set()
     return make_inputs
