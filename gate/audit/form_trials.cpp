@@ -45,10 +45,16 @@ class FormTrials {
   }
 
  private:
+  static void try_candidate(Bout& bout, Trial& trial, Check check) {
+    const Values found = bout.call(Side::head, {trial.call}, plain_clock(bout.cell())).outputs.front();
+    bout.require_unchanged_inputs(trial.call);
+    bout.require_right(trial, found, check);
+  }
+
   /// What the candidate was right with. Empty if the reference does not take it, or there is no room for
   /// both.
-  std::optional<std::string> try_cell(const Cell& cell, Check check, const std::string& name,
-                                      bool is_larger) {
+  std::optional<std::string> try_cell(const Cell& cell, Check check, const std::string& name, bool is_larger,
+                                      const std::vector<Family>& hard_families = {}) {
     std::string shapes;
     try {
       for (const Side side : both_sides) workers_[side]->release_inputs();
@@ -59,9 +65,11 @@ class FormTrials {
       if (!trial) return replace_broken_reference();
       try {
         bout.admit_candidate();
-        const Values found = bout.call(Side::head, {trial->call}, plain_clock(cell)).outputs.front();
-        bout.require_unchanged_inputs(trial->call);
-        bout.require_right(*trial, found, check);
+        try_candidate(bout, *trial, check);
+        for (const Family family : hard_families) {
+          auto harder = audit_.hard_families.contains(family) ? bout.ask_reference({family}) : std::nullopt;
+          if (harder) try_candidate(bout, trial.emplace(std::move(*harder)), check);
+        }
       } catch (const WorkerFailed& failed) {
         if (failed.side == Side::base || check == Check::batch_sizes || !workers_.head->is_alive() ||
             is_reference_sure(bout, *trial))
@@ -166,7 +174,10 @@ class FormTrials {
     const std::vector<InputForm> forms =
         choose_sizes(latitude_.inputs, [&](const InputForm& form) { return reference_takes(form); });
     for (const InputForm& form : forms) {
-      if (auto shapes = try_cell(with_form(form), Check::sizes, "", true))
+      // A tail's padding, or a maximum that leaves the tail out, shows only on such values.
+      const auto harder =
+          tried.empty() ? std::vector{Family::outliers, Family::huge_negative} : std::vector<Family>{};
+      if (auto shapes = try_cell(with_form(form), Check::sizes, "", true, harder))
         tried.push_back(std::move(*shapes));
     }
     if (!forms.empty()) small_form_ = forms.front();

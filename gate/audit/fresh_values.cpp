@@ -157,8 +157,9 @@ double ValueSource::harden(double number, Family family, std::size_t index, Bits
   if (family == Family::signs || family == Family::huge_signs) return bits.share() < 0.5 ? -number : number;
   if (family == Family::negative) return -std::abs(number);
   // None stays near zero, where it would be the maximum that a softmax subtracts.
-  if (family == Family::large_negative || family == Family::huge_negative)
-    return -std::abs(number) - scale_of(family) * typical_;
+  if (family == Family::large_negative) return -std::abs(number) - scale_of(family) * typical_;
+  // Below -10,000 too, which kernels use in place of minus infinity.
+  if (family == Family::huge_negative) return -std::abs(number) - 16 * scale_of(family) * typical_;
   if (family == Family::shifted) return number + 3 * typical_ * static_cast<double>(index + 1) / count;
   // A few wherever they fall, and one at the very end.
   const bool is_outlier = family == Family::outliers &&

@@ -32,7 +32,8 @@ std::string read_host(const Node& node) {
   const std::string place = host.substr(host.rfind('@') + 1);
   if (mentions(host.substr(0, host.size() - place.size()), ":"))
     node.refuse("a host takes no password. Write it as in me@gpu-box, and log in with a key.");
-  if (!has_only(host, "._-@:") || place.empty() || host.starts_with('-') || place.starts_with('-'))
+  if (!has_only(host, "._-@:") || place.empty() || host.starts_with('-') || place.starts_with('-') ||
+      host == "ssh")
     node.refuse(
         fmt::format("'{}' is no host. Write it as in gpu-box or me@gpu-box:2222.", host.substr(0, 80)));
   return host;
@@ -43,6 +44,11 @@ std::vector<std::string> read_options(const Node& node) {
   for (const Node& item : node.items()) std::ranges::copy(split_command(item), std::back_inserter(options));
   if (!options.empty() && !options.front().starts_with('-'))
     node.refuse("'options' are those of srun, such as --qos=short.");
+  for (const std::string& option : options) {
+    const std::string name = option.substr(0, option.starts_with("--") ? option.find('=') : 2);
+    if (mentions(" -l --label -i --input -o --output -e --error --pty ", " " + name + " "))
+      node.refuse(fmt::format("the gate talks to a job through its input and output. Leave {} out.", name));
+  }
   return options;
 }
 

@@ -7,6 +7,8 @@
 #include "gate/judge/merge.hpp"
 #include "gate/plan/new_run.hpp"
 #include "gate/remote/session.hpp"
+#include "gate/result/usage_error.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate::remote {
 namespace {
@@ -163,6 +165,40 @@ Measurements Deal::join(std::vector<Played> played) const {
   whole.matrix_id = facts_.matrix_id;
   whole.stages = stages;
   return whole;
+}
+
+void Deal::require_filter_met(const Measurements& joined) const {
+  if (joined.rows.empty() && !task_.matrix.filter.empty() && !task_.matrix.shard)
+    throw UsageError(fmt::format("--filter: no row's key contains '{}'. Run without it to see the keys.",
+                                 task_.matrix.filter));
+}
+
+std::vector<std::string> Deal::list_unsent_variables() const {
+  constexpr std::size_t longest_source = std::size_t{1} << 20U;
+  std::set<std::string> files = workspace_.changes.files;
+  for (const Job& job : roster_.jobs) files.insert(job.path.head);
+  std::string reads;
+  for (const std::string& file : files) {
+    if (!file.ends_with(".py")) continue;
+    for (const std::string& line :
+         lines_of(read_start(workspace_.snapshots.head.root / file, longest_source).value_or(""))) {
+      if (mentions(line, "environ") || mentions(line, "getenv")) reads += replace_all(line, "'", "\"");
+    }
+  }
+  std::vector<std::string> notes;
+  for (const auto& variable : inherited_environment()) {
+    const std::string& name = variable.first;
+    const auto lacks_it = [&](const Runner& runner) {
+      return !runner.hosts.empty() && !mentions(runner.setup, name);
+    };
+    if (mentions(reads, '"' + name + '"') && !mentions(" HOME PATH USER TMPDIR ", " " + name + " ") &&
+        std::ranges::any_of(task_.runners, lacks_it))
+      notes.push_back(
+          fmt::format("The code reads `{}`, whose value here does not travel over ssh. To set it on the "
+                      "runner, export it in `setup`.",
+                      name));
+  }
+  return notes;
 }
 
 }  // namespace kernel_gate::remote

@@ -40,6 +40,10 @@ class Deal {
                                const std::string& log) const;
   /// With one entry for each hand, or for each of its workloads.
   [[nodiscard]] Measurements join(std::vector<Played> played) const;
+  /// No job can tell that a filter fits none of a suite's rows. Throws UsageError.
+  void require_filter_met(const Measurements& joined) const;
+  /// A note for each variable that is set here, that a workload or a changed file reads, and that ssh drops.
+  [[nodiscard]] std::vector<std::string> list_unsent_variables() const;
 
  private:
   void deal_to(std::size_t runner, const std::vector<const Job*>& jobs, std::size_t rivals);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "gate/revision/interpreter.hpp"
+#include "gate/revision/installed_copies.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate::remote {
@@ -31,7 +31,15 @@ void Delivery::adopt_paths() {
   task_.repository = has_folder ? fs::canonical(task_.repository) : sent_folder_;
   for (const Side side : both_sides)
     task_.trees[side].python = adopt_python(task_.trees[side].python, task_.repository);
+  task_.repository = find_clone().value_or(task_.repository);
   if (task_.sandbox && !cargo_.ignored.empty()) task_.sandbox->readable.push_back(sent_folder_);
+}
+
+std::optional<fs::path> Delivery::find_clone() {
+  std::vector<std::string> names;
+  for (const ListedFile& file : store_.read(cargo_.trees.base.pages)) names.push_back(file.name);
+  if (is_checkout(task_.repository, names)) return std::nullopt;
+  return find_imported_checkout(inspect_interpreter(task_.trees.head.python, task_.repository), names);
 }
 
 Snapshot Delivery::take(Side side, const fs::path& root, const std::vector<fs::path>& /*left_out*/,

@@ -10,7 +10,8 @@ namespace kernel_gate::remote {
 Located adopt_python(const Located& python, const fs::path& repository);
 
 /// An order on the far side. Where that has a folder of the repository's name, as with a shared file system,
-/// the folder counts as the working tree, but only its ignored files are used.
+/// or its Python imports from a clone, the folder counts as the working tree, but only its ignored files are
+/// used.
 class Delivery final : public TreeSource {
  public:
   Delivery(Order order, ObjectStore& store);
@@ -30,6 +31,8 @@ class Delivery final : public TreeSource {
 
  private:
   void adopt_paths();
+  /// None if the folder of the repository's name is one.
+  std::optional<fs::path> find_clone();
 
   Task task_;
   Cargo cargo_;

@@ -69,7 +69,11 @@ class Dispatch {
     } catch (const Interrupted& interrupted) {
       change([&] { interrupted_ = interrupted; });
     } catch (const Unreachable& unreachable) {
-      change([&] { pools_[runner].problem = unreachable; });
+      change([&] {
+        pools_[runner].problem = unreachable;
+        if (runners_[runner].hosts.size() > 1)
+          notes_.push_back(fmt::format("Host `{}` is unreachable: {}.", host, unreachable.what()));
+      });
     } catch (...) {
       change([&] { failure_ = failure_ ? failure_ : std::current_exception(); });
     }
@@ -208,6 +212,9 @@ class Dispatch {
   Measurements conclude(const Deal& deal) {
     Measurements run = deal.join(std::move(played_[&deal]));
     run.is_incomplete = interrupted_.has_value();
+    if (!run.is_incomplete) deal.require_filter_met(run);
+    std::ranges::copy(notes_, std::back_inserter(run.notes));
+    std::ranges::copy(deal.list_unsent_variables(), std::back_inserter(run.notes));
     if (!run.stages.empty()) run.stages.front().seconds += copying_seconds_;
     run.stages.insert(run.stages.begin(),
                       {RunStage::waiting, seconds_to_start_.value_or(running_.seconds())});
@@ -231,6 +238,7 @@ class Dispatch {
   std::condition_variable changed_;
   std::vector<Pool> pools_;
   std::map<const Deal*, std::vector<Played>> played_;
+  std::vector<std::string> notes_;
   std::size_t done_ = 0;
   std::optional<double> seconds_to_start_;  ///< The first job's.
   std::exception_ptr failure_;

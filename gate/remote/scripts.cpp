@@ -17,14 +17,19 @@ namespace {
 constexpr int seconds_to_tidy_up = 20;
 constexpr int usual_cpus = 4;
 
-// See `frame`. The body is ASCII.
-constexpr const char* say_function = R"(say() { printf '\nkernel-gate:%s %s\n%s\n' "$1" "${#2}" "$2"; })";
+// See `frame`. The body is ASCII. It has its own descriptor, since a trap runs under the set-up's
+// redirections.
+constexpr const char* say_function = R"(say() { printf '\nkernel-gate:%s %s\n%s\n' "$1" "${#2}" "$2" >&9; }
+exec 9>&1)";
 
 /// `srun` hands its whole environment to the job.
 Environment without_secrets() {
   Environment environment = environment_for_user_code();
   std::erase_if(environment, [](const auto& variable) {
-    return redact(variable.second) != variable.second || model_keys().contains(variable.first);
+    // A password such as "postgres" can be part of PATH.
+    const std::string& value = variable.second;
+    const bool is_path = value.starts_with('/') && entry_exists(value.substr(0, value.find(':')));
+    return !is_path && redact(value) != value;
   });
   return environment;
 }
@@ -56,7 +61,9 @@ void keep_if_any(std::vector<Partition>& partitions, bool Partition::*trait) {
 }  // namespace
 
 Command shell_on(const std::string& host) {
-  Command command{.environment = without_secrets()};
+  // `ssh` passes on only what the user's SendEnv names, and a ProxyCommand may need a token.
+  Command command{.environment = host.empty() ? without_secrets() : environment_for_user_code()};
+  for (const auto& [name, key] : model_keys()) command.environment.erase(name);
   if (host.empty()) {
     command.environment.erase("SSH_AUTH_SOCK");
     command.arguments = {"bash"};
@@ -74,11 +81,18 @@ Command shell_on(const std::string& host) {
 }
 
 std::string greeting_script() {
-  return fmt::format("{}\nsay shell\n", say_function);
+  return fmt::format("set +eux\n{}\nsay shell ''\n", say_function);
 }
 
 std::string partitions_script(const SlurmSettings& slurm) {
-  return fmt::format("sinfo --noheader --exact {} --format='partition %P %c %G' </dev/null; say done $?\n",
+  // Slurm numbers the steps that hold no resources, such as a batch script, from the top.
+  return fmt::format(R"sh(if ((${{SLURM_STEP_ID:-4294967295}} < 4294967280)); then say done step
+elif [ -n "$SLURM_JOB_ID" ]; then
+  gres=$(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=tres-per-node,tres-per-job,tres-per-task </dev/null)
+  echo "partition allocation* ${{SLURM_JOB_CPUS_PER_NODE%%[!0-9]*}} gres=${{gres// /}}"; say done 0
+else sinfo --noheader --exact {} --format='partition %P %c %G' </dev/null; say done $?
+fi
+)sh",
                      slurm.partition.empty() ? "" : shell_word("--partition=" + slurm.partition));
 }
 
@@ -132,6 +146,7 @@ watch() {{
   for ((tick = 0; tick < {grace}; tick++)); do scancel --name={name} --state=PENDING; sleep 1; done
   scancel --name={name}
 }}
+exec 9>&-
 watch >/dev/null &
 watcher=$!
 unset CUDA_VISIBLE_DEVICES SLURM_LABELIO SLURM_UNBUFFEREDIO
@@ -145,6 +160,8 @@ exit
                      fmt::arg("options", fmt::join(words, " ")));
 }
 
+// The client sends nothing during the set-up, so input that can be read means that it has gone. Any of the
+// set-up's own lines may fail it, but those of a file that it sources may not.
 std::string agent_script(const Runner& runner) {
   static const std::string digest = digest_of(own_program);
   utsname own{};
@@ -156,12 +173,16 @@ say started "$HOSTNAME"
 cd ~ 2>/dev/null
 trap 'refuse "its setup line failed. Mend that."' EXIT
 trap 'trap - EXIT; exit' TERM
-eval {setup} </dev/null >&2 || exit
-trap - EXIT TERM
-set +eu
+kernel_gate_watcher=$({{ until read -t 0; do sleep 0.2; done; kill 0; }} <&0 >/dev/null 2>&1 9>&- & echo $!)
+trap '((${{#BASH_SOURCE[@]}} + ${{#FUNCNAME[@]}})) || exit' ERR
+eval {setup} </dev/null >&2
+trap - EXIT TERM ERR
+set +eux
+kill -KILL "$kernel_gate_watcher"
 [ "$(uname -sm)" = "Linux {processor}" ] || refuse "it is $(uname -sm), and must be Linux {processor} as this machine is."
 for cache in "${{KERNEL_GATE_CACHE:-${{XDG_CACHE_HOME:-$HOME/.cache}}/kernel-gate}}" "${{TMPDIR:-/tmp}}/kernel-gate.$UID" ""; do
   [ -n "$cache" ] || refuse "it has no folder for a cache. Export KERNEL_GATE_CACHE in its setup line."
+  cache=${{cache/#\~/$HOME}}
   mkdir -p "$cache/programs" 2>/dev/null && [ -O "$cache" ] && [ -w "$cache/programs" ] && break
 done
 program=$cache/programs/{digest}
@@ -174,7 +195,7 @@ if ! "$program" --version >/dev/null 2>&1; then
   "$program" --version >/dev/null || refuse "it cannot run this build of kernel-gate. Use one for its glibc, and a KERNEL_GATE_CACHE that allows programs."
 fi
 touch "$program"
-KERNEL_GATE_CACHE=$cache exec "$program" agent --timeout {timeout}
+KERNEL_GATE_CACHE=$cache exec "$program" agent --timeout {timeout} 9>&-
 }}
 )sh",
                      fmt::arg("say", say_function), fmt::arg("setup", shell_word(runner.setup)),

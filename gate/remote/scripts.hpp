@@ -21,7 +21,8 @@ Command shell_on(const std::string& host);
 /// Says `shell`.
 std::string greeting_script();
 
-/// Prints what `choose_srun_options` needs, and says `done`.
+/// Prints what `choose_srun_options` needs, and says `done` with its status, or with "step" inside a job's
+/// step.
 std::string partitions_script(const SlurmSettings& slurm);
 std::vector<std::string> choose_srun_options(const SlurmSettings& slurm, const Demand& demand,
                                              std::string_view partitions);

@@ -9,6 +9,7 @@
 #include "gate/execute/travel.hpp"
 #include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
+#include "gate/system/secret_text.hpp"
 #include "gate/system/secrets.hpp"
 #include "gate/system/text.hpp"
 
@@ -100,6 +101,10 @@ void Session::queue(const SlurmSettings& slurm, const Demand& demand) {
     refuse(host_.empty() ? "this machine has no Slurm commands. Name the cluster's login node, as in "
                            "--on slurm://login.example.org."
                          : "its login node has no Slurm commands on PATH. Check the host.");
+  if (listed && listed->body == "step")
+    refuse(
+        "this shell is in a step that `srun` started, which holds its allocation. Leave `--on` out here, or "
+        "run the gate under `salloc`.");
   if (!listed || listed->body != "0") {
     hang_up(1);
     throw Unreachable(last_words("Slurm did not answer"), log());
@@ -120,6 +125,10 @@ void Session::await_job() {
     }
     if (const std::string now = describe_waiting_job(connection_->log()); now != waiting)
       progress_.stage("Queued as " + (waiting = now));
+    if (mentions_any(waiting, {"(partitionconfig", "(partitiontimelimit", "(partitionnodelimit", "(invalid",
+                               "perjob"}))
+      refuse(fmt::format(
+          "Slurm would never start {}. Check its `slurm` settings against the cluster's limits.", waiting));
   }
   if (!connection_->has_ended())
     throw Unreachable(
@@ -205,7 +214,14 @@ std::string Session::log() const {
   constexpr std::size_t most_lines = 12;
   std::vector<std::string> lines = split(replace_all(connection_->log(), "\r", ""), '\n');
   std::erase_if(lines, [](const std::string& line) { return line.starts_with(queued_marker); });
-  return redact(trim(last_lines(join_lines(lines), most_lines)));
+  // The set-up's own secrets are unknown here, but a trace of it names them.
+  Environment assigned;
+  for (const std::string& word : split(replace_all(connection_->log(), "\n", " "), ' ')) {
+    const std::size_t equals = word.find('=');
+    if (equals != std::string::npos)
+      assigned[word.substr(0, equals)] = replace_all(word.substr(equals + 1), "'", "");
+  }
+  return redact(SecretFinder(assigned).masked(trim(last_lines(join_lines(lines), most_lines))));
 }
 
 std::string Session::last_words(const std::string& otherwise) const {

@@ -98,4 +98,30 @@ std::vector<fs::path> find_other_checkouts(const Interpreter& interpreter, const
   return folders;
 }
 
+bool is_checkout(const fs::path& folder, const std::vector<std::string>& files) {
+  constexpr std::size_t most_looks = 100;
+  const std::size_t looks = std::min(files.size(), most_looks);
+  std::size_t found = 0;
+  for (std::size_t look = 0; look < looks; ++look)
+    found += entry_exists(folder / files[look * files.size() / looks]) ? 1 : 0;
+  // Any two projects have a README and a licence.
+  return 3 * found > 2 * looks;
+}
+
+std::optional<fs::path> find_imported_checkout(const Interpreter& interpreter,
+                                               const std::vector<std::string>& files) {
+  std::vector<fs::path> sources = interpreter.search_path;
+  for (const auto& [name, distribution] : list_distributions(interpreter.site_folders)) {
+    if (distribution.is_local) sources.push_back(source_folder(distribution.metadata));
+  }
+  for (const fs::path& source : sources) {
+    if (is_within_any(source, interpreter.prefixes) || is_within_any(source, interpreter.site_folders))
+      continue;
+    for (fs::path folder = source; folder.has_relative_path(); folder = folder.parent_path()) {
+      if (is_checkout(folder, files)) return fs::canonical(folder);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace kernel_gate

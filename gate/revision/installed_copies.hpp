@@ -21,4 +21,11 @@ InstalledCopies find_installed_copies(const Interpreter& interpreter, const fs::
 std::vector<fs::path> find_other_checkouts(const Interpreter& interpreter, const Git& repository,
                                            const Snapshot& snapshot);
 
+/// Whether `folder` has most of the repository's `files`, as a clone or a copy of any recent revision does.
+bool is_checkout(const fs::path& folder, const std::vector<std::string>& files);
+
+/// The checkout that the interpreter would import the repository's code from, if there is one.
+std::optional<fs::path> find_imported_checkout(const Interpreter& interpreter,
+                                               const std::vector<std::string>& files);
+
 }  // namespace kernel_gate

@@ -69,14 +69,19 @@ class OriginCheck {
       refuse(what, file, "in your working tree",
              fmt::format("Find it relative to __file__. If it is built: {}", build_fix(rules_)));
     }
-    if (is_within_any(file, rules_.other_checkouts) && !is_within_any(file, rules_.interpreter_folders))
+    if ((is_within_any(file, rules_.other_checkouts) && !is_within_any(file, rules_.interpreter_folders)) ||
+        name_in_other_checkout(file))
       refuse(what, file, "in another checkout of this repository", build_fix(rules_));
   }
 
   void check_opened(const fs::path& file) const {
-    if (is_within_any(file, rules_.own_folders) || !is_in_working_tree(file)) return;
-    if (!changes_.files.contains(file.lexically_relative(rules_.repository))) return;
-    refuse("a file that this change touches", file, "in your working tree", "Find it relative to __file__");
+    if (is_within_any(file, rules_.own_folders)) return;
+    const bool is_near = is_in_working_tree(file);
+    const auto name = is_near ? file.lexically_relative(rules_.repository) : name_in_other_checkout(file);
+    if (!name || !changes_.files.contains(*name)) return;
+    refuse("a file that this change touches", file,
+           is_near ? "in your working tree" : "in another checkout of this repository",
+           "Find it relative to __file__");
   }
 
  private:
@@ -89,6 +94,17 @@ class OriginCheck {
 
   [[nodiscard]] bool is_in_working_tree(const fs::path& file) const {
     return is_within(file, rules_.repository) && !is_within_any(file, rules_.environments);
+  }
+
+  /// For one that neither git nor an installation tells of, such as a runner's own clone.
+  [[nodiscard]] std::optional<fs::path> name_in_other_checkout(const fs::path& file) const {
+    if (is_within_any(file, rules_.interpreter_folders)) return std::nullopt;
+    const Snapshot& snapshot = snapshots_[rules_.side];
+    for (fs::path root = file.parent_path(); root.has_relative_path(); root = root.parent_path()) {
+      fs::path name = file.lexically_relative(root);
+      if (snapshot.has(name) && is_checkout(root, snapshot.files)) return name;
+    }
+    return std::nullopt;
   }
 
   /// By its place in a top-level package, which also finds a stale copy, or by its content.

@@ -1,5 +1,7 @@
 #include "gate/workflows/bench.hpp"
 
+#include "gate/judge/judge.hpp"
+#include "gate/remote/any_executor.hpp"
 #include "gate/workflows/runtime_summary.hpp"
 
 namespace kernel_gate {
@@ -10,7 +12,9 @@ RuntimeBench bench_runtimes(const Request& request, const std::string& baseline,
   plan.task.matrix.baseline_runtime = baseline;
   plan.task.timing->earns_pass = false;
   progress.stage("Comparing runtimes with " + baseline);
-  return summarise_runtimes(carry_out(plan, executor, progress), baseline, price_an_hour);
+  const Record record{executor.execute(plan.task, progress), plan.policy};
+  require_runners_reached(record.measurements);
+  return summarise_runtimes(judge(record), baseline, price_an_hour);
 }
 
 }  // namespace kernel_gate

@@ -108,6 +108,26 @@ def test_the_rows_of_a_host_that_is_down_go_to_another(repo, far):
     repo.commit({"bench.py": plain_workload()})
     run = repo.run("--on", "{ssh: [down, box]}", "--batch-sizes", "1,2")
     assert [row["verdict"] for row in run.rows] == ["equivalent"] * 2
+    assert "Host `down` is unreachable" in run.out
+
+
+def test_ssh_gets_the_token_that_its_proxy_needs(repo, far):
+    repo.commit({"bench.py": plain_workload()})
+    with (repo.home / "bin/config").open("a") as config:
+        config.write("Host proxied\n ProxyCommand sh -c 'echo \"Given ${#PROXY_TOKEN}\" >&2'\n")
+    repo.environment["PROXY_TOKEN"] = "a-long-secret-value"
+    row = repo.run("--on", "ssh://proxied").row
+    assert "Given 19" in row["message"] + row["log"]
+
+
+@pytest.mark.parametrize("runner", [{"ssh": "box"}, {"slurm": True}])
+def test_a_client_that_goes_ends_the_setup(repo, far, leftovers, runner):
+    repo.commit({"bench.py": plain_workload()})
+    setup = f"touch {repo.home}/begun; sleep 600"
+    with repo.start("run", *FLAGS, "--on", json.dumps({**runner, "setup": setup})) as gate:
+        wait_until((repo.home / "begun").exists)
+        gate.send_signal(signal.SIGINT)
+    wait_until(lambda: not far.cluster.jobs() and not leftovers())
 
 
 @pytest.mark.parametrize("runner", ["ssh://box", "slurm", "slurm://login"])

@@ -9,6 +9,7 @@ import pytest
 from support import proposals
 from support.act import Act, workflow_with
 from support.jobs import pull_request
+from support.repository import BINARY
 from support.workloads import FAST, SLOW, WIDE_BAND, calling, library, plain_workload
 
 pytestmark = pytest.mark.usefixtures("without_pytorch")
@@ -149,6 +150,31 @@ def test_a_suite_is_split_between_hosts(repo, far):
     assert [row["verdict"] for row in run.rows] == ["equivalent"] * 6
     assert len({row["key"] for row in run.rows}) == 6
     assert {row["part"] for row in run.rows} == {0, 1}
+    mistyped = repo.run("--on", "lab", "--filter", "nothing", "--", "python", "bench.py")
+    assert (mistyped.status, "no row's key contains 'nothing'" in mistyped.err) == (2, True)
+
+
+def test_a_runners_own_clone_never_stands_in_for_a_side(repo, far):
+    reading = "open(os.environ.get('DATA', os.devnull))"
+    files = {"bench.py": calling(f"from mine import kernel\n{reading}"), "data.txt": "1", **configured()}
+    repo.commit({**files, "python/mine/__init__.py": library(FAST) + "# Older."})
+    repo.git("clone", "--quiet", ".", far.homes["box"] / "clone")
+    repo.commit({"python/mine/__init__.py": library(FAST)})
+    repo.write({"python/mine/__init__.py": library(SLOW), "data.txt": "2"})
+    (far.homes["box"] / "settings").write_text("false\nexport PYTHONPATH=~/clone/python\n")
+    repo.environment["DATA"] = "data.txt"
+    run = repo.run("--on", "{ssh: box, setup: source settings}")
+    assert (run.row["verdict"], "reads `DATA`" in run.out) == ("slower", True), run.out
+
+    repo.write(configured(python_path="python"))
+    run = repo.run("--on", "{ssh: box, setup: export DATA=~/clone/data.txt}")
+    assert (run.status, "in another checkout of this repository" in run.err) == (2, True), run.err
+
+
+def test_inside_an_allocation_a_job_asks_for_no_more_than_that_has(repo, far):
+    repo.commit({"bench.py": plain_workload(), **configured(runtimes="pytorch_eager,python")})
+    gate = (BINARY, "run", "--on", "slurm", "--filter", " python ", "--min-pairs", "5", "--long-run", "50ms")
+    assert "1 equivalent" in repo.call("salloc", "--nodelist=one", *gate)
 
 
 def test_a_pull_request_chooses_neither_the_host_nor_the_setup_nor_what_it_requires(repo, far, github):
@@ -176,6 +202,11 @@ def test_a_wrong_runner_is_refused_with_the_cause(repo, far):
     repo.commit({"bench.py": plain_workload()})
     for runner, cause in [
         ("{ssh: box, setup: module load cuda}", "module: command not found"),
+        ("{ssh: box, setup: false || exit 1}", "its setup line failed"),
+        (json.dumps({"ssh": "box", "setup": "source typo\nexport A=1"}), "typo: No such file"),
+        ("{ssh: box, setup: set -x; export MY_TOKEN=a1b2$((3 * 4))c5d6; false}", "export MY_TOKEN=***"),
+        ("{slurm: {cpus: 64}}", "Check its `slurm` settings"),
+        ("{slurm: {options: --output=log}}", "Leave --output out"),
         ("{ssh: box, python: /no/python}", "there is no Python interpreter '/no/python'"),
         ("{slurm: {partition: gpus}}", "invalid partition"),
         ("{slurm: {gres: 'gpu:9'}}", "Slurm refuses its jobs"),
@@ -204,6 +235,7 @@ def test_verify_profile_and_bisect_take_a_runner(repo, far):
     (profile,) = repo.profile("--on", "lab", "--sandbox").result["results"]
     assert profile["seconds"] > SLOW / 2000
     assert repo.bisect(good, "HEAD", "--on", "lab", *repo.flags_of_run).result["first_slow"] == slow
+    assert repo.gate("bench", "--on", "ssh://down", "--runtimes", "python,pytorch_eager").status == 3
     stopped = repo.bisect(good, "HEAD", "--on", "ssh://down")
     assert (stopped.status, "is unreachable" in stopped.err) == (3, True)
 
@@ -221,7 +253,11 @@ def test_the_optimiser_verifies_a_round_side_by_side_and_loses_no_candidate_to_a
     once = f"mkdir {repo.home}/reached || exec sleep 0"
     run = repo.optimize("bench.py", *tries, "--on", json.dumps({"ssh": "box", "setup": once}))
     assert (run.status, "is unreachable" in run.err) == (3, True), run.err
-    run = repo.optimize("--resume", "last", "--on", "{ssh: [box, spare]}")
+    # Neither host may be done with one candidate before the other is ready.
+    repo.gate("doctor", "--on", "ssh://spare")
+    wait = "touch ~/up; until [ -e ~/../box/up -a -e ~/../spare/up ] || ((SECONDS > 30)); do sleep 0.05; done"
+    meeting = f"mkdir ~/../reference_checked || {{ {wait}; }}"
+    run = repo.optimize("--resume", "last", "--on", json.dumps({"ssh": ["box", "spare"], "setup": meeting}))
     assert (run.status, run.decisions) == (0, ["accuracy", "kept"]), run.out + run.err
     assert "Verifying candidates 1, 2" in run.err
     assert all(any(far.homes[host].glob(".cache/*/received/*")) for host in ("box", "spare"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import inspect
+import math
 import operator
 import sys
 from types import ModuleType
@@ -55,9 +56,10 @@ def _resized(array: Any, shape: list[int]) -> Any:
 
 def _laid_out(array: Any, layout: str) -> Any:
     def empty(shape: tuple[int, ...]) -> Any:
+        """With NaN in the gaps, since a stray read that is multiplied by zero would not show otherwise."""
         if arrays.is_tensor(array):
-            return array.new_zeros(shape)
-        return sys.modules["numpy"].zeros(shape, array.dtype)
+            return array.new_full(shape, math.nan if array.is_floating_point() else 0)
+        return sys.modules["numpy"].full(shape, math.nan if array.dtype.kind == "f" else 0, array.dtype)
 
     shape = tuple(array.shape)
     if layout == "transposed":
