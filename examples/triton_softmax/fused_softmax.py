@@ -20,6 +20,7 @@ def make_inputs(batch_size: int, dtype: str = "float32", device: str = "cuda") -
 
 
 def run(x: torch.Tensor) -> torch.Tensor:
+    x = x.contiguous()
     result = torch.empty_like(x)
     rows, width = x.shape
     softmax_rows[(rows,)](x, result, width, BLOCK=triton.next_power_of_2(width))

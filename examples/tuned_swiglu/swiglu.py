@@ -22,6 +22,7 @@ def make_inputs(batch_size: int, dtype: str = "float32", device: str = "cuda") -
 
 
 def run(gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor:
+    gate, up = gate.contiguous(), up.contiguous()
     result = torch.empty_like(gate)
     size = gate.numel()
     gate_kernel[(triton.cdiv(size, BLOCK),)](gate, up, result, size, BLOCK=BLOCK, num_warps=WARPS)
