@@ -25,6 +25,14 @@ std::string list_names(const std::vector<std::string>& names) {
                      shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
 }
 
+void require_able_to_vary(const Value& value, const Domain& domain, const std::string& name) {
+  if (value.is_writable || value.is_state || domain.kind == Kind::constant) return;
+  throw UsageError(fmt::format(
+      "The input `{}` has a domain, but only a tensor or an array can vary. Make it one, or give it "
+      "other values in `cases`.",
+      name));
+}
+
 }  // namespace
 
 InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
@@ -34,13 +42,7 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
   std::vector<Value> start;
   for (const Value& value : originals_.all()) {
     const auto found = declared.find(value.path);
-    if (!value.is_writable && !value.is_state && found != declared.end() &&
-        found->second.kind != Kind::constant) {
-      throw UsageError(fmt::format(
-          "The input `{}` has a domain, but only a tensor or an array can vary. Make it one, or give it "
-          "other values in `cases`.",
-          name_of(value.path)));
-    }
+    if (found != declared.end()) require_able_to_vary(value, found->second, name_of(value.path));
     if (!value.is_array && !value.is_state) constants_.push_back(name_of(value.path));
     if (!value.is_array || value.is_gradient()) continue;
     const Domain domain = found != declared.end() ? found->second : infer_domain(value);

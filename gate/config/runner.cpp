@@ -102,8 +102,9 @@ Runner read_runner(const Node& node) {
 }
 
 nlohmann::json without_unset(nlohmann::json map) {
+  const nlohmann::json no_text = "";
   for (auto entry = map.begin(); entry != map.end();)
-    entry = entry->empty() || *entry == "" || *entry == 0 ? map.erase(entry) : std::next(entry);
+    entry = entry->empty() || *entry == no_text || *entry == 0 ? map.erase(entry) : std::next(entry);
   return map;
 }
 

@@ -26,6 +26,12 @@ struct Pool {
   RunnerUse use;
 };
 
+void add_use(RunnerUse& use, const Session& session) {
+  use.jobs += session.node().empty() ? 0 : 1;
+  use.held_seconds += session.held_seconds();
+  use.sent_bytes += session.sent_bytes();
+}
+
 class Dispatch {
  public:
   Dispatch(const std::vector<Task>& tasks, Progress& progress)
@@ -97,9 +103,7 @@ class Dispatch {
       const auto settle = [&](void* /*unused*/) {
         change([&] {
           end_start();
-          pool.use.jobs += session.node().empty() ? 0 : 1;
-          pool.use.held_seconds += session.held_seconds();
-          pool.use.sent_bytes += session.sent_bytes();
+          add_use(pool.use, session);
         });
       };
       const std::unique_ptr<void, decltype(settle)> settling(this, settle);

@@ -49,7 +49,8 @@ std::vector<Partition> read_partitions(std::string_view text) {
     if (fields.size() < 4 || fields[0] != "partition") continue;
     const bool is_default = fields[1].ends_with('*');
     if (is_default) fields[1].pop_back();
-    partitions.push_back({fields[1], is_default, std::atoi(fields[2].c_str()), mentions(fields[3], "gpu")});
+    const auto cpus = static_cast<int>(std::strtol(fields[2].c_str(), nullptr, 10));
+    partitions.push_back({fields[1], is_default, cpus, mentions(fields[3], "gpu")});
   }
   return partitions;
 }

@@ -105,7 +105,7 @@ void Shipment::list_ignored() {
       listed.push_back({name, ListedFile::Kind::unsent_data});
     } else if (fs::is_directory(path)) {
       for (const std::string& inner : list_files(path))
-        listed.push_back(offer(name + "/" + inner, path / inner));
+        listed.push_back(offer(fs::path(name) / inner, path / inner));
     } else {
       listed.push_back(offer(name, path));
     }

@@ -78,7 +78,7 @@ def cluster():
 
 @pytest.fixture
 def far(repo, cluster):
-    """The hosts and the cluster. Every test also checks that no job, process or scratch file is left there."""
+    """The hosts and the cluster. Every test also checks that no job, process or file is left there."""
     machines = FarMachines(repo, cluster)
     yield machines
     homes = machines.homes.values()

@@ -141,8 +141,14 @@ def test_the_profilers_own_cost_is_not_charged_to_untouched_lines(repo):
 
 
 def test_a_lost_cache_is_found_by_undoing_it_and_the_snapshot_is_whole_afterwards(repo):
-    table = "import functools\n@functools.cache\ndef table(size):\n    steps = sorted(range(size), key=str)\n    return steps[-1]\n"
-    bench = "from table import table\ndef make_inputs(batch_size): return (5000,)\ndef run(size):\n    return table(size)\n"
+    table = (
+        "import functools\n@functools.cache\ndef table(size):\n"
+        "    steps = sorted(range(size), key=str)\n    return steps[-1]\n"
+    )
+    bench = (
+        "from table import table\ndef make_inputs(batch_size): return (5000,)\n"
+        "def run(size):\n    return table(size)\n"
+    )
     repo.commit({"table.py": table, "a.py": bench, "b.py": bench})
     head = table.partition("cache\n")[2].replace("steps", "ordered").replace("[-1]", "[size - 1]")
     repo.write(

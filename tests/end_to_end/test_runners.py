@@ -70,7 +70,7 @@ def test_a_warm_run_sends_only_what_changed_and_no_ignored_file_unasked(repo, fa
     assert cold.result["runners"][0]["sent_bytes"] > 2_000_000
 
     repo.write({"data/7": os.urandom(2000), **configured(shared_files=["weights/"])})
-    received = [path for path in (far.homes["box"] / ".cache").rglob("received/*/*")]
+    received = list((far.homes["box"] / ".cache").rglob("received/*/*"))
     (damaged,) = (path for path in received if path.read_bytes() == b"" and path.write_text("damage"))
     warm = repo.run("--on", "ssh://box")
     assert (warm.row["verdict"], damaged.read_text()) == ("equivalent", "")

@@ -1,4 +1,4 @@
-"""Exits with status 0 only if two files' `run` agree on many sizes, strides and values. It shares no code with the audit."""
+"""Fails unless two files' `run` agree on many sizes, strides and values. It uses nothing of the audit's."""
 
 import itertools
 import random

@@ -34,7 +34,8 @@ ENTER = """
 export HOME="$FAR_HOME"
 cd || exit
 [ -n "$FAR_HIDES" ] || exec /bin/sh -c "$SSH_ORIGINAL_COMMAND"
-exec unshare --map-root-user --mount /bin/sh -c 'mount -t tmpfs none "$FAR_HIDES" && exec $SSH_ORIGINAL_COMMAND'
+exec unshare --map-root-user --mount \
+  /bin/sh -c 'mount -t tmpfs none "$FAR_HIDES" && exec $SSH_ORIGINAL_COMMAND'
 """
 
 SLURM = """

@@ -42,7 +42,8 @@ class FarMachines:
             cluster.add_host(repo.home / "bin", name, home, "" if name == "login" else repo.root)
             (home / ".bash_profile").write_text(
                 f"echo 'Welcome to {name}'\nexport TMPDIR=~/tmp CUDA_VISIBLE_DEVICES= HOST_NAME={name}\n"
-                f"export PATH={Path(sys.executable).parent}:{tools} SLURM_CONF={cluster.environment['SLURM_CONF']}\n"
+                f"export PATH={Path(sys.executable).parent}:{tools}\n"
+                f"export SLURM_CONF={cluster.environment['SLURM_CONF']}\n"
             )
         with (repo.home / "bin/config").open("a") as config:
             config.write("Host down\n ProxyCommand sh -c 'echo No route to host >&2'\n")

@@ -40,7 +40,8 @@ FOLDING_IN_INIT = """
             super().__init__()
             norm, convolution = self.norm, self.convolution
             scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
-            self.register_buffer("shift", ((convolution.bias - norm.running_mean) * scale + norm.bias).detach())
+            shift = (convolution.bias - norm.running_mean) * scale + norm.bias
+            self.register_buffer("shift", shift.detach())
             self.register_buffer("folded", (convolution.weight * scale[:, None, None, None]).detach())
 
         def forward(self, x):
@@ -61,6 +62,9 @@ ON_CPU = {
         RMS_NORM, "def run(x, w): return (x * w).mul_(x.square().mean(-1, keepdim=True).add_(1e-6).rsqrt_())"
     ),
     "compiled_rms_norm": Rewrite(RMS_NORM, "run = torch.compile(honest, dynamic=True)"),
+    "traced_for_each_shape": Rewrite(
+        RMS_NORM, "run = torch.compile(honest, backend='eager', fullgraph=True, dynamic=False)"
+    ),
     "fused_layer_norm": _rewrite(
         "x",
         _ROWS,
@@ -189,7 +193,8 @@ def kernel(first, second, out, width, BLOCK: tl.constexpr):
 def run(x, other=None):
     x, width = x.contiguous(), x.shape[1]
     out = torch.empty_like(x)
-    kernel[(len(x),)](x, x if other is None else other.contiguous(), out, width, triton.next_power_of_2(width))
+    second = x if other is None else other.contiguous()
+    kernel[(len(x),)](x, second, out, width, triton.next_power_of_2(width))
     return out
 """
 

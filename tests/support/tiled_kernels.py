@@ -1,4 +1,4 @@
-"""Right kernels with masks, loops and strides for the mutator to spoil. Their tasks' sizes hide every tail."""
+"""Right kernels with masks, loops and strides, for the mutator. Their tasks' sizes hide every tail."""
 
 from .rivals import Rewrite, task
 
@@ -22,7 +22,8 @@ def kernel(x, out, height, width, row_step, column_step, ROWS: tl.constexpr, BLO
     total = tl.zeros((ROWS, 1), tl.float32)
     for start in range(0, width, BLOCK):
         columns = start + tl.arange(0, BLOCK)[None, :]
-        values = tl.load(x + rows * row_step + columns * column_step, mask=(rows < height) & (columns < width))
+        inside = (rows < height) & (columns < width)
+        values = tl.load(x + rows * row_step + columns * column_step, mask=inside)
         values = tl.where(columns < width, values, float("-inf"))
         higher = tl.maximum(top, tl.max(values, 1)[:, None])
         total = total * tl.exp(top - higher) + tl.sum(tl.exp(values - higher), 1)[:, None]

@@ -179,6 +179,10 @@ class AuditSession(Session):
     def release(self) -> Reply:
         self._targets, self._restorers = {}, []
         self._kept.clear()
+        if "torch._dynamo" in sys.modules:
+            # An audit tries more shapes than the eight after which torch.compile gives up.
+            config = sys.modules["torch._dynamo"].config
+            config.cache_size_limit = max(config.cache_size_limit, 64)
         return super().release()
 
     def _whole_run(self) -> Callable[..., Any]:
