@@ -42,21 +42,24 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
   std::vector<Value> start;
   for (const Value& value : originals_.all()) {
     const auto found = declared.find(value.path);
-    if (found != declared.end()) require_able_to_vary(value, found->second, name_of(value.path));
+    const bool is_declared = found != declared.end();
+    if (is_declared) require_able_to_vary(value, found->second, name_of(value.path));
     if (!value.is_array && !value.is_state) constants_.push_back(name_of(value.path));
     if (!value.is_array || value.is_gradient()) continue;
-    const Domain domain = found != declared.end() ? found->second : infer_domain(value);
+    const Domain domain = is_declared ? found->second : infer_domain(value);
     ValueSource source(value, value.is_writable ? domain : Domain{Kind::constant});
     if (value.is_writable) start.push_back(value);
     if (source.kind() == Kind::constant) {
       if (!value.is_state) constants_.push_back(name_of(value.path));
-    } else if (value.is_state) {
-      if (!audit.varies_weights_early)
-        start.back().bytes = buffers.emplace_back(source.draw(Family::weights, audit.seed_for(value.path)));
-      ++weights_;
-    } else {
-      varying_.push_back(std::move(source));
+      continue;
     }
+    if (!value.is_state) {
+      varying_.push_back(std::move(source));
+      continue;
+    }
+    ++weights_;
+    if (!audit.varies_weights_early)
+      start.back().bytes = buffers.emplace_back(source.draw(Family::weights, audit.seed_for(value.path)));
   }
   start_ = buffers.empty() ? originals_.with(std::move(start)) : Values::pack(std::move(start));
 }
