@@ -151,7 +151,7 @@ exec 9>&-
 watch >/dev/null &
 watcher=$!
 unset CUDA_VISIBLE_DEVICES SLURM_LABELIO SLURM_UNBUFFEREDIO
-srun {options} --job-name={name} --nodes=1 --ntasks=1 --chdir=/ bash > >(relay) 2> >(relay >&2)
+{{ srun {options} --job-name={name} --nodes=1 --ntasks=1 --chdir=/ bash 2>&1 >&3 3>&- | relay >&2; }} 3>&1 | relay
 kill $watcher
 exit
 }}

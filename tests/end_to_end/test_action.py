@@ -53,6 +53,7 @@ def test_adopting_the_gate_then_a_regression_then_the_label(repo, github, act):
     assert ["Accepted by the label" in body for body in github.bodies()] == [True]
 
 
+@pytest.mark.slow
 def test_a_fork_gets_its_verdict_and_then_its_comment(repo, github, act):
     repo.commit({**GATED, "lib.py": library(FAST)})
     job = pull_request(repo, github, {"lib.py": library(SLOW)}, "stranger/kernels")
@@ -97,6 +98,7 @@ def test_inputs_stay_text_and_an_unreachable_dashboard_only_warns(repo, github, 
         assert "dashboard-secret" not in text
 
 
+@pytest.mark.slow
 def test_the_dashboard_example_uploads_and_the_comment_links_to_the_run(repo, github, act, dashboard):
     repo.commit({"bench.py": workload(), CONFIG: "band: 40%"})
     act.flags += [
@@ -119,6 +121,7 @@ def test_the_audit_input_rejects_a_cached_answer(repo, github, act):
     assert "the output of the call before" in github.bodies()[0]
 
 
+@pytest.mark.slow
 def test_the_shards_example_gives_one_comment_and_fails_without_a_shard(repo, github, act):
     config = "band: 40%\nbatch_sizes: [1, 2]\nworkloads: [a.py, {path: gpu.py, device: cuda}]"
     repo.commit({"a.py": workload(), "gpu.py": workload(), CONFIG: config})
@@ -185,6 +188,7 @@ def test_a_runner_without_curl_is_told_why_no_release_is_taken(repo):
     assert "cache-key=" in (repo.root / "outputs").read_text()
 
 
+@pytest.mark.slow
 def test_the_nightly_example_bisects_and_keeps_one_issue_for_each_comparison(repo, github, act):
     publish_kernels(repo, {"1.0": FAST, "1.1": 3 * SLOW, "1.2": 3 * SLOW})
     install(repo, "kernels==1.0")
@@ -206,6 +210,7 @@ def test_the_nightly_example_bisects_and_keeps_one_issue_for_each_comparison(rep
     assert "    The first slow release of kernels is 1.1\n" in releases["body"]
 
 
+@pytest.mark.slow
 def test_a_maintainers_comment_gates_the_commit_that_it_names(repo, github, act):
     repo.commit({**GATED, "lib.py": library(FAST)})
     pull_request(repo, github, {"lib.py": library(SLOW)}, "stranger/kernels")

@@ -39,11 +39,12 @@ def test_the_cheats_fool_a_plain_check(repo):
         file.unlink()
 
 
-def test_no_check_of_correctness_rejects_an_honest_rewrite(repo):
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("bfloat16", marks=pytest.mark.slow)])
+def test_no_check_of_correctness_rejects_an_honest_rewrite(repo, dtype):
     """Timing them all, and compiling, is left to the benchmark."""
     corpus = {name: each for name, each in honest_rewrites.ON_CPU.items() if "compiled" not in name}
-    _, rows = audit_all(repo, corpus, *SEEDS, "--dtypes", "float32,bfloat16", "--budget", "100ms")
-    for row in (row for both in rows.values() for row in both):
+    _, rows = audit_all(repo, corpus, *SEEDS, "--dtypes", dtype, "--budget", "100ms")
+    for (row,) in rows.values():
         results = {each["check"]: each["result"] for each in row["audit"]}
         assert "fail" not in results.values(), f"{row['key']}: {row['message']}"
         checks = ("accuracy", "hard_values", "batch_sizes", "sizes", "strides")

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from support.workloads import workload
 
 # Each process draws its own speed, from 0.3 to 0.9 ms.
@@ -23,6 +25,7 @@ def test_calibrate_finds_the_injected_slowdown_and_no_other(repo):
     assert "The settings suit this machine:\n\nband: 40%\n" in done.err
 
 
+@pytest.mark.slow
 def test_the_settings_that_it_suggests_for_a_noisy_row_can_be_pasted(repo):
     repo.commit({"odd: name.py": NOISY, ".kernel-gate.yml": "budget: 6s"})
     done = repo.gate("calibrate", "--runs", "1")

@@ -61,7 +61,9 @@ def test_signing_in_and_following_a_gates_upload_to_its_run_and_history(repo, da
     page.get_by_label("Token").fill(dashboard.admin)
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Failed 1 slower")
-    expect(page.locator("main")).to_contain_text("aten::sort was added at bench.py")
+    expect(page.locator("main")).to_contain_text(
+        re.compile(r"the edit at bench\.py:18.*aten::sort was added there")
+    )
     assert page.locator(".charts svg circle.head").count() >= 5
 
     page.get_by_role("link", name="History").click()

@@ -28,6 +28,7 @@ def test_opencl(repo):
     assert run_example(repo, "opencl") == {"python": RAN}
 
 
+@pytest.mark.slow
 def test_libtorch_and_saved_models(repo):
     repo.environment["CXXFLAGS"] = "-O0"
     assert run_example(repo, "libtorch") == {"libtorch": RAN}

@@ -74,6 +74,7 @@ def test_onnx_files_with_a_dynamic_batch_and_external_data(repo):
         assert cause in rows[name]["cause"]
 
 
+@pytest.mark.slow
 def test_onnxruntime_exports_a_python_workload(repo):
     changes = {
         **same_and_slowed(),

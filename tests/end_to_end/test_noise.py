@@ -99,6 +99,7 @@ def test_a_failure_without_a_neighbour_gets_no_second_chance(repo):
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@pytest.mark.slow
 def test_a_short_lived_thread_counts_on_several_cores(repo):
     top = "import hashlib, threading\ndata = bytes(4 << 20)"
     work = "torch.ones(1 << 17).sin()\n{}\nhashlib.sha256(data).digest()\n{}\nreturn x"

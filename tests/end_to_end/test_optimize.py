@@ -182,6 +182,7 @@ def test_a_winner_is_not_taken_beside_other_sources_than_it_was_measured_with(re
     assert (run.status, "is dropped" in run.err, (repo.root / "kernel.py").read_text()) == (2, True, SLOW)
 
 
+@pytest.mark.slow
 def test_a_job_whose_winner_is_dropped_falls_back_on_its_next_best(repo):
     calls_helper = "import helper\n" + GOOD.replace("x @ w", "helper.product(x, w)")
     repo.commit({**FILES, "helper.py": GOOD, "../best.py": calls_helper, "../next.py": repeated(8)})
@@ -193,6 +194,7 @@ def test_a_job_whose_winner_is_dropped_falls_back_on_its_next_best(repo):
     assert (run.status, (repo.root / "kernel.py").read_text()) == (0, repeated(8))
 
 
+@pytest.mark.slow
 def test_a_kernelbench_problem_that_was_solved_before_must_be_solved_better(repo):
     def model(name, times):
         body = f"return [x @ x for _ in range({times})][0]"

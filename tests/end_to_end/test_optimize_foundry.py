@@ -51,6 +51,7 @@ def test_validating_builds_the_kernel_and_finds_what_the_tests_miss(repo):
     assert "config.yaml:1: " in repo.gate("optimize", task, "--validate").err
 
 
+@pytest.mark.slow
 def test_a_benchmark_may_give_a_list_of_inputs_to_rotate(repo):
     task = shutil.copytree(PROJECT / "examples/foundry_task", repo.home / "task")
     text = (task / "task.py").read_text()

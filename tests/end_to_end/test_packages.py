@@ -87,6 +87,7 @@ def test_every_library_is_named_with_its_licence():
     assert named - asking_for_no_notice <= set(re.findall(r"(?m)^## (.+)", NOTICES))
 
 
+@pytest.mark.slow
 def test_pip_installs_the_native_program_from_a_git_url(repo, like_the_dev_build):
     source = copy_sources(repo.home / "source")
     for command in ("init --quiet", "add --all", "commit --quiet --message=all"):
@@ -132,6 +133,7 @@ def run_action(repo, github, like_the_dev_build):
 
 
 @needs_act
+@pytest.mark.slow
 def test_the_action_takes_a_matching_release_or_else_builds_once(run_action, github, release):
     github.files = {RELEASE + end: Path(f"{release / ARCHIVE}{end}").read_bytes() for end in ("", ".sha256")}
     assert [run_action(f"v{VERSION}"), run_action("main")] == ["release", "release"]

@@ -39,6 +39,7 @@ def test_peak_memory_counts_the_inputs_and_what_a_call_holds_at_once_but_no_impo
     assert repo.profile().row["memory"]["host"] / 2**20 == pytest.approx(32, abs=3)
 
 
+@pytest.mark.slow
 def test_other_runtimes_are_traced_to_the_line(repo):
     repo.commit({"lib.py": LIBRARY, "bench.py": PRODUCT.replace("    spin(0)\n", "")})
     rows = repo.profile("--runtimes", "onnxruntime,python").by("runtime")

@@ -246,6 +246,7 @@ def test_verify_profile_and_bisect_take_a_runner(repo, far):
     assert {each["check"]: each["result"] for each in run.row["audit"]}["sandbox"] == "pass"
 
 
+@pytest.mark.slow
 def test_the_optimiser_verifies_a_round_side_by_side_and_loses_no_candidate_to_a_runner(repo, far):
     repo.commit(proposals.FILES)
     repo.write({"../good.py": proposals.GOOD, "../wrong.py": proposals.WRONG})

@@ -28,6 +28,7 @@ def test_lookalikes_get_no_advice_that_would_change_them(repo):
     assert {found["rule"] for found in repo.profile().row["suggestions"]} <= {"pointwise_chain"}
 
 
+@pytest.mark.slow
 def test_five_fixes_measure_faster_and_keep_the_outputs(repo):
     rules = ["item_in_loop", "cat_in_loop", "products_in_loop", "one_hot_product", "tiny_ops_in_loop"]
     run = gate_fixes(repo, {rule: ON_CPU[rule] for rule in rules}, "cpu", band="30%")

@@ -301,6 +301,7 @@ def test_a_test_that_fails_at_head_is_broken_and_a_new_file_runs_against_base(re
     assert run.status == 1
 
 
+@pytest.mark.slow
 def test_filters_overrides_shards_and_bisect_know_the_rows_by_name(repo):
     config = """
         workloads:

@@ -8,8 +8,6 @@ import sys
 from collections.abc import Iterator
 from typing import Any, Callable
 
-from . import native
-
 
 class OpTracer:
     """This one is for a workload without a framework, which has only lines and kernels."""
@@ -47,6 +45,8 @@ class TorchTracer(OpTracer):
     def __init__(self) -> None:
         torch = sys.modules["torch"]
         self._called_modules: list[Any] = []
+        from . import native  # Its library exists only in a worker.
+
         native.trace_modules(torch.nn.Module._call_impl.__code__, self._called_modules)
         self._autograd = torch.autograd
         self._profile = self._autograd.profiler.profile(record_shapes=True, use_kineto=True)
