@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "gate/result/report.hpp"
+#include "gate/result/optimization.hpp"
 
 // What this folder's writers share.
 namespace kernel_gate::json_writing {
@@ -31,6 +31,7 @@ Json write_configuration(const Configuration& row, const Json& fields);
 Json write_revision(const Revision& revision);
 Json write_machine(const Machine& machine);
 Json write_report(const Report& report);
+Json write_speedup(const Speedup& speedup);
 
 /// Adds the row's `ops`, and its `kernels` and `profile` if it has them.
 void add_explanation(Json& json, const Row& row);

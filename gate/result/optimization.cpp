@@ -10,10 +10,6 @@ namespace {
 
 using namespace json_writing;
 
-Json write_speedup(const Speedup& speedup) {
-  return {{"median", speedup.median}, {"low", speedup.low}, {"high", speedup.high}};
-}
-
 Speedup read_speedup(const JsonField& field) {
   constexpr double least = 1e-15;
   return {field["median"].number(least), field["low"].number(least), field["high"].number(least)};
@@ -103,6 +99,10 @@ Optimization read_job(const JsonField& field, Judge& judge) {
 }
 
 }  // namespace
+
+json_writing::Json json_writing::write_speedup(const Speedup& speedup) {
+  return {{"median", speedup.median}, {"low", speedup.low}, {"high", speedup.high}};
+}
 
 std::vector<const Candidate*> Optimization::kept() const {
   std::vector<const Candidate*> found;

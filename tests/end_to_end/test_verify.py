@@ -1,5 +1,7 @@
 """`verify` and `scan`, as a user meets them."""
 
+import json
+import signal
 import textwrap
 
 import pytest
@@ -181,3 +183,33 @@ def test_scan_sees_through_aliases_and_leaves_lookalikes_alone(repo):
     places = [line.partition(": ")[0] for line in run.out.splitlines()[:-1]]
     assert (run.status, places) == (1, [*(f"a.py:{line}" for line in range(1, 7)), "c.cu:2"]), run.out
     assert repo.gate("scan", "b.py").status == 0
+
+
+def test_folders_are_scored_and_go_on_after_an_interruption(repo):
+    slow, wrong = plain_workload(cost=2), "def run(x): return x + 2"
+    repo.write({f"../level1/{name}.py": slow for name in ("1_first", "2_second", "3_unsolved")})
+    repo.write({"../samples/level_1_problem_1_sample_0_kernel.py": wrong, "../samples/notes.py": ""})
+    repo.write(
+        {
+            "../samples/2_second/a.py": "from helper import run",
+            "../samples/2_second/helper.py": "def run(x): return x + 1",
+        }
+    )
+    flags = ("--reference=../level1", "--candidate=../samples", "--runtimes=python", *WIDE_BAND)
+    with repo.start("verify", *flags) as gate:
+        assert any("1 of 2: level_1_problem_1" in line for line in gate.stderr)
+        gate.send_signal(signal.SIGINT)
+        assert "run the same command again" in gate.stderr.read()
+
+    run = repo.gate("verify", *flags, "--json=-")
+    score = json.loads(run.out)
+    assert (run.status, run.err.count("Verifying")) == (1, 1), run.err
+    assert [[each["check"] for each in problem["samples"]] for problem in score["problems"]] == [
+        ["accuracy"],
+        [""],
+        [],
+    ]
+    assert score["correct"] == score["fast_p"][2]["share"] == pytest.approx(1 / 3)
+    speedup = score["problems"][1]["samples"][0]["speedup"]["median"]
+    assert score["geometric_mean"] == pytest.approx(speedup ** (1 / 3))
+    assert "such as `notes.py`" in score["warnings"][1]
