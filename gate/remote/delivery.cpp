@@ -38,7 +38,7 @@ void Delivery::adopt_paths() {
 std::optional<fs::path> Delivery::find_clone() {
   std::vector<std::string> names;
   for (const ListedFile& file : store_.read(cargo_.trees.base.pages)) names.push_back(file.name);
-  if (is_checkout(task_.repository, names)) return std::nullopt;
+  if (has_most_of(task_.repository, names)) return std::nullopt;
   return find_imported_checkout(inspect_interpreter(task_.trees.head.python, task_.repository), names);
 }
 

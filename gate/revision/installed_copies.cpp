@@ -98,7 +98,7 @@ std::vector<fs::path> find_other_checkouts(const Interpreter& interpreter, const
   return folders;
 }
 
-bool is_checkout(const fs::path& folder, const std::vector<std::string>& files) {
+bool has_most_of(const fs::path& folder, const std::vector<std::string>& files) {
   constexpr std::size_t most_looks = 100;
   const std::size_t looks = std::min(files.size(), most_looks);
   std::size_t found = 0;
@@ -118,7 +118,7 @@ std::optional<fs::path> find_imported_checkout(const Interpreter& interpreter,
     if (is_within_any(source, interpreter.prefixes) || is_within_any(source, interpreter.site_folders))
       continue;
     for (fs::path folder = source; folder.has_relative_path(); folder = folder.parent_path()) {
-      if (is_checkout(folder, files)) return fs::canonical(folder);
+      if (has_most_of(folder, files)) return fs::canonical(folder);
     }
   }
   return std::nullopt;

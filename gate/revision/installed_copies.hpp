@@ -22,7 +22,7 @@ std::vector<fs::path> find_other_checkouts(const Interpreter& interpreter, const
                                            const Snapshot& snapshot);
 
 /// Whether `folder` has most of the repository's `files`, as a clone or a copy of any recent revision does.
-bool is_checkout(const fs::path& folder, const std::vector<std::string>& files);
+bool has_most_of(const fs::path& folder, const std::vector<std::string>& files);
 
 /// The checkout that the interpreter would import the repository's code from, if there is one.
 std::optional<fs::path> find_imported_checkout(const Interpreter& interpreter,

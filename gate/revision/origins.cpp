@@ -102,7 +102,7 @@ class OriginCheck {
     const Snapshot& snapshot = snapshots_[rules_.side];
     for (fs::path root = file.parent_path(); root.has_relative_path(); root = root.parent_path()) {
       fs::path name = file.lexically_relative(root);
-      if (snapshot.has(name) && is_checkout(root, snapshot.files)) return name;
+      if (snapshot.has(name) && has_most_of(root, snapshot.files)) return name;
     }
     return std::nullopt;
   }
