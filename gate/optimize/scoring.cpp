@@ -43,10 +43,9 @@ std::vector<std::string> list_programs(const fs::path& folder) {
 }
 
 std::string hash_sources(const fs::path& file) {
-  std::string text = fs::absolute(file);
-  for (const std::string& name : sources_beside(file))
-    text += hash_text(read_start(file.parent_path() / name, SIZE_MAX).value_or(""));
-  return hash_text(text);
+  const std::set<std::string> names = sources_beside(file);
+  return hash_text(fs::absolute(file).string() +
+                   hash_files(file.parent_path(), {names.begin(), names.end()}));
 }
 
 class Scoring {

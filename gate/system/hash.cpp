@@ -31,6 +31,13 @@ std::string hash_text(std::string_view text) {
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
+std::string hash_files(const fs::path& root, const std::vector<std::string>& files) {
+  std::string hashes;
+  for (const std::string& file : files)
+    hashes.append(file).append(hash_text(read_start(root / file, std::string::npos).value_or("")));
+  return hashes;
+}
+
 std::string hash_tree(const fs::path& root) {
   std::string listing;
   for (const std::string& name : list_files(root)) {

@@ -45,13 +45,6 @@ void ask_only_for_the_choice(SettingsLayer& settings, const Metric& whole) {
   settings.long_run = 0;
 }
 
-std::string hash_files(const fs::path& root, const std::vector<std::string>& files) {
-  std::string hashes;
-  for (const std::string& file : files)
-    hashes.append(file).append(hash_text(read_start(root / file, std::string::npos).value_or("")));
-  return hashes;
-}
-
 class Bisector {
  public:
   Bisector(Request request, const std::string& package, Executor& executor, Progress& progress)
