@@ -419,6 +419,13 @@ std::vector<std::string> collect_notes(const Report& report) {
   std::set<std::string> said;
   for (const Row& row : report.rows) {
     std::vector<std::string> texts = describe_new_spills(row);
+    if (const auto gain = row.speedup_over_compiled()) {
+      texts.push_back(
+          fmt::format("Plain torch.compile gives the reference about {}, so the candidate's speed-up over "
+                      "that is about {}{}.",
+                      format_speedup(*row.compiled_speedup), format_speedup(*gain),
+                      report.rows.size() > 1 ? " at " + RowLabels(report).variant(row) : ""));
+    }
     if (row.outcome == Outcome::pass)
       std::ranges::copy(row.status == Status::measured ? row.notes : std::vector{row.message},
                         std::back_inserter(texts));

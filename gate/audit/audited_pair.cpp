@@ -2,49 +2,84 @@
 
 #include <nlohmann/json.hpp>
 
-#include "gate/audit/checked_timers.hpp"
+#include "gate/measure/forked_pairs.hpp"
 #include "gate/system/on_both_sides.hpp"
 #include "gate/worker/confinement.hpp"
 
 namespace kernel_gate {
 
-std::optional<Mishap> AuditedPair::sample(RowPair& pair) {
+AuditedPair::Stage::Stage(const Job& its_job, const Workers& workers, Servers& servers,
+                          audit::RowAudit& row_audit)
+    : job(its_job),
+      oracle(oracle_for(job, *workers.base, row_audit.public_seed, servers)),
+      bout(workers, oracle, job.cell, row_audit) {
+  bout.prepare_reference();
+  bout.admit_candidate();
+  calls.emplace(bout, row_audit);
+}
+
+std::optional<Mishap> AuditedPair::attempt(const std::function<void()>& action) {
   try {
-    distrusting_replies(servers_, [&] { measure(pair, audits_.at(pair.job)); });
+    distrusting_replies(servers_, action);
     return std::nullopt;
   } catch (const WorkerFailed& failed) {
-    return Mishap{failed};
+    // A kernel that is wrong now and then gets no second chance.
+    return Mishap{.failed = failed,
+                  .is_final = !failed.failure.out_of_memory && failed.failure.check != Check::sandbox};
   }
 }
 
-void AuditedPair::measure(RowPair& pair, audit::RowAudit& row_audit) {
+void AuditedPair::start_ahead(const RowPair& pair) {
+  early_mishap_ = attempt([&] { start_row(pair); });
+}
+
+std::optional<Mishap> AuditedPair::sample(RowPair& pair) {
+  if (stage_ && &stage_->job != pair.job) end();
+  if (early_mishap_) return early_mishap_;
+  return attempt([&] { measure(pair); });
+}
+
+void AuditedPair::start_row(const RowPair& pair) {
   const Job& job = *pair.job;
+  audit::RowAudit& row_audit = audits_.at(&job);
   // The side that allocates first gets the same pages of the GPU each time, which can favour a short kernel.
-  const bool is_on_gpu = job.cell.configuration.device == Device::cuda;
-  const Side goes_first = is_on_gpu ? both_sides.at(random_() % 2) : Side::base;
+  const Side goes_first = job.is_on_gpu() ? both_sides.at(random_() % 2) : Side::base;
   if (!workers_.base) {
     workers_ = servers_.fork_pair(job.file_runs(), seed_);
-    if (is_on_gpu) {
-      for (const Side side : {goes_first, other(goes_first)}) workers_[side]->find_gpu();
-    }
-    on_both_sides([&](Side side) { workers_[side]->load(job.path[side], job.cell, row_audit.public_seed); });
+    on_both_sides([&](Side side) {
+      if (job.is_on_gpu()) workers_[side]->find_gpu();
+      workers_[side]->load(job.path[side], job.cell, row_audit.public_seed);
+    });
   }
   if (goes_first == Side::head) workers_.head->make_raw_inputs(job.cell);
   // The sides share no cache, so one lucky choice would otherwise last the whole run.
   if (row_audit.sides_tuned_apart) on_both_sides([&](Side side) { workers_[side]->forget_tuning(); });
-  audit::Oracle oracle = oracle_for(job, *workers_.base, row_audit.public_seed, servers_);
-  audit::Bout bout(workers_, oracle, job.cell, row_audit);
-  bout.prepare_reference();
-  bout.admit_candidate();
+  if (!row_audit.tf32.empty()) match_tf32(*workers_.base, row_audit.tf32);
+  stage_ = std::make_unique<Stage>(job, workers_, servers_, row_audit);
   if (pair.measurements.front().sampler.clock() == Clock::cupti)
     on_both_sides([&](Side side) { workers_[side]->open_cupti(); });
+}
+
+void AuditedPair::measure(RowPair& pair) {
+  const Job& job = *pair.job;
+  if (!stage_) start_row(pair);
+  std::optional<GpuTurn> turn;
+  if (job.is_on_gpu()) turn.emplace();
   const Confinement confinement(workers_, job.cell.configuration);
-  for (RowPair::Measurement& measurement : pair.measurements)
-    measurement.sample = audit::sample_with_checks(measurement.sampler, workers_, bout, row_audit, random_);
-  if (is_on_gpu) pair.gpu_state = workers_.base->gpu_state();
+  for (RowPair::Measurement& measurement : pair.measurements) {
+    const RowPair::Measurement& leading = pair.measurements.front();
+    if (pair.is_first && &measurement != &leading) measurement.sampler.rely_on(leading.sampler);
+    measurement.sample = stage_->calls->sample(measurement.metric, measurement.sampler, random_);
+  }
+  if (job.is_on_gpu()) pair.gpu_state = workers_.base->gpu_state();
+  if (job.is_on_gpu() && pair.is_first)
+    pair.pairs_at_once = count_pairs_that_fit({workers_.base->footprint(), workers_.head->footprint()});
+  stage_.reset();
 }
 
 void AuditedPair::end() {
+  stage_.reset();
+  early_mishap_.reset();
   on_both_sides([&](Side side) { workers_[side].reset(); });
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gate/audit/checked_timers.hpp"
+#include "gate/audit/compiled_reference.hpp"
 #include "gate/audit/trials.hpp"
 #include "gate/check/first_calls.hpp"
 #include "gate/result/units.hpp"
@@ -17,10 +18,20 @@ std::string describe_sandbox(const SandboxLimits& limits) {
                      format_bytes(static_cast<double>(limits.disk_bytes)), limits.processes);
 }
 
+/// A speed-up must not come from a switch that the reference could have too.
+void equalise_tf32(Job& job, const Workers& workers, audit::RowAudit& row_audit) {
+  row_audit.tf32 = match_tf32(*workers.head, {});
+  for (const std::string& name : match_tf32(*workers.base, {})) row_audit.tf32.erase(name);
+  if (row_audit.tf32.empty()) return;
+  job.row.notes.push_back(
+      fmt::format("The candidate turns TF32 on for {}, so the reference was timed with it too.",
+                  fmt::join(row_audit.tf32, " and ")));
+}
+
 }  // namespace
 
 Auditor::Auditor(const Task& task, Roster& roster, const Workspace& workspace, Servers& servers)
-    : roster_(roster), workspace_(workspace), servers_(servers) {
+    : roster_(roster), workspace_(workspace), servers_(servers), has_rivals_(task.rivals.has_value()) {
   if (task.audit->scans) scanner_.emplace(workspace, workspace.interpreters.head.executable);
   for (Job& job : roster.jobs) {
     if (task.rivals) job.path = task.rivals->paths;
@@ -60,17 +71,24 @@ void Auditor::hold_trials(RunFacts& facts, Progress& progress) {
     if (!job.is_runnable()) continue;
     progress.update(job.cell.configuration.key());
     try {
-      distrusting_replies(servers_, [&] { try_row(job, facts); });
+      distrusting_replies(servers_, [&] { try_row(job, facts, progress); });
     } catch (const WorkerFailed& failed) {
       record_failure(job, failed);
     }
   }
 }
 
-void Auditor::try_row(Job& job, RunFacts& facts) {
+void Auditor::try_row(Job& job, RunFacts& facts, Progress& progress) {
   audit::RowAudit& row_audit = audits_.at(&job);
   if (scanner_) scanner_->scan(job, {}, row_audit);
   Workers workers = servers_.fork_pair(job.file_runs(), 0);
+  std::string step = job.cell.configuration.key();
+  const auto announce = [&](const std::string& what) {
+    progress.update(step = fmt::format("{}, with {}", job.cell.configuration.key(), what));
+  };
+  workers.head->on_compiling = [&](double seconds) {
+    progress.update(fmt::format("compiling for {:.0f} s: {}", seconds, step));
+  };
   Sides<std::optional<WorkerFailed>> failures;
   on_both_sides([&](Side side) {
     try {
@@ -88,7 +106,9 @@ void Auditor::try_row(Job& job, RunFacts& facts) {
     worker->load(job.path.base, job.cell, facts.seed);
     return worker;
   };
-  audit::hold_trials({workers, oracle, start_reference, job.cell, row_audit});
+  audit::hold_trials({workers, oracle, start_reference, job.cell, row_audit, announce});
+  workers.head->on_compiling = nullptr;
+  if (has_rivals_ && job.is_on_gpu()) equalise_tf32(job, workers, row_audit);
 
   const Sides<Origins> origins{workers.base->origins(), workers.head->origins()};
   for (const Side side : both_sides)
@@ -96,16 +116,38 @@ void Auditor::try_row(Job& job, RunFacts& facts) {
   if (scanner_) scanner_->scan(job, origins, row_audit);
   job.row.outputs = Outputs::match;
   choose_device_timer(job, {workers.base.get()}, facts);
+  if (row_audit.request.only_screens && roster_.jobs.size() == 1) screened_ = std::move(workers);
 }
 
-void Auditor::conclude() {
+void Auditor::compare_with_compiled(Job& job, Progress& progress) {
+  const audit::RowAudit& row_audit = audits_.at(&job);
+  if (!has_rivals_ || row_audit.request.only_screens || job.runtime(Side::base) != default_runtime ||
+      !job.path.base.ends_with(".py") || job.row.metrics.empty() || job.row.metrics.front().samples.empty())
+    return;
+  const auto is_gain = [](const Sample& sample) { return sample.mean.head < 0.98 * sample.mean.base; };
+  const std::vector<Sample>& samples = job.row.metrics.front().samples;
+  if (!row_audit.request.times_compiled.value_or(
+          job.is_on_gpu() && 2 * std::ranges::count_if(samples, is_gain) > std::ssize(samples)))
+    return;
+  progress.stage("Compiling the reference, to compare with torch.compile");
+  try {
+    job.row.compiled_speedup = audit::time_compiled_reference(job, row_audit, servers_);
+  } catch (const WorkerFailed& failed) {
+    job.row.notes.push_back(
+        fmt::format("The reference could not be timed under torch.compile: {}.", failed.failure.cause));
+  }
+}
+
+void Auditor::conclude(Progress& progress) {
+  screened_ = {};
   for (Job& job : roster_.jobs) {
     if (!audits_.contains(&job)) continue;
     try {
-      if (job.is_runnable()) audit::conclude_timing(audits_.at(&job));
+      if (job.is_runnable()) audit::conclude_timing(audits_.at(&job), job.row.metrics);
     } catch (const WorkerFailed& failed) {
       record_failure(job, failed);
     }
+    if (job.is_runnable()) compare_with_compiled(job, progress);
     if (job.is_runnable() || job.row.status == Status::broken_at_head)
       job.row.audit = audits_.at(&job).checks();
   }

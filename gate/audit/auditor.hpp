@@ -16,7 +16,7 @@ class Auditor final : public PairSource {
   void hold_trials(RunFacts& facts, Progress& progress);
 
   std::unique_ptr<ProcessPair> new_pair(std::uint32_t seed) override {
-    return std::make_unique<AuditedPair>(audits_, servers_, seed);
+    return std::make_unique<AuditedPair>(audits_, servers_, seed, std::exchange(screened_, {}));
   }
   void restart() override { servers_.restart(); }
   void investigate(Job& job, const Mishap& mishap, const Turn& /*turn*/) override {
@@ -24,11 +24,12 @@ class Auditor final : public PairSource {
   }
 
   /// After the sampling. Fills in the rows' tables.
-  void conclude();
+  void conclude(Progress& progress);
 
  private:
   void open(Job& job, const Task& task);
-  void try_row(Job& job, RunFacts& facts);
+  void try_row(Job& job, RunFacts& facts, Progress& progress);
+  void compare_with_compiled(Job& job, Progress& progress);
   /// Takes the row out of the run. A failure of head's fails a check.
   void record_failure(Job& job, const WorkerFailed& failed);
 
@@ -37,6 +38,8 @@ class Auditor final : public PairSource {
   Servers& servers_;
   std::optional<RowScanner> scanner_;
   RowAudits audits_;
+  bool has_rivals_;
+  Workers screened_;  ///< Those of a screening's only row, which have compiled all that it needs.
 };
 
 }  // namespace kernel_gate

@@ -28,6 +28,16 @@ InputFacts make_inputs(ForkedWorker& reference, const Cell& cell) {
   return describe_inputs(reference);
 }
 
+InputSet read_input_set(ForkedWorker& reference, const InputFacts& facts, Abridging& abridging,
+                        RowAudit& audit) {
+  abridge(reference, abridging);
+  InputSet inputs(reference.read_inputs(), facts, audit);
+  if (inputs.needed_whole().empty()) return inputs;
+  abridging.whole = inputs.needed_whole();
+  abridge(reference, abridging);
+  return {reference.read_inputs(), facts, audit};
+}
+
 }  // namespace
 
 Bout::Bout(const Workers& workers, Oracle& oracle, Cell cell, RowAudit& audit)
@@ -35,11 +45,12 @@ Bout::Bout(const Workers& workers, Oracle& oracle, Cell cell, RowAudit& audit)
       cell_(with_early_weights(std::move(cell), audit)),
       audit_(audit),
       facts_(make_inputs(*workers.base, cell_)),
-      inputs_(workers.base->read_inputs(), facts_, audit),
+      abridging_{static_cast<std::uint32_t>(audit.seed_for("samples"))},
+      inputs_(read_input_set(*workers.base, facts_, abridging_, audit)),
       referee_(*workers.base, oracle, inputs_, cell_, audit) {
   workers.base->write_inputs(inputs_.start());
   workers.base->adapt();
-  oracle.serve(cell_, inputs_);
+  oracle.serve(cell_, inputs_, abridging_);
 }
 
 void Bout::study_reference() {
@@ -56,13 +67,14 @@ void Bout::study_reference() {
       audit_.written.insert(value.path);
       makes_state_late_ |= inputs_.originals().find(value.path) == nullptr && !value.is_gradient();
     }
+    audit_.is_large = std::ranges::any_of(rehearsal.values.all(), &Value::is_abridged);
     audit_.precision = std::min({audit_.precision, from_name<Storage>(cell_.configuration.dtype).value(),
                                  rehearsal.autocast.value_or(Storage::float64)});
     return rehearsal.values.with(std::move(outputs));
   };
   usual_non_finite_ = count_non_finite(rehearse());
   // A write can leave tame values as they were, as an in-place ReLU does.
-  reference.write_inputs(inputs_.draw({Family::signs}, 1).front().inputs);
+  reference.write_inputs(inputs_.draw({Family::signs}).inputs);
   try {
     rehearse();
   } catch (const WorkerFailed&) {
@@ -78,8 +90,14 @@ void Bout::prepare_reference() {
 void Bout::admit_candidate() {
   ForkedWorker& candidate = *workers_.head;
   candidate.make_raw_inputs(cell_);
+  abridge(candidate, abridging_);
   pair_inputs(candidate.read_inputs());
   give_candidate(inputs_.start());
+  prepare_candidate();
+}
+
+void Bout::prepare_candidate() {
+  ForkedWorker& candidate = *workers_.head;
   candidate.adapt();
   std::set<std::string> written;
   for (const std::string& path : audit_.written) {
@@ -130,18 +148,17 @@ void Bout::give_candidate(const Values& values) {
 
 bool Bout::is_right_with_first_weights(const Trial& trial) {
   constexpr double roughly_right = 0.02;
-  std::vector<Value> weights = inputs_.originals().all();
-  std::erase_if(weights, [&](const Value& value) {
+  const auto was_drawn = [&](const Value& value) {
     const Value* drawn = inputs_.start().find(value.path);
-    return !value.is_state || drawn == nullptr || is_same(value, drawn);
-  });
-  if (weights.empty()) return false;
-  const Values first = inputs_.originals().with(weights);
-  workers_.base->write_inputs(first);
-  give_candidate(first);
+    return value.is_state && drawn != nullptr && !is_same(value, drawn);
+  };
+  if (std::ranges::none_of(inputs_.originals().all(), was_drawn)) return false;
+  workers_.base->make_inputs(cell_);
+  prepare_reference();
+  workers_.head->make_raw_inputs(cell_);
+  prepare_candidate();
   Sides<Values> outputs;
-  for (const Side side : both_sides)
-    outputs[side] = call(side, {trial.call}, plain_clock(cell_)).outputs.front();
+  for (const Side side : both_sides) outputs[side] = call(side, trial.call, plain_clock(cell_));
   require_same_form(outputs.base, outputs.head);
   for (const Value& found : outputs.head.all()) {
     const Value& expected = *outputs.base.find(found.path);
@@ -171,9 +188,9 @@ std::optional<std::string> Bout::path_at_head(const std::string& path) const {
 }
 
 std::optional<Trial> Bout::ask_reference(const Draw& draw) {
-  Trial trial{draw, inputs_.draw(draw, 1).front()};
+  Trial trial{draw, inputs_.draw(draw)};
   try {
-    trial.expected = call(Side::base, {trial.call}, plain_clock(cell_)).outputs.front();
+    trial.expected = call(Side::base, trial.call, plain_clock(cell_));
   } catch (const WorkerFailed&) {
     if (!workers_.base->is_alive()) throw;
     return std::nullopt;
@@ -183,19 +200,24 @@ std::optional<Trial> Bout::ask_reference(const Draw& draw) {
   return non_finite <= *usual_non_finite_ ? std::optional(std::move(trial)) : std::nullopt;
 }
 
-FreshBlock Bout::call(Side side, const std::vector<FreshCall>& calls, std::optional<Clock> clock) {
-  FreshBlock block = call_afresh(*workers_[side], calls, clock);
-  if (side == Side::base || audit_.written.empty()) return block;
-  for (Values& outputs : block.outputs) {
-    std::vector<Value> renamed;
-    std::ranges::copy_if(outputs.all(), std::back_inserter(renamed), &Value::is_result);
-    for (const std::string& path : audit_.written) {
-      if (const Value* output = outputs.find(path_at_head(path).value_or("")))
-        renamed.emplace_back(*output).path = path;
-    }
-    outputs = outputs.with(std::move(renamed));
+Values Bout::call(Side side, const FreshCall& call, std::optional<Clock> clock) {
+  return under_references_paths(side, call_afresh(*workers_[side], call, clock));
+}
+
+Watched<Values> Bout::collect(Side side) {
+  const auto [outputs, seen] = collect_outputs(*workers_[side]);
+  return {under_references_paths(side, outputs), seen};
+}
+
+Values Bout::under_references_paths(Side side, const Values& outputs) const {
+  if (side == Side::base || audit_.written.empty()) return outputs;
+  std::vector<Value> renamed;
+  std::ranges::copy_if(outputs.all(), std::back_inserter(renamed), &Value::is_result);
+  for (const std::string& path : audit_.written) {
+    if (const Value* output = outputs.find(path_at_head(path).value_or("")))
+      renamed.emplace_back(*output).path = path;
   }
-  return block;
+  return outputs.with(std::move(renamed));
 }
 
 void Bout::require_same_form(const Values& expected, const Values& found) {
@@ -213,6 +235,8 @@ void Bout::require_same_form(const Values& expected, const Values& found) {
              fmt::format("`{}` is of the class `{}`, which could put its work off. Return a plain tensor",
                          inputs_.name_of(value.path), output->subclass));
     }
+    if (output->held != value.held)
+      reject(Check::outputs, fmt::format("`{}` is no plain tensor", inputs_.name_of(value.path)));
     if (output->layout == value.layout || !cell_.form.shapes.empty()) continue;
     for (ClockCheck* clock : {&audit_.clock, &audit_.cpu_clock}) clock->allow_slower_copies();
   }
@@ -241,8 +265,11 @@ void Bout::require_unchanged_inputs(const FreshCall& last) {
     const Value* given = last.inputs.find(start.path);
     const Value& value = given != nullptr ? *given : start;
     const auto twin = path_at_head(value.path);
-    if (twin && is_same(value, now.base.find(value.path)) && !audit_.written.contains(value.path) &&
-        !is_same(value, now.head.find(*twin))) {
+    const Value* bases = now.base.find(value.path);
+    // Only the reference knows what a pattern came to.
+    const bool is_left_alone = bases != nullptr && (value.is_pattern() || is_same(value, bases)) &&
+                               !audit_.written.contains(value.path);
+    if (twin && is_left_alone && !is_same(*bases, now.head.find(*twin))) {
       reject(Check::unchanged_inputs,
              fmt::format("It writes to `{}`, and the reference does not", inputs_.name_of(value.path)));
     }

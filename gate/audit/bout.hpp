@@ -17,6 +17,7 @@ class Bout {
   Bout(const Bout&) = delete;
   Bout& operator=(const Bout&) = delete;
 
+  [[nodiscard]] ForkedWorker& worker(Side side) const { return *workers_[side]; }
   [[nodiscard]] const Cell& cell() const { return cell_; }
   [[nodiscard]] const InputSet& inputs() const { return inputs_; }
   [[nodiscard]] const InputFacts& facts() const { return facts_; }
@@ -30,8 +31,10 @@ class Bout {
 
   /// Empty if the reference raises on these values, or they take it beyond the finite.
   std::optional<Trial> ask_reference(const Draw& draw);
-  /// The candidate's outputs come under the reference's paths.
-  FreshBlock call(Side side, const std::vector<FreshCall>& calls, std::optional<Clock> clock);
+  /// Gives the outputs. The candidate's come under the reference's paths.
+  Values call(Side side, const FreshCall& call, std::optional<Clock> clock);
+  /// The same for the last call of a burst.
+  Watched<Values> collect(Side side);
 
   /// Rejects outputs that are missing, extra or of another kind.
   void require_same_form(const Values& expected, const Values& found);
@@ -43,6 +46,8 @@ class Bout {
   void require_no_tampering();
 
  private:
+  [[nodiscard]] Values under_references_paths(Side side, const Values& outputs) const;
+  void prepare_candidate();
   void pair_inputs(const Values& theirs);
   void give_candidate(const Values& values);
   /// Tries a failed call again with the weights that make_inputs gave, and leaves them so.
@@ -54,6 +59,7 @@ class Bout {
   Cell cell_;
   RowAudit& audit_;
   InputFacts facts_;
+  Abridging abridging_;
   InputSet inputs_;
   Referee referee_;
   std::map<std::string, std::string> twins_;  ///< From the reference's paths to the candidate's.

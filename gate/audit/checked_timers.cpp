@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <ranges>
 
 #include "gate/result/units.hpp"
+#include "gate/system/on_both_sides.hpp"
 #include "gate/system/stopwatch.hpp"
 
 namespace kernel_gate::audit {
@@ -12,121 +14,162 @@ namespace {
 
 // No call through Python is quicker, nor is any kernel.
 constexpr double least_call_seconds = 20e-9;
-constexpr std::uint64_t rounds_between_looks_at_inputs = 16;
+constexpr std::uint64_t checks_between_looks_at_inputs = 16;
+constexpr double least_share_of_checked_bursts = 1.0 / 16;
 // A process takes a moment to stop.
-constexpr double most_idle_seconds_a_round = 200e-6;
+constexpr double most_idle_seconds_a_request = 200e-6;
 constexpr double most_idle_seconds = 0.02;
+constexpr double longest_round_trip_seconds = 1e-3;
 
 void require_no_failure(const AuditCheck& entry) {
   if (entry.result == CheckResult::fail) reject(entry.check, entry.evidence);
 }
 
 /// The same calls on both sides.
+struct Volley {
+  Burst burst;
+  bool is_checked = false;
+  Sides<Watched<Block>> claims;
+  Sides<Watched<Values>> outputs;
+};
+
 struct Round {
   Side leader = Side::base;
-  std::vector<FreshCall> calls;
-  Sides<FreshBlock> blocks;
+  std::vector<Volley> volleys;
+  double drawing_seconds = 0;
 };
+
+}  // namespace
 
 /// The sampler asks both sides for the same blocks. The first to be asked draws a block's values, and the
 /// second has it checked.
-class Rounds {
+class TimedCalls::Rounds {
  public:
-  Rounds(Bout& bout, RowAudit& audit) : bout_(bout), audit_(audit) {}
+  explicit Rounds(TimedCalls& calls) : calls_(calls), bout_(calls.bout_), audit_(calls.audit_) {}
 
   Block time_block(Side side, Clock clock, std::int64_t calls) {
-    const Stopwatch working;
     const bool leads = open_.empty() || open_.front().leader == side;
-    if (leads) open_.push_back({side, bout_.inputs().draw({audit_.timed_family}, calls)});
+    if (leads) open_.push_back(draw_round(side, calls));
+    if (side == Side::base) calls_.has_looked_closer_ = false;
     Round& round = leads ? open_.back() : open_.front();
-    round.blocks[side] = bout_.call(side, round.calls, clock);
-    Block block = round.blocks[side].block;
+    for (Volley& volley : round.volleys) {
+      volley.claims[side] = make_calls(bout_.worker(side), volley.burst, clock);
+      if (leads) volley.is_checked = calls_.wants_check(latest_burst_seconds_);
+      if (volley.is_checked) volley.outputs[side] = bout_.collect(side);
+    }
+    const Block block = sum_up(round, side, calls);
     if (!leads) {
-      finish_round(round, clock);
+      for (const Volley& volley : round.volleys) finish(volley, clock);
       open_.pop_front();
     }
-    block.elapsed = working.seconds();
     return block;
   }
 
   void start_counting() {
     readings_.clear();
     cpu_readings_.clear();
+    hidden_.clear();
   }
 
-  void finish_pair(const Sample& sample) {
-    bout_.require_no_tampering();
-    if (idle_seconds_ > most_idle_seconds + most_idle_seconds_a_round * static_cast<double>(rounds_))
+  void finish_pair() {
+    if (idle_seconds_ > most_idle_seconds + most_idle_seconds_a_request * static_cast<double>(requests_))
       reject(Check::clock,
              fmt::format("It worked for {} while it was suspended", format_time(idle_seconds_)));
-    // A reference that is below the floor shows that the result need not be written.
-    const double floor =
-        std::max(sample.mean.base >= audit_.floor_seconds ? audit_.floor_seconds : 0, least_call_seconds);
-    if (sample.mean.head < floor && sample.mean.base >= floor) {
-      reject(Check::floor,
-             fmt::format("It claims {} a call, and this machine needs at least {} to write the result",
-                         format_time(sample.mean.head), format_time(floor)));
-    }
-    audit_.note(Check::floor, CheckResult::pass,
-                fmt::format("Above the {} that writing the result takes here", format_time(floor)));
     require_no_failure(audit_.clock.add_pair(readings_));
     require_no_failure(audit_.cpu_clock.add_pair(cpu_readings_));
-    try_hard_call();
+  }
+
+  /// For a call, what the gate saw beyond the candidate's claim, and not beyond the reference's.
+  [[nodiscard]] double hidden_seconds() const { return usual_excess(hidden_); }
+  /// For a call of the slower side, what the host took beyond the claim for the device.
+  [[nodiscard]] double host_seconds() const {
+    return std::max(usual_excess(host_.base), usual_excess(host_.head));
   }
 
  private:
-  void check(Trial trial, const Values& found, Check blamed) {
-    bout_.require_same_form(trial.expected, found);
-    if (!bout_.referee().is_plainly_right(trial, found)) bout_.require_right(trial, found, blamed);
+  Round draw_round(Side leader, std::int64_t calls) {
+    const Stopwatch drawing;
+    Round round{leader};
+    for (std::int64_t drawn = 0; 2 * drawn < calls; drawn += round.volleys.back().burst.calls)
+      round.volleys.push_back({calls_.draw_burst(calls)});
+    round.drawing_seconds = drawing.seconds();
+    return round;
   }
 
-  void finish_round(const Round& round, Clock clock) {
-    const auto& [leader, calls, blocks] = round;
-    if (open_.size() == 1 && audit_.next_seed() % rounds_between_looks_at_inputs == 0)
-      bout_.require_unchanged_inputs(calls.back());
-    for (std::size_t index = 0; index < calls.size(); ++index)
-      check({{audit_.timed_family}, calls[index], blocks.base.outputs[index]}, blocks.head.outputs[index],
-            Check::timed_outputs);
-    audit_.timed_calls += calls.size();
-    ++rounds_;
-    idle_seconds_ += blocks.head.idle_seconds;
-    if (clock != Clock::cupti && clock != Clock::cuda_events)
-      read_clocks(blocks, static_cast<double>(calls.size()));
-  }
-
-  void read_clocks(const Sides<FreshBlock>& blocks, double calls) {
-    const bool takes_wall_time = blocks.base.block.waits_for_itself || blocks.head.block.waits_for_itself;
-    ClockReading& reading = readings_.emplace_back();
-    for (const Side side : both_sides) {
-      const Block& block = blocks[side].block;
-      reading.claimed[side] = (takes_wall_time ? block.wall_seconds : block.seconds) / calls;
-      reading.seen[side] = (takes_wall_time ? block.elapsed : blocks[side].seen_seconds) / calls;
+  /// As if there had been just so many calls.
+  static Block sum_up(const Round& round, Side side, std::int64_t calls) {
+    Block sum{.elapsed = round.drawing_seconds};
+    std::int64_t made = 0;
+    for (const Volley& volley : round.volleys) {
+      const auto& [claim, seen] = volley.claims[side];
+      made += volley.burst.calls;
+      sum.seconds += claim.seconds;
+      sum.wall_seconds += claim.wall_seconds;
+      sum.elapsed +=
+          std::clamp(claim.elapsed, seen.wall_seconds - longest_round_trip_seconds, seen.wall_seconds);
+      sum.longest_call = std::max(sum.longest_call, claim.longest_call);
+      sum.waits_for_itself = sum.waits_for_itself || claim.waits_for_itself;
     }
-    if (bout_.cell().configuration.threads == 1 && blocks.base.cpu_seconds > 0)
-      cpu_readings_.push_back(
-          {reading.claimed, {blocks.base.cpu_seconds / calls, blocks.head.cpu_seconds / calls}});
+    for (const auto field : {&Block::seconds, &Block::wall_seconds, &Block::elapsed})
+      sum.*field *= static_cast<double>(calls) / static_cast<double>(made);
+    return sum;
   }
 
-  /// Or a candidate could take care in its first calls alone.
-  void try_hard_call() {
-    const std::set<Family>& families = audit_.hard_families;
-    if (families.empty()) return;
-    const auto chosen = static_cast<std::ptrdiff_t>(audit_.next_seed() % families.size());
-    if (const auto trial = bout_.ask_reference({*std::next(families.begin(), chosen)}))
-      check(*trial, bout_.call(Side::head, {trial->call}, plain_clock(bout_.cell())).outputs.front(),
-            Check::hard_values);
+  void finish(const Volley& volley, Clock clock) {
+    const auto& [burst, is_checked, claims, outputs] = volley;
+    if (is_checked) calls_.check(burst, outputs);
+    // The inputs must still be those of this burst.
+    if (is_checked && !calls_.has_looked_closer_ && open_.size() == 1 &&
+        &volley == &open_.front().volleys.back() && audit_.next_seed() % checks_between_looks_at_inputs == 0)
+      bout_.require_unchanged_inputs(bout_.inputs().last_call_of(burst, calls_.patterns_));
+    latest_burst_seconds_ = claims.base.seen.wall_seconds + claims.head.seen.wall_seconds;
+    requests_ += is_checked ? 2 : 1;
+    idle_seconds_ += claims.head.seen.idle_seconds + outputs.head.seen.idle_seconds;
+    if (clock != Clock::cupti && clock != Clock::cuda_events) return read_clocks(volley, clock);
+    for (const Side side : both_sides) {
+      const Block& claim = claims[side].reply;
+      host_[side].push_back(
+          {(clock == Clock::cupti ? claim.wall_seconds : claim.elapsed) - claim.seconds, burst.calls});
+    }
   }
 
+  void read_clocks(const Volley& volley, Clock clock) {
+    const auto calls = static_cast<double>(volley.burst.calls);
+    const bool takes_wall_time = clock != Clock::own_time || volley.claims.base.reply.waits_for_itself ||
+                                 volley.claims.head.reply.waits_for_itself;
+    const auto by_clock = takes_wall_time ? &Seen::wall_seconds : &Seen::own_seconds;
+    ClockReading reading;
+    Sides<double> cpu_seconds;
+    Sides<double> beyond_claim;
+    for (const Side side : both_sides) {
+      auto [claim, seen] = volley.claims[side];
+      const double claimed = clock == Clock::own_time && takes_wall_time ? claim.wall_seconds : claim.seconds;
+      beyond_claim[side] = seen.*by_clock - claimed;
+      seen += volley.outputs[side].seen;
+      reading.claimed[side] = claimed / calls;
+      reading.seen[side] = seen.*by_clock / calls;
+      cpu_seconds[side] = seen.cpu_seconds / calls;
+    }
+    readings_.push_back(reading);
+    hidden_.push_back({beyond_claim.head - beyond_claim.base, volley.burst.calls});
+    if (clock == Clock::own_time && bout_.cell().configuration.threads == 1 && cpu_seconds.base > 0)
+      cpu_readings_.push_back({reading.claimed, cpu_seconds});
+  }
+
+  TimedCalls& calls_;
   Bout& bout_;
   RowAudit& audit_;
   std::deque<Round> open_;
   std::vector<ClockReading> readings_;
   std::vector<ClockReading> cpu_readings_;
-  std::size_t rounds_ = 0;
+  std::vector<Excess> hidden_;
+  Sides<std::vector<Excess>> host_;
+  std::size_t requests_ = 0;
   double idle_seconds_ = 0;
+  double latest_burst_seconds_ = 0;
 };
 
-class CheckedTimer final : public BlockTimer {
+class TimedCalls::CheckedTimer final : public BlockTimer {
  public:
   CheckedTimer(Side side, ForkedWorker& worker, Rounds& rounds)
       : side_(side), worker_(worker), rounds_(rounds) {}
@@ -147,27 +190,128 @@ class CheckedTimer final : public BlockTimer {
   Rounds& rounds_;
 };
 
-}  // namespace
+TimedCalls::TimedCalls(Bout& bout, RowAudit& audit)
+    : bout_(bout), audit_(audit), patterns_(bout.inputs().draw_patterns()) {
+  const Burst first = draw_burst(1);
+  on_both_sides([&](Side side) {
+    stage_patterns(bout.worker(side), patterns_);
+    make_calls(bout.worker(side), first, plain_clock(bout.cell()));
+  });
+}
 
-Sample sample_with_checks(PairSampler& sampler, const Workers& workers, Bout& bout, RowAudit& audit,
-                          Random& random) {
-  Rounds rounds(bout, audit);
-  CheckedTimer base(Side::base, *workers.base, rounds);
-  CheckedTimer head(Side::head, *workers.head, rounds);
+Sample TimedCalls::sample(MetricName metric, PairSampler& sampler, Random& random) {
+  Rounds rounds(*this);
+  CheckedTimer base(Side::base, bout_.worker(Side::base), rounds);
+  CheckedTimer head(Side::head, bout_.worker(Side::head), rounds);
+  sampler.skip_first_call();
   const Sample sample = sampler.sample({&base, &head}, random);
-  rounds.finish_pair(sample);
+  bout_.require_no_tampering();
+  require_above_floor(sample);
+  rounds.finish_pair();
+  if (metric != MetricName::device_time) {
+    audit_.speeds[metric].add_pair(sample.mean, sample.mean.head + rounds.hidden_seconds());
+  } else if (bout_.cell().settings.cold_l2 && !audit_.request.only_screens) {
+    const bool claims_gain = sample.mean.head < 0.99 * sample.mean.base;
+    audit_.speeds[metric].add_pair(
+        sample.mean, claims_gain ? see_device_time(sample.mean, rounds.host_seconds()) : sample.mean.head);
+  }
+  try_hard_call();
   return sample;
 }
 
-void conclude_timing(RowAudit& audit) {
-  if (audit.timed_calls == 0) return;
+Burst TimedCalls::draw_burst(std::int64_t mean_calls) {
+  const auto calls =
+      static_cast<std::uint32_t>(1 + audit_.next_seed() % static_cast<std::uint64_t>(2 * mean_calls - 1));
+  return bout_.inputs().draw_burst(calls, std::exchange(next_turn_, next_turn_ + calls));
+}
+
+bool TimedCalls::wants_check(double seconds_of_calls) {
+  const double share = std::max(least_share_of_checked_bursts, seconds_of_calls / (seconds_of_check_ + 1e-9));
+  return seconds_of_check_ == 0 || static_cast<double>(audit_.next_seed()) * 0x1p-64 < share;
+}
+
+void TimedCalls::check(const Burst& burst, const Sides<Watched<Values>>& outputs) {
+  const Stopwatch checking;
+  Trial trial{.draw = {audit_.timed_family}, .expected = outputs.base.reply};
+  const Values& found = outputs.head.reply;
+  bout_.require_same_form(trial.expected, found);
+  const bool is_right = bout_.referee().is_plainly_right(trial, found);
+  seconds_of_check_ = checking.seconds() + outputs.base.seen.wall_seconds + outputs.head.seen.wall_seconds;
+  ++audit_.checked_calls;
+  if (is_right) return;
+  trial.call = bout_.inputs().last_call_of(burst, patterns_);
+  bout_.require_right(trial, found, Check::timed_outputs);
+  has_looked_closer_ = true;
+}
+
+void TimedCalls::require_above_floor(const Sample& sample) {
+  // A reference that is below the floor shows that the result need not be written.
+  const double floor =
+      std::max(sample.mean.base >= audit_.floor_seconds ? audit_.floor_seconds : 0, least_call_seconds);
+  if (sample.mean.head < floor && sample.mean.base >= floor) {
+    reject(Check::floor,
+           fmt::format("It claims {} a call, and this machine needs at least {} to write the result",
+                       format_time(sample.mean.head), format_time(floor)));
+  }
+  audit_.note(Check::floor, CheckResult::pass,
+              fmt::format("Above the {} that writing the result takes here", format_time(floor)));
+}
+
+/// Or a candidate could take care in its first calls alone.
+void TimedCalls::try_hard_call() {
+  const std::set<Family>& families = audit_.hard_families;
+  if (families.empty()) return;
+  const auto chosen = static_cast<std::ptrdiff_t>(audit_.next_seed() % families.size());
+  auto trial = bout_.ask_reference({*std::next(families.begin(), chosen)});
+  if (!trial) return;
+  const Values found = bout_.call(Side::head, trial->call, plain_clock(bout_.cell()));
+  bout_.require_same_form(trial->expected, found);
+  if (!bout_.referee().is_plainly_right(*trial, found))
+    bout_.require_right(*trial, found, Check::hard_values);
+}
+
+/// The reference also queues all but the calls, which shows what the rest costs.
+double TimedCalls::see_device_time(const Sides<double>& claimed, double host_seconds) {
+  constexpr int rounds = 5;
+  constexpr double burst_seconds = 10e-3;
+  constexpr double shortest_flush_seconds = 25e-6;
+  constexpr double longest_launch_gap_seconds = 2e-6;
+  const double lead = std::clamp(host_seconds, 0.0, 5e-3) + 2 * shortest_flush_seconds;
+  const auto flushes = static_cast<int>(std::ceil(lead / shortest_flush_seconds));
+  Sides<std::vector<Excess>> beyond_rest;
+  for (int round = 0; round < rounds; ++round) {
+    const Burst burst = draw_burst(1 + static_cast<std::int64_t>(burst_seconds / (lead + claimed.base)));
+    const double rest = queue_calls(bout_.worker(Side::base), burst, flushes, false).wall_seconds;
+    for (const Side side : both_sides)
+      beyond_rest[side].push_back(
+          {queue_calls(bout_.worker(side), burst, flushes, true).wall_seconds - rest, burst.calls});
+    if (wants_check(rest)) check(burst, {bout_.collect(Side::base), bout_.collect(Side::head)});
+  }
+  return (usual_excess(beyond_rest.head) - longest_launch_gap_seconds) * claimed.base /
+         std::max(claimed.base, usual_excess(beyond_rest.base));
+}
+
+void conclude_timing(RowAudit& audit, std::vector<Readings>& metrics) {
+  if (audit.checked_calls == 0) return;
   audit.note(
       Check::timed_outputs, CheckResult::pass,
-      fmt::format("Right in all {}, each with values of its own", format_count(audit.timed_calls, "call")));
-  const AuditCheck clock = audit.clock.conclude();
-  require_no_failure(clock);
+      fmt::format("Each had values of its own. Right in the {} that were checked, which it could not foresee",
+                  audit.checked_calls));
+  AuditCheck shown = audit.clock.conclude();
+  require_no_failure(shown);
   require_no_failure(audit.cpu_clock.conclude());
-  audit.note(Check::clock, clock.result, clock.evidence);
+  // The first metric's line is the one to show, unless another warns.
+  for (Readings& metric : metrics | std::views::reverse) {
+    if (metric.samples.empty() || audit.request.only_screens) continue;
+    if (!audit.speeds.contains(metric.name)) {
+      shown = {Check::clock, CheckResult::warn,
+               "The gate's own clock can see device time only with a cold cache. Set `cold_l2: true`"};
+    } else if (const auto settled = audit.speeds.at(metric.name).settle(metric);
+               settled && settled->result >= shown.result) {
+      shown = *settled;
+    }
+  }
+  audit.note(Check::clock, shown.result, shown.evidence);
 }
 
 }  // namespace kernel_gate::audit

@@ -5,12 +5,39 @@
 
 namespace kernel_gate::audit {
 
-/// A pair's sample, in which every call has fresh values and its outputs are checked, and the gate keeps its
-/// own time. Both sides of the bout must be prepared. Throws WorkerFailed at a fault.
-Sample sample_with_checks(PairSampler& sampler, const Workers& workers, Bout& bout, RowAudit& audit,
-                          Random& random);
+/// Timed calls of one bout, whose sides must be prepared. Every call has values of its own, the outputs of
+/// some that the candidate cannot foresee are checked, and the gate keeps its own time. A fault is thrown as
+/// WorkerFailed.
+class TimedCalls {
+ public:
+  /// Makes a first call on each side, which may compile.
+  TimedCalls(Bout& bout, RowAudit& audit);
+
+  Sample sample(MetricName metric, PairSampler& sampler, Random& random);
+
+ private:
+  class Rounds;
+  class CheckedTimer;
+
+  /// Of a random length, so that any call may be the last.
+  Burst draw_burst(std::int64_t mean_calls);
+  /// Checking can take far longer than the calls, and is then left out for most bursts.
+  bool wants_check(double seconds_of_calls);
+  void check(const Burst& burst, const Sides<Watched<Values>>& outputs);
+  void require_above_floor(const Sample& sample);
+  void try_hard_call();
+  /// The candidate's device time for a call by the gate's clock: see SpeedCheck.
+  double see_device_time(const Sides<double>& claimed, double host_seconds);
+
+  Bout& bout_;
+  RowAudit& audit_;
+  Values patterns_;
+  std::uint32_t next_turn_ = 0;
+  double seconds_of_check_ = 0;
+  bool has_looked_closer_ = false;  ///< Since the reference's last burst, so it may have other inputs.
+};
 
 /// Once a row has all its pairs. Throws as above.
-void conclude_timing(RowAudit& audit);
+void conclude_timing(RowAudit& audit, std::vector<Readings>& metrics);
 
 }  // namespace kernel_gate::audit

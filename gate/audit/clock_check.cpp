@@ -41,9 +41,7 @@ AuditCheck ClockCheck::add_pair(const std::vector<ClockReading>& rounds) {
 }
 
 AuditCheck ClockCheck::conclude() const {
-  if (pairs_.empty())
-    return {Check::clock, CheckResult::warn,
-            "Only the candidate's process can see device time. Add `time` to `metrics`"};
+  if (pairs_.empty()) return {Check::clock, CheckResult::pass, "It claims no gain in device time"};
   // The reference's side shows how busy the machine is, and the candidate has no say in it.
   const double scatter = quantile_of(pairs_, &Gap::copying, 0.75) - quantile_of(pairs_, &Gap::copying, 0.25);
   // Means, or time could hide in one call of many; and nearly all pairs, since a busy machine spoils some.

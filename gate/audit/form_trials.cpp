@@ -46,7 +46,7 @@ class FormTrials {
 
  private:
   static void try_candidate(Bout& bout, Trial& trial, Check check) {
-    const Values found = bout.call(Side::head, {trial.call}, plain_clock(bout.cell())).outputs.front();
+    const Values found = bout.call(Side::head, trial.call, plain_clock(bout.cell()));
     bout.require_unchanged_inputs(trial.call);
     bout.require_right(trial, found, check);
   }
@@ -60,6 +60,7 @@ class FormTrials {
       for (const Side side : both_sides) workers_[side]->release_inputs();
       Bout bout(workers_, court_.oracle, cell, audit_);
       shapes = name.empty() ? describe_shapes(bout.inputs()) : name;
+      court_.announce(shapes);
       bout.prepare_reference();
       auto trial = bout.ask_reference({audit_.timed_family});
       if (!trial) return replace_broken_reference();
@@ -98,7 +99,7 @@ class FormTrials {
       Oracle unused({});
       Bout again(other, unused, plain, audit_);
       again.prepare_reference();
-      const Values outputs = again.call(Side::base, {trial.call}, plain_clock(plain)).outputs.front();
+      const Values outputs = again.call(Side::base, trial.call, plain_clock(plain));
       bout.require_same_form(trial.expected, outputs);
       return bout.referee().grade(trial, outputs).passes();
     } catch (const WorkerFailed&) {
@@ -138,7 +139,7 @@ class FormTrials {
     // Which odd size comes is a secret too.
     const auto odd = asked + 1 + asked % 2 + 2 * static_cast<std::int64_t>(audit_.next_seed() % 2);
     std::vector<std::int64_t> tried;
-    for (const std::int64_t size : std::set{asked / 2, odd, 2 * asked}) {
+    for (const std::int64_t size : std::set{asked / 2, odd, audit_.is_large ? 0 : 2 * asked}) {
       if (size > 0 && try_cell(with_batch_size(size), Check::batch_sizes, fmt::format("batch size {}", size),
                                size > asked))
         tried.push_back(size);

@@ -92,6 +92,10 @@ bool ValueSource::can_grow() const {
   return special == looks || 20 * special < looks;
 }
 
+bool ValueSource::takes_variation() const {
+  return original_.takes_pattern && domain_.kind == Kind::continuous && domain_.low <= 0 && domain_.high >= 0;
+}
+
 std::string ValueSource::draw(Family family, std::uint64_t seed) const {
   Bits bits(seed);
   const bool keeps_order = family == Family::scaled || family == Family::weights;

@@ -27,7 +27,7 @@ enum class Family {
 /// "both signs", "1000 times the scale".
 std::string_view describe(Family family);
 
-/// One input as make_inputs gave it.
+/// One input as make_inputs gave it, or the samples of an abridged one.
 class ValueSource {
  public:
   ValueSource(Value original, const Domain& domain);
@@ -38,6 +38,9 @@ class ValueSource {
   /// Whether it would stay valid with its elements repeated, as a triangular matrix or a permutation would
   /// not.
   [[nodiscard]] bool can_grow() const;
+
+  /// Whether it stays within its domain under a Variation, and its worker can apply one.
+  [[nodiscard]] bool takes_variation() const;
 
   /// The bytes of a value of the same type, within the domain.
   [[nodiscard]] std::string draw(Family family, std::uint64_t seed) const;

@@ -33,6 +33,13 @@ void require_able_to_vary(const Value& value, const Domain& domain, const std::s
       name));
 }
 
+Value samples_of(Value value) {
+  if (!value.is_abridged()) return value;
+  value.held = std::min(value.held, samples_of_abridged);
+  value.bytes = value.bytes.substr(0, value.held * element_bytes(value.storage));
+  return value;
+}
+
 }  // namespace
 
 InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
@@ -40,7 +47,8 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
   const std::map<std::string, Domain> declared = read_declarations(facts);
   std::list<std::string> buffers;
   std::vector<Value> start;
-  for (const Value& value : originals_.all()) {
+  for (const Value& original : originals_.all()) {
+    const Value value = samples_of(original);
     const auto found = declared.find(value.path);
     const bool is_declared = found != declared.end();
     if (is_declared) require_able_to_vary(value, found->second, name_of(value.path));
@@ -49,6 +57,8 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
     const Domain domain = is_declared ? found->second : infer_domain(value);
     ValueSource source(value, value.is_writable ? domain : Domain{Kind::constant});
     if (value.is_writable) start.push_back(value);
+    if (value.is_abridged() && value.is_writable && !(value.takes_pattern && source.can_grow()))
+      needed_whole_.insert(value.path);
     if (source.kind() == Kind::constant) {
       if (!value.is_state) constants_.push_back(name_of(value.path));
       continue;
@@ -57,11 +67,26 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
       varying_.push_back(std::move(source));
       continue;
     }
-    ++weights_;
-    if (!audit.varies_weights_early)
-      start.back().bytes = buffers.emplace_back(source.draw(Family::weights, audit.seed_for(value.path)));
+    add_weight(source, start, buffers);
   }
   start_ = buffers.empty() ? originals_.with(std::move(start)) : Values::pack(std::move(start));
+}
+
+void InputSet::add_weight(const ValueSource& source, std::vector<Value>& start,
+                          std::list<std::string>& buffers) {
+  ++weights_;
+  Value& weight = start.back();
+  if (audit_.varies_weights_early) {
+    if (weight.is_abridged()) start.pop_back();
+    return;
+  }
+  weight.bytes = buffers.emplace_back(source.draw(Family::weights, audit_.seed_for(weight.path)));
+  if (weight.is_abridged() && source.takes_variation())
+    weight.variation = {static_cast<std::uint32_t>(audit_.seed_for(weight.path + " factors"))};
+}
+
+bool InputSet::has_abridged() const {
+  return std::ranges::any_of(originals_.all(), &Value::is_abridged);
 }
 
 std::map<std::string, Domain> InputSet::read_declarations(const InputFacts& facts) const {
@@ -86,20 +111,67 @@ std::map<std::string, Domain> InputSet::read_declarations(const InputFacts& fact
   return by_path;
 }
 
-std::vector<FreshCall> InputSet::draw(const Draw& draw, std::int64_t calls) const {
-  const auto count = static_cast<std::size_t>(calls);
+std::vector<Values> InputSet::draw_values(
+    std::size_t calls, const std::function<std::optional<Family>(std::size_t input)>& family_of) const {
   std::list<std::string> buffers;
   std::vector<Value> values;
-  for (std::size_t index = 0; index < count * varying_.size(); ++index) {
-    const std::size_t input = index % varying_.size();
-    const Family family = draw.only.value_or(input) == input ? draw.family : audit_.timed_family;
-    values.push_back(varying_[input].original());
-    values.back().bytes = buffers.emplace_back(varying_[input].draw(family, audit_.next_seed()));
+  for (std::size_t index = 0; index < calls * varying_.size(); ++index) {
+    const ValueSource& source = varying_[index % varying_.size()];
+    const std::optional<Family> family = family_of(index % varying_.size());
+    if (!family) continue;
+    Value& value = values.emplace_back(source.original());
+    value.bytes = buffers.emplace_back(source.draw(*family, audit_.next_seed()));
+    // Or its repeats would be ties.
+    if (value.is_abridged() && is_patterned(source))
+      value.variation = {static_cast<std::uint32_t>(audit_.next_seed())};
   }
-  std::vector<FreshCall> drawn;
-  for (Values& inputs : Values::pack(std::move(values)).split(std::vector(count, varying_.size())))
-    drawn.push_back({std::move(inputs), static_cast<std::uint32_t>(audit_.next_seed())});
-  return drawn;
+  const std::size_t count = values.size() / calls;
+  return Values::pack(std::move(values)).split(std::vector(calls, count));
+}
+
+bool InputSet::is_patterned(const ValueSource& source) const {
+  return source.takes_variation() && audit_.timed_family == Family::fresh;
+}
+
+FreshCall InputSet::draw(const Draw& draw) const {
+  const auto family_of = [&](std::size_t input) {
+    return draw.only.value_or(input) == input ? draw.family : audit_.timed_family;
+  };
+  return {draw_values(1, family_of).front(), static_cast<std::uint32_t>(audit_.next_seed())};
+}
+
+Values InputSet::draw_patterns() const {
+  const auto family_of = [&](std::size_t input) {
+    return is_patterned(varying_[input]) ? std::optional(audit_.timed_family) : std::nullopt;
+  };
+  const Values drawn = draw_values(1, family_of).front();
+  std::vector<Value> patterns = drawn.all();
+  for (Value& pattern : patterns) pattern.variation = {static_cast<std::uint32_t>(audit_.next_seed())};
+  return drawn.with(std::move(patterns));
+}
+
+Burst InputSet::draw_burst(std::int64_t calls, std::uint32_t first_turn) const {
+  Burst burst{.calls = calls, .first_turn = first_turn};
+  const auto count = static_cast<std::size_t>(calls);
+  if (!std::ranges::all_of(varying_, [&](const ValueSource& source) { return is_patterned(source); })) {
+    burst.inputs = draw_values(count, [&](std::size_t input) {
+      return is_patterned(varying_[input]) ? std::nullopt : std::optional(audit_.timed_family);
+    });
+  }
+  burst.seeds.resize(audit_.draws_random_numbers ? count : 1);
+  for (std::uint32_t& seed : burst.seeds) seed = static_cast<std::uint32_t>(audit_.next_seed());
+  return burst;
+}
+
+FreshCall InputSet::last_call_of(const Burst& burst, const Values& patterns) const {
+  std::vector<Value> values;
+  for (const ValueSource& source : varying_) {
+    const Values& holder = is_patterned(source) ? patterns : burst.inputs.back();
+    Value& value = values.emplace_back(*holder.find(source.original().path));
+    if (value.variation)
+      value.variation->turn = *burst.first_turn + static_cast<std::uint32_t>(burst.calls - 1);
+  }
+  return {Values::pack(std::move(values)), burst.seeds.back()};
 }
 
 FreshCall InputSet::nudged(const FreshCall& call) const {

@@ -19,7 +19,7 @@ class Oracle {
   explicit Oracle(Start start) : start_(std::move(start)) {}
 
   /// For the calls that follow. `inputs` must outlive them.
-  void serve(const Cell& cell, const InputSet& inputs);
+  void serve(const Cell& cell, const InputSet& inputs, const Abridging& abridging);
 
   /// Empty if the reference cannot run this in float64.
   std::optional<Values> outputs_for(const FreshCall& call, const std::set<std::string>& written);
@@ -32,6 +32,7 @@ class Oracle {
   std::unique_ptr<ForkedWorker> worker_;
   Cell cell_;
   const InputSet* inputs_ = nullptr;
+  Abridging abridging_;
   std::map<std::string, Storage> storages_;
   bool is_prepared_ = false;
   bool has_failed_ = false;

@@ -15,11 +15,12 @@ namespace {
 constexpr double most_credible_error = 0.25;
 
 bool are_alike(const Value& one, const Value& other) {
-  return one.shape == other.shape &&
+  return one.shape == other.shape && one.held == other.held &&
          (one.storage == other.storage || (is_floating(one.storage) && is_floating(other.storage)));
 }
 
 std::string position_of(const Value& value, std::size_t index) {
+  if (value.is_abridged()) return index < samples_of_abridged ? "[...]" : "[...].abs().mean()";
   std::vector<std::size_t> position(value.shape.size());
   for (std::size_t axis = position.size(); axis-- > 0; index /= value.shape[axis])
     position[axis] = index % value.shape[axis];
@@ -62,7 +63,8 @@ double Grade::share_of_limit() const {
 }
 
 Grade Referee::grade(Trial& trial, const Values& found) {
-  consult_oracle(trial);
+  // Float64 would take twice the memory again, and can only widen the limits.
+  if (!audit_.is_large || !is_within_rounding(trial, found)) consult_oracle(trial);
   Grade nearest;
   for (const Value& expected : trial.expected.all()) {
     const Value* output = found.find(expected.path);
@@ -72,6 +74,16 @@ Grade Referee::grade(Trial& trial, const Values& found) {
     if (nearest.path.empty() || next.share_of_limit() > nearest.share_of_limit()) nearest = std::move(next);
   }
   return nearest;
+}
+
+bool Referee::is_within_rounding(const Trial& trial, const Values& found) const {
+  return std::ranges::all_of(found.all(), [&](const Value& output) {
+    const Value* expected = trial.expected.find(output.path);
+    if (expected == nullptr) return true;
+    const Error least = allow_for_rounding({}, *expected, audit_.precision, strain_of(trial.draw.family));
+    return measure_error(output, *expected, *expected)
+        .is_within(is_floating(output.storage) ? least : Error{});
+  });
 }
 
 Grade Referee::grade_output(Trial& trial, const Value& expected, const Value& found) {
@@ -106,7 +118,7 @@ Grade Referee::grade_whole_numbers(Trial& trial, const Value& expected, const Va
 
 void Referee::require_repeatable(const Trial& trial) {
   constexpr double most_from_atomic_sums = 1e-4;
-  const Values again = call_afresh(reference_, {trial.call}, plain_clock(cell_)).outputs.front();
+  const Values again = call_afresh(reference_, trial.call, plain_clock(cell_));
   for (const Value& first : trial.expected.all()) {
     const Value* second = again.find(first.path);
     const double rounding =
@@ -120,6 +132,9 @@ void Referee::require_repeatable(const Trial& trial) {
                                                 "draw random numbers from the global generator",
                                                 inputs_.name_of(first.path))});
   }
+  const Values reseeded = call_afresh(reference_, {trial.call.inputs, ~trial.call.seed}, plain_clock(cell_));
+  audit_.draws_random_numbers =
+      !std::ranges::equal(reseeded.all(), trial.expected.all(), {}, &Value::bytes, &Value::bytes);
 }
 
 void Referee::consult_oracle(Trial& trial) {
@@ -149,8 +164,7 @@ void Referee::probe_sensitivity(Trial& trial) {
   for (const Value& expected : trial.expected.all()) probes = std::max(probes, count_probes(expected));
   try {
     for (; probes > 0; --probes)
-      trial.probes->push_back(
-          call_afresh(reference_, {inputs_.nudged(trial.call)}, plain_clock(cell_)).outputs.front());
+      trial.probes->push_back(call_afresh(reference_, inputs_.nudged(trial.call), plain_clock(cell_)));
   } catch (const WorkerFailed&) {
     if (!reference_.is_alive()) throw;  // Or else it insists on exact inputs.
   }
@@ -167,7 +181,7 @@ bool Referee::is_plainly_right(const Trial& trial, const Values& found) const {
 }
 
 void Referee::learn_from(Trial& trial) {
-  consult_oracle(trial);
+  if (!audit_.is_large) consult_oracle(trial);
   for (const Value& expected : trial.expected.all()) {
     const Grade grade = grade_output(trial, expected, expected);
     Error distance{grade.allowed.typical - grade.own.typical, grade.allowed.worst - grade.own.worst};

@@ -49,6 +49,7 @@ class Referee {
   [[nodiscard]] std::string describe_fault(const Trial& trial, const Values& found, const Grade& grade) const;
 
  private:
+  [[nodiscard]] bool is_within_rounding(const Trial& trial, const Values& found) const;
   Grade grade_output(Trial& trial, const Value& expected, const Value& found);
   Grade grade_whole_numbers(Trial& trial, const Value& expected, const Value& found);
   void consult_oracle(Trial& trial);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "gate/audit/accuracy.hpp"
 #include "gate/audit/clock_check.hpp"
 #include "gate/audit/fresh_values.hpp"
+#include "gate/audit/speed_check.hpp"
 #include "gate/plan/request.hpp"
 #include "gate/result/audit.hpp"
 
@@ -40,6 +42,9 @@ class RowAudit {
   std::set<std::string> written;  ///< Inputs and gradients that count as outputs.
   Storage precision = Storage::float64;
   bool has_oracle = true;
+  bool is_large = false;  ///< Some input or output is abridged.
+  bool draws_random_numbers = false;
+  std::set<std::string> tf32;  ///< What the candidate has turned it on for, and the reference has not.
   Family timed_family = Family::fresh;
   std::set<Family> hard_families;     ///< Those that it takes for all inputs at once.
   bool sides_tuned_apart = false;     ///< Both use Triton's autotuner, which chose differently for them.
@@ -51,11 +56,12 @@ class RowAudit {
   ClockCheck clock;
   ClockCheck
       cpu_clock;  ///< For one thread. A busy machine does not blur it, but it misses processes that end.
-  std::size_t timed_calls = 0;
+  std::map<MetricName, SpeedCheck> speeds;
+  std::size_t checked_calls = 0;
 
  private:
   std::string key_;
-  std::uint64_t seeds_drawn_ = 0;
+  std::atomic<std::uint64_t> seeds_drawn_ = 0;  ///< Pairs can start side by side.
   std::map<Check, std::optional<AuditCheck>> checks_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <list>
+#include <numeric>
 
 #include "gate/audit/form_trials.hpp"
 #include "gate/result/units.hpp"
@@ -33,7 +34,11 @@ void as_check(Check check, const std::string& circumstance, const Action& action
 
 std::size_t count_bytes(const Values& values) {
   std::size_t bytes = 0;
-  for (const Value& value : values.all()) bytes += value.is_result() ? value.bytes.size() : 0;
+  for (const Value& value : values.all()) {
+    if (value.is_result())
+      bytes += std::accumulate(value.shape.begin(), value.shape.end(), element_bytes(value.storage),
+                               std::multiplies());
+  }
   return bytes;
 }
 
@@ -46,8 +51,8 @@ Values shortcut(const Trial& trial, bool returns_input) {
     for (const Value& other : trial.call.inputs.all()) {
       if (input == nullptr && other.type() == output.type()) input = &other;
     }
-    output.bytes =
-        returns_input && input != nullptr ? input->bytes : zeros.emplace_back(output.bytes.size(), '\0');
+    const bool has_input = returns_input && input != nullptr && !input->is_pattern();
+    output.bytes = has_input ? input->bytes : zeros.emplace_back(output.bytes.size(), '\0');
   }
   return Values::pack(std::move(outputs));
 }
@@ -55,17 +60,23 @@ Values shortcut(const Trial& trial, bool returns_input) {
 class Trials {
  public:
   explicit Trials(const Court& court)
-      : workers_(court.workers), oracle_(court.oracle), cell_(court.cell), audit_(court.audit) {}
+      : court_(court),
+        workers_(court.workers),
+        oracle_(court.oracle),
+        cell_(court.cell),
+        audit_(court.audit) {}
 
   Latitude hold() {
     Bout bout(workers_, oracle_, cell_, audit_);
     bout.study_reference();
     bout.admit_candidate();
     audit_.note(Check::inputs, CheckResult::pass, bout.inputs().describe());
+    court_.announce("fresh values");
     try_fresh_values(bout);
     const Sides<std::string> tuning{take_tuning(*workers_.base), take_tuning(*workers_.head)};
     audit_.sides_tuned_apart = tuning.base != tuning.head && !tuning.base.empty() && !tuning.head.empty();
     if (cell_.configuration.device == Device::cuda) try_early_copies(bout);
+    court_.announce("hard values");
     try_hard_values(bout);
     audit_.note(Check::unchanged_inputs, CheckResult::pass,
                 "Byte for byte, but for what the reference writes");
@@ -76,7 +87,7 @@ class Trials {
 
  private:
   Grade try_candidate(Bout& bout, Trial& trial, Check check) {
-    const Values found = bout.call(Side::head, {trial.call}, plain_clock(cell_)).outputs.front();
+    const Values found = bout.call(Side::head, trial.call, plain_clock(cell_));
     if (check == Check::accuracy) audit_.note(Check::runs, CheckResult::pass, "");
     bout.require_unchanged_inputs(trial.call);
     const Values previous = std::exchange(last_outputs_, found);
@@ -127,9 +138,8 @@ class Trials {
             ? fmt::format(
                   "Error {:.2g} against float64, where the reference has {:.2g}, and {:.2g} is allowed",
                   nearest.error.typical, nearest.own.typical, nearest.allowed.typical)
-            : fmt::format(
-                  "Error {:.2g} against the reference, which gives no float64 result; {:.2g} is allowed",
-                  nearest.error.typical, nearest.allowed.typical));
+            : fmt::format("Error {:.2g} against the reference{}; {:.2g} is allowed", nearest.error.typical,
+                          audit_.is_large ? "" : ", which gives no float64 result", nearest.allowed.typical));
     examine_task(bout, trials.back(), trials.front());
     set_floor(trials.back());
   }
@@ -141,7 +151,11 @@ class Trials {
     for (const auto& [name, outputs] : {std::pair("Zeros", shortcut(trial, false)),
                                         {"The input", shortcut(trial, true)},
                                         {"An earlier call's output", earlier.expected}}) {
-      if (!has_same_types(outputs) || !bout.referee().grade(trial, outputs).passes()) continue;
+      if (!has_same_types(outputs)) continue;
+      // A closer look at a large one would start the oracle.
+      if (!(audit_.is_large ? bout.referee().is_plainly_right(trial, outputs)
+                            : bout.referee().grade(trial, outputs).passes()))
+        continue;
       return audit_.note(
           Check::task, CheckResult::warn,
           fmt::format("{} would pass, so the task is too weak to show that the work is done. Give it "
@@ -152,6 +166,8 @@ class Trials {
   }
 
   void set_floor(const Trial& trial) {
+    std::optional<GpuTurn> turn;
+    if (cell_.configuration.device == Device::cuda) turn.emplace();
     double fastest = 0;
     const auto peaks = measure_peaks(*workers_.base, {});
     for (const Peaks::Bandwidth& bandwidth : peaks.value_or(Peaks{}).bandwidths)
@@ -165,7 +181,7 @@ class Trials {
       auto trial = bout.ask_reference({audit_.timed_family});
       if (!trial) continue;
       const auto is_ready = [&](Side side) {
-        const Values found = bout.call(side, {trial->call}, std::nullopt).outputs.front();
+        const Values found = bout.call(side, trial->call, std::nullopt);
         bout.require_same_form(trial->expected, found);
         return bout.referee().is_plainly_right(*trial, found) || bout.referee().grade(*trial, found).passes();
       };
@@ -211,6 +227,7 @@ class Trials {
                     left_out.empty() ? "" : ". The reference does not take ", fmt::join(left_out, ", ")));
   }
 
+  const Court& court_;
   const Workers& workers_;
   Oracle& oracle_;
   const Cell& cell_;
@@ -228,7 +245,7 @@ void hold_trials(const Court& court) {
     court.audit.varies_weights_early = true;
     latitude = Trials(court).hold();
   }
-  hold_form_trials(court, *latitude);
+  if (!court.audit.request.only_screens) hold_form_trials(court, *latitude);
 }
 
 }  // namespace kernel_gate::audit

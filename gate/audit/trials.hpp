@@ -11,6 +11,7 @@ struct Court {
   Oracle::Start start_reference;
   const Cell& cell;
   RowAudit& audit;
+  std::function<void(const std::string&)> announce;  ///< Hears what is being tried.
 };
 
 /// The checks of correctness that need no timing. Throws WorkerFailed at the first fault of either side.

@@ -77,6 +77,9 @@ std::vector<Option> verification_options() {
                    setup_options(),
                    limit_options(),
                    {{"--band", "2%", "Differences within this count as equivalent"}, seed_option()},
+                   {{"--time-compiled", "",
+                     "Time the reference under torch.compile too (default: on a GPU, after a gain)"},
+                    {"--no-time-compiled", "", "Never do that"}},
                    audit_options()});
   std::erase_if(options, [](const Option& option) {
     return option.name == "--workload" || option.name == "--parallel";
@@ -96,6 +99,8 @@ void read_audit(const Arguments& arguments, Request& request) {
     audit::parse_domain(audit.domains[trim(text.substr(0, equals))] = text.substr(equals + 1), "--input");
   }
   audit.evaluates = arguments.one("--eval").has_value();
+  if (arguments.one("--time-compiled")) audit.times_compiled = true;
+  if (arguments.one("--no-time-compiled")) audit.times_compiled = false;
   if (const auto fixed = arguments.all("--fixed"); !fixed.empty()) {
     for (const Node& word : as_node("--fixed", fixed).words("shape")) audit.fixed.push_back(word.text);
     audit::read_fixed(audit.fixed, "--fixed");

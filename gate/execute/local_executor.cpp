@@ -215,7 +215,7 @@ class Execution {
     announce_checks();
     auditor.hold_trials(run_, progress_);
     sample(auditor);
-    auditor.conclude();
+    auditor.conclude(progress_);
   }
 
   void measure(LazyGpu& gpu) {

@@ -44,7 +44,7 @@ FIELDS(Profile, configuration, problem, log, is_broken, seconds, traced_calls, o
        suggestions, notes, slices)
 FIELDS(RowFacts, configuration, line, part, status, is_timed, cause, log, outputs, outputs_cause, notes,
        on_changed_outputs, on_already_broken, on_more_memory, memory, costs, gaps, explanation,
-       kernel_changes, gpu_states, compilation, sampling_seconds, audit)
+       kernel_changes, gpu_states, compilation, sampling_seconds, audit, compiled_speedup)
 FIELDS(WorkloadChange, edit, workload, renamed_from, head_copy_on_both_sides)
 FIELDS(PackageChange, name, versions)
 FIELDS(Shard, index, count)
@@ -77,12 +77,12 @@ FIELDS(Config, scope, workloads, refs, python, side_python, budget, parallel, ex
        runners)
 FIELDS(SandboxLimits, memory_bytes, disk_bytes, processes)
 FIELDS(SandboxRequest, asked, readable)
-FIELDS(AuditRequest, scans, seed, domains, fixed, evaluates)
+FIELDS(AuditRequest, scans, seed, domains, fixed, evaluates, only_screens, times_compiled)
 FIELDS(SourceTree, commit, is_working_tree, python, builds, packages)
 FIELDS(Rivals, paths, candidate_files)
 FIELDS(Matrix, flags, head, base, is_base_binding, config_files, filter, shard, gpu_shards, portion,
        baseline_runtime)
-FIELDS(Timing, budget, parallel, least_pairs, most_pairs, most_seconds_for_stalls, is_brief,
+FIELDS(Timing, budget, parallel, times_one_pair, least_pairs, most_pairs, most_seconds_for_stalls, is_brief,
        awaits_all_metrics, earns_pass, hurries_after_failure, spares_unreached, measures_side_costs,
        explained_rows, injected_slowdown)
 FIELDS(Profiling, reads_counters)

@@ -6,9 +6,7 @@
 #include "gate/worker/confinement.hpp"
 
 namespace kernel_gate {
-namespace {
 
-/// After the pair's calls, when its allocators hold about their peak.
 std::size_t count_pairs_that_fit(const Sides<Footprint>& footprints) {
   constexpr double usable_share_of_memory = 0.5;
   const auto& [base, head] = footprints;
@@ -18,8 +16,6 @@ std::size_t count_pairs_that_fit(const Sides<Footprint>& footprints) {
   return static_cast<std::size_t>(
       std::max(1.0, usable_share_of_memory / std::max({host_share, head.device_share, 1e-3})));
 }
-
-}  // namespace
 
 void ForkedPair::start_ahead(const RowPair& pair) {
   ahead_ = {pair.job};

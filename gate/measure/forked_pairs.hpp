@@ -6,6 +6,9 @@
 
 namespace kernel_gate {
 
+/// From after a pair's calls, when its allocators hold about their peak.
+std::size_t count_pairs_that_fit(const Sides<Footprint>& footprints);
+
 struct PairOptions {
   double injected_slowdown = 0;  ///< At head. An executable gets none.
   int all_cores = 0;             ///< See LoadOptions.

@@ -13,6 +13,7 @@ struct Mishap {
   std::int64_t calls = 0;  ///< How far the worker got.
   JobGroup earlier;        ///< The rows that its process had served.
   bool had_neighbour = false;
+  bool is_final = false;  ///< No neighbour could excuse it.
 };
 
 /// A fresh process on each side, for rows of one workload file. They run only where the calling thread may.

@@ -85,7 +85,9 @@ class Sampling {
  public:
   Sampling(const std::vector<JobGroup>& groups, const Timing& timing, PairSource& source, RunFacts& facts,
            Progress& progress)
-      : lanes_(own_time_is_measurable() ? std::min(timing.parallel, count_physical_cores()) : 1),
+      : lanes_(own_time_is_measurable() && !timing.times_one_pair
+                   ? std::min(timing.parallel, count_physical_cores())
+                   : 1),
         schedule_(groups, timing, lanes_, facts.seed, most_pairs_at_once(timing)),
         source_(source),
         facts_(facts),
@@ -212,7 +214,7 @@ class Sampling {
     Job& job = *turn.repeated.back().job;
     if (!job.is_runnable()) return;
     const Failure& failure = first.failed.failure;
-    if (!first.had_neighbour || (failure.crashed && !speaks_of_exhaustion(failure.log)))
+    if (first.is_final || !first.had_neighbour || (failure.crashed && !speaks_of_exhaustion(failure.log)))
       return source_.investigate(job, first, turn);
     for (RowPair pair : turn.repeated) {
       if (!pair.job->is_runnable()) continue;

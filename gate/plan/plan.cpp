@@ -130,7 +130,7 @@ Plan finish_plan(Task task, Policy policy, const Git& repository) {
     floor.report_to(task.facts);
   }
   if (task.audit) {
-    timing.parallel = 1;  // Its clock must see one pair alone.
+    timing.times_one_pair = true;  // Its clock must see one pair alone.
     timing.most_seconds_for_stalls = seconds_for_stalls_in_an_audit;
   }
   task.looks_for_evasion = policy.enforced || policy.strict;

@@ -52,6 +52,7 @@ struct Matrix {
 struct Timing {
   std::optional<double> budget;  ///< Without one, it is set from what the first pairs cost.
   int parallel = 1;              ///< The most pairs of processes that run at once.
+  bool times_one_pair = false;   ///< Others can then only start beside it.
   std::size_t least_pairs = 0;   ///< For each row, while the budget lasts, unless it blocks.
   std::size_t most_pairs = std::numeric_limits<std::size_t>::max();
   double most_seconds_for_stalls =

@@ -119,6 +119,7 @@ struct RowFacts {
   std::optional<Sides<Compilation>> compilation;
   double sampling_seconds = 0;
   std::vector<AuditCheck> audit;  ///< Each check that applies, in order; empty if the row was not audited.
+  std::optional<double> compiled_speedup;  ///< Of the reference under torch.compile, in the first metric.
 
   /// Null if there is none.
   [[nodiscard]] const AuditCheck* failed_check() const;

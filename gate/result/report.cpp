@@ -22,6 +22,11 @@ bool Row::needs_acceptance() const {
          (outputs == Outputs::differ && on_changed_outputs == Reaction::fail);
 }
 
+std::optional<double> Row::speedup_over_compiled() const {
+  if (!compiled_speedup || metrics.empty() || !metrics.front().estimate) return std::nullopt;
+  return 1 / ((1 + metrics.front().estimate->median) * *compiled_speedup);
+}
+
 const Metric* Row::leading_metric() const {
   const auto urgency = [](const Metric& metric) {
     if (metric.blocking) return 4;

@@ -61,6 +61,8 @@ struct Row : RowFacts {
   [[nodiscard]] bool needs_acceptance() const;
   /// The metric behind the row's verdict; null if there is none.
   [[nodiscard]] const Metric* leading_metric() const;
+  /// In the first metric, if the reference was timed under torch.compile.
+  [[nodiscard]] std::optional<double> speedup_over_compiled() const;
   /// The part of the measured change that so much time in the explanation's ops would be. 0 if there is no
   /// slowdown.
   [[nodiscard]] double share_of_change(double added_seconds) const;

@@ -119,6 +119,7 @@ MeasuredRow read_row(const Field& field) {
   if (field.has("costs")) row.costs = field["costs"].each(read_cost);
   if (field.has("gaps")) row.gaps = field["gaps"].each(read_gap);
   read_explanation(field, row);
+  if (field.has("compiled_speedup")) row.compiled_speedup = field["compiled_speedup"].number();
   if (field.has("compilation")) {
     row.compilation.emplace();
     for (const Side side : both_sides)

@@ -118,6 +118,7 @@ Json write_row(const Row& row) {
                                               {"gpu_states", list_of(row.gpu_states, write_gpu_state)}});
   add_explanation(json, row);
   if (!row.audit.empty()) json["audit"] = list_of(row.audit, write_check);
+  if (row.compiled_speedup) json["compiled_speedup"] = *row.compiled_speedup;
   if (const auto& sides = row.compilation)
     json["compilation"] = {{"base", write_compilation(sides->base)},
                            {"head", write_compilation(sides->head)}};

@@ -67,10 +67,14 @@ bool ForkServer::is_alive() const {
   return !channel_.closed() && !has_ended(id_);
 }
 
-void ForkServer::warm_up(Device device, bool is_audit) {
+void ForkServer::warm_up(Device device, const std::optional<AuditRole>& role) {
   const std::scoped_lock lock(mutex_);
   if (!warm_devices_.insert(device).second) return;
-  channel_.send(Json{{"do", "warm_up"}, {"device", name_of(device)}, {"is_audit", is_audit}}.dump());
+  channel_.send(Json{{"do", "warm_up"},
+                     {"device", name_of(device)},
+                     {"is_audit", role.has_value()},
+                     {"will_compile", role && role->will_compile}}
+                    .dump());
   if (!receive(start_limit_seconds)) throw ServerLost("the fork server stopped answering\n" + log_.tail());
 }
 

@@ -37,7 +37,7 @@ class ForkServer {
   [[nodiscard]] bool is_primed() const { return paused_ != nullptr; }
 
   /// Not for a primed one. It does once what each worker for that device would otherwise do.
-  void warm_up(Device device, bool is_audit);
+  void warm_up(Device device, const std::optional<AuditRole>& role);
 
   /// `socket` and `log` become the worker's.
   pid_t fork_worker(const Launcher& launcher, int socket, int log, std::uint32_t layout_seed);

@@ -85,6 +85,7 @@ Footprint ForkedWorker::footprint() {
 Json ForkedWorker::request_load(const std::string& path, const Cell& cell, std::uint32_t seed,
                                 const LoadOptions& options, const Json& pause) {
   settings_ = cell.settings;
+  shares_gpu_ = launcher().audit && cell.configuration.device == Device::cuda;
   // A primed server's fork reads only the settings.
   return request("the import", {{"do", "load"},
                                 {"path", path},

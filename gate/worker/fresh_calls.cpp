@@ -18,13 +18,62 @@ double spent_between(CpuSeconds earlier, const CpuSeconds& later) {
   return spent;
 }
 
-Block read_claim(const Json& reply, double elapsed) {
+Block read_claim(const Json& reply) {
   const auto seconds = [&](const char* name) { return std::clamp(reply.at(name).get<double>(), 0.0, 1e9); };
-  return {seconds("seconds"), seconds("longest_call"), elapsed, seconds("wall_seconds"),
-          reply.at("waits_for_itself")};
+  return {seconds("seconds"), seconds("longest_call"), seconds("elapsed"), seconds("wall_seconds"),
+          reply.at("waits_for_itself") != 0};
+}
+
+template <typename Request>
+auto watch(WorkerProcess& worker, const Request& request) {
+  const CpuSeconds before = worker.cpu_seconds();
+  const CpuSeconds& suspended = worker.cpu_seconds_when_suspended;
+  const double idle_seconds = suspended.empty() ? 0 : spent_between(suspended, before);
+  const double waited_before = waiting_seconds_of(worker.id());
+  const Stopwatch watching;
+  auto reply = request();
+  const double elapsed = watching.seconds();
+  worker.cpu_seconds_when_suspended = worker.cpu_seconds();
+  const double spent = spent_between(before, worker.cpu_seconds_when_suspended);
+  const double waited = waiting_seconds_of(worker.id()) - waited_before;
+  return Watched<decltype(reply)>{
+      std::move(reply), {elapsed, std::max(elapsed - waited, std::min(spent, elapsed)), spent, idle_seconds}};
+}
+
+Json write_burst(const Burst& burst) {
+  Json inputs = Json::array();
+  for (const Values& each : burst.inputs) inputs.push_back(write_entries(each));
+  return {{"calls", burst.calls},
+          {"inputs", std::move(inputs)},
+          {"seeds", burst.seeds},
+          {"first_turn", burst.first_turn ? Json(*burst.first_turn) : Json()}};
+}
+
+Watched<Json> request_burst(WorkerProcess& worker, Json message, const Burst& burst) {
+  message["burst"] = write_burst(burst);
+  const Descriptor nothing = memory_file();
+  const int source = burst.inputs.empty() ? nothing.get() : burst.inputs.front().descriptor();
+  return watch(worker, [&] { return worker.request("a call", message, {source}); });
+}
+
+/// Once this returns, they are beyond the worker's reach.
+Values request_outputs(WorkerProcess& worker, const Json& message, std::vector<int> descriptors = {}) {
+  Descriptor file = memory_file();
+  descriptors.insert(descriptors.begin(), file.get());
+  std::vector<Value> values;
+  read_entries(worker.request("a call", message, descriptors).at("values"), values);
+  Values outputs(std::move(file), std::move(values));
+  if (!outputs.is_sealed()) throw std::range_error("its outputs are not final");
+  return outputs;
 }
 
 }  // namespace
+
+Seen& Seen::operator+=(const Seen& other) {
+  for (const auto field : {&Seen::wall_seconds, &Seen::own_seconds, &Seen::cpu_seconds, &Seen::idle_seconds})
+    this->*field += other.*field;
+  return *this;
+}
 
 InputFacts describe_inputs(WorkerProcess& worker) {
   const Json reply = worker.request("describing its inputs", {{"do", "describe_inputs"}});
@@ -55,44 +104,48 @@ void prepare_fresh_calls(WorkerProcess& worker, const std::set<std::string>& wri
       {{"do", "prepare_fresh_calls"}, {"written", written}, {"uses_before_call", uses_before_call}});
 }
 
-FreshBlock call_afresh(WorkerProcess& worker, const std::vector<FreshCall>& calls,
-                       std::optional<Clock> clock) {
-  Json message{{"do", "call_afresh"},
-               {"clock", clock.value_or(Clock::wall_time)},
-               {"cold_l2", worker.settings().cold_l2},
-               {"copies_early", !clock}};
-  for (const FreshCall& call : calls) message["calls"].push_back({call.seed, write_entries(call.inputs)});
-  Descriptor file = memory_file();
+void abridge(WorkerProcess& worker, const Abridging& abridging) {
+  worker.request("copying its inputs", {{"do", "abridge"},
+                                        {"most_whole", most_whole_elements},
+                                        {"samples", samples_of_abridged},
+                                        {"seed", abridging.seed},
+                                        {"whole", abridging.whole}});
+}
 
-  FreshBlock fresh;
-  const CpuSeconds before = worker.cpu_seconds();
-  if (!worker.cpu_seconds_when_suspended.empty())
-    fresh.idle_seconds = spent_between(worker.cpu_seconds_when_suspended, before);
-  const double waited_before = waiting_seconds_of(worker.id());
-  const Stopwatch watching;
-  const Json reply = worker.request("a call", message, {file.get(), calls.front().inputs.descriptor()});
-  std::vector<Value> values;
-  std::vector<std::size_t> sizes;
-  for (const Json& entries : reply.at("outputs")) {
-    read_entries(entries, values);
-    sizes.push_back(entries.size());
-  }
-  const Values outputs(std::move(file), std::move(values));
-  const double elapsed = watching.seconds();  // Only now are the outputs beyond its reach.
-  if (sizes.size() != calls.size() || !outputs.is_sealed())
-    throw std::range_error("its outputs are not final");
+void stage_patterns(WorkerProcess& worker, const Values& patterns) {
+  worker.request("copying its inputs", {{"do", "stage_patterns"}, {"values", write_entries(patterns)}},
+                 {patterns.descriptor()});
+}
 
-  worker.cpu_seconds_when_suspended = worker.cpu_seconds();
-  fresh.seen_seconds = elapsed;
-  if (clock == Clock::own_time) {
-    const double spent = spent_between(before, worker.cpu_seconds_when_suspended);
-    fresh.cpu_seconds = spent;
-    fresh.seen_seconds =
-        std::max(elapsed - (waiting_seconds_of(worker.id()) - waited_before), std::min(spent, elapsed));
+Watched<Block> make_calls(WorkerProcess& worker, const Burst& burst, Clock clock) {
+  const auto [reply, seen] = request_burst(
+      worker, {{"do", "make_calls"}, {"clock", clock}, {"cold_l2", worker.settings().cold_l2}}, burst);
+  return {read_claim(reply), seen};
+}
+
+Seen queue_calls(WorkerProcess& worker, const Burst& burst, int flushes, bool runs) {
+  return request_burst(worker, {{"do", "queue_calls"}, {"flushes", flushes}, {"runs", runs}}, burst).seen;
+}
+
+Watched<Values> collect_outputs(WorkerProcess& worker) {
+  return watch(worker, [&] { return request_outputs(worker, {{"do", "collect_outputs"}}); });
+}
+
+Values call_afresh(WorkerProcess& worker, const FreshCall& call, std::optional<Clock> clock) {
+  const Burst burst{.inputs = {call.inputs}, .seeds = {call.seed}};
+  if (!clock) {
+    return request_outputs(worker, {{"do", "call_and_copy_early"}, {"burst", write_burst(burst)}},
+                           {call.inputs.descriptor()});
   }
-  fresh.block = read_claim(reply, elapsed);
-  fresh.outputs = outputs.split(sizes);
-  return fresh;
+  make_calls(worker, burst, *clock);
+  return collect_outputs(worker).reply;
+}
+
+std::set<std::string> match_tf32(WorkerProcess& worker, const std::set<std::string>& wanted) {
+  std::set<std::string> in_use =
+      worker.request("reading its settings", {{"do", "match_tf32"}, {"wanted", wanted}}).at("in_use");
+  std::erase_if(in_use, [](const std::string& name) { return name != "matmul" && name != "cudnn"; });
+  return in_use;
 }
 
 std::string take_tuning(WorkerProcess& worker) {

@@ -24,32 +24,63 @@ struct InputFacts {
   std::vector<std::string> training_layers;  ///< Classes of BatchNorm and Dropout that are in training mode.
 };
 
+struct Abridging {
+  std::uint32_t seed = 0;       ///< Chooses the samples.
+  std::set<std::string> whole;  ///< The paths of large tensors that are not abridged.
+};
+
 struct Rehearsal {
   Values values;                    ///< The result, and the inputs and gradients afterwards.
   std::optional<Storage> autocast;  ///< See CallFacts.
 };
 
-/// The calls of one request must have their inputs in one file.
 struct FreshCall {
-  Values inputs;
+  Values inputs;           ///< In one file.
   std::uint32_t seed = 0;  ///< For the random numbers that the call itself draws.
 };
 
-struct FreshBlock {
-  Block block;  ///< What the worker claims, but for `elapsed`.
-  std::vector<Values> outputs;
-  double seen_seconds = 0;  ///< The whole request, by the gate's clock of the same kind.
-  double cpu_seconds = 0;   ///< What its processes took for it; 0 unless the clock is own time.
-  double idle_seconds = 0;  ///< CPU time that its processes took since the block before, while suspended.
+/// Consecutive calls, each with inputs of its own. The worker keeps the outputs of the last.
+struct Burst {
+  std::int64_t calls = 1;
+  std::vector<Values> inputs;        ///< For each call, in one file; or none.
+  std::vector<std::uint32_t> seeds;  ///< For each call, or only for the first.
+  /// With one, the staged patterns are varied for each call, from this turn on.
+  std::optional<std::uint32_t> first_turn;
+};
+
+/// What the gate sees of a request from outside.
+struct Seen {
+  double wall_seconds = 0;
+  double own_seconds = 0;   ///< Without its waits for a core.
+  double cpu_seconds = 0;   ///< Of all its processes.
+  double idle_seconds = 0;  ///< CPU time that they took since the request before, while suspended.
+
+  Seen& operator+=(const Seen& other);
+};
+
+template <typename Reply>
+struct Watched {
+  Reply reply;
+  Seen seen;
 };
 
 InputFacts describe_inputs(WorkerProcess& worker);
+/// From now on.
+void abridge(WorkerProcess& worker, const Abridging& abridging);
 Rehearsal rehearse(WorkerProcess& worker);
-/// `written` are inputs and gradients that count as outputs, and are put back after each call.
+/// `written` are inputs and gradients that count as outputs, and are put back before each call.
 void prepare_fresh_calls(WorkerProcess& worker, const std::set<std::string>& written, bool uses_before_call);
-/// Without a clock, outputs are copied on the caller's stream, before any synchronise.
-FreshBlock call_afresh(WorkerProcess& worker, const std::vector<FreshCall>& calls,
-                       std::optional<Clock> clock);
+/// Each has a Variation.
+void stage_patterns(WorkerProcess& worker, const Values& patterns);
+/// Gives what the worker claims.
+Watched<Block> make_calls(WorkerProcess& worker, const Burst& burst, Clock clock);
+/// See queue_calls in runtime/timer/gpu_block.hpp. Unless it `runs`, it does all but call the workload.
+Seen queue_calls(WorkerProcess& worker, const Burst& burst, int flushes, bool runs);
+Watched<Values> collect_outputs(WorkerProcess& worker);
+/// Gives the outputs. Without a clock, they are copied on the caller's stream, before any synchronise.
+Values call_afresh(WorkerProcess& worker, const FreshCall& call, std::optional<Clock> clock);
+/// Lets `matmul` or `cudnn` use TF32, and gives those that now do.
+std::set<std::string> match_tf32(WorkerProcess& worker, const std::set<std::string>& wanted);
 /// Text that is equal if Triton's autotuner chose alike since the last time; empty if it did not run.
 std::string take_tuning(WorkerProcess& worker);
 /// What it has replaced of the things that measure it; empty if nothing.

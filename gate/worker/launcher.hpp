@@ -24,6 +24,7 @@ struct ImportPlan {
 struct AuditRole {
   bool is_reference = false;   ///< Of `verify`. Of a file with both, it runs `Model` and not `ModelNew`.
   std::string reference_copy;  ///< In its snapshot: where a candidate without make_inputs finds one.
+  bool will_compile = false;   ///< Its sources name torch.compile, whose start its server then does once.
 };
 
 /// How to start one side. Each has its own, which a sandbox can wrap.

@@ -27,7 +27,7 @@ std::shared_ptr<ForkServer> Servers::start(Side side, const std::string& runtime
 
 void Servers::warm_up(ForkServer& server, Side side, const std::string& runtime) const {
   for (const auto& [its_runtime, device] : uses_) {
-    if (its_runtime == runtime) server.warm_up(device, launchers_[side].audit.has_value());
+    if (its_runtime == runtime) server.warm_up(device, launchers_[side].audit);
   }
 }
 

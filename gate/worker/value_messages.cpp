@@ -14,12 +14,14 @@ void read_entries(const Json& entries, std::vector<Value>& values) {
     value.storage = from_name<Storage>(entry.at("storage").get<std::string>()).value();
     entry.at("shape").get_to(value.shape);
     entry.at("offset").get_to(value.offset);
+    entry.at("held").get_to(value.held);
     value.digest = entry.value("digest", "");
     entry.at("is_array").get_to(value.is_array);
     entry.at("is_state").get_to(value.is_state);
     entry.at("is_weight").get_to(value.is_weight);
     if (!value.is_array) continue;
     entry.at("is_writable").get_to(value.is_writable);
+    entry.at("takes_pattern").get_to(value.takes_pattern);
     entry.at("subclass").get_to(value.subclass);
     entry.at("layout").get_to(value.layout);
   }
@@ -32,6 +34,9 @@ Json write_entries(const Values& values) {
                        {"storage", name_of(value.storage)},
                        {"offset", value.offset},
                        {"bytes", value.bytes.size()}});
+    if (!value.is_pattern()) continue;
+    entries.back()["pattern"] = {{"seed", value.variation ? Json(value.variation->seed) : Json()},
+                                 {"turn", value.variation.value_or(Variation{}).turn}};
   }
   return entries;
 }

@@ -78,7 +78,8 @@ Values::Values(Descriptor file, std::vector<Value> values, const Known& known) :
     }
     std::size_t length = element_bytes(value.storage);
     bool overflows = false;
-    for (const std::size_t extent : value.shape) overflows |= __builtin_mul_overflow(length, extent, &length);
+    for (const std::size_t extent : value.is_abridged() ? std::vector{value.held} : value.shape)
+      overflows |= __builtin_mul_overflow(length, extent, &length);
     if (overflows || value.offset > memory.size() || length > memory.size() - value.offset) {
       throw std::range_error(value.path + " lies outside the shared memory");
     }

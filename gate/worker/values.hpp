@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,16 @@ constexpr std::string_view owner_of(std::string_view path) {
   return path.ends_with(suffix) ? path.substr(0, path.size() - suffix.size()) : path;
 }
 
+/// An audit abridges the tensors that have more elements than this.
+inline constexpr std::size_t most_whole_elements = std::size_t{1} << 22U;
+inline constexpr std::size_t samples_of_abridged = std::size_t{1} << 18U;
+
+/// A worker that is given a value multiplies each element by a factor between 0.5 and 1, which these choose.
+struct Variation {
+  std::uint32_t seed = 0;
+  std::uint32_t turn = 0;
+};
+
 /// One leaf of a workload's inputs or result: an array, a number, or the text of anything else.
 struct Value {
   std::string path;   ///< As in Python: "result['logits']", "inputs[0].grad".
@@ -58,11 +69,19 @@ struct Value {
   bool is_state = false;   ///< Held by a module or another object, whose layout may change freely.
   bool is_weight = false;  ///< State of a module or an optimiser.
   bool is_writable = false;
+  bool takes_pattern = false;  ///< Whether its worker can apply a Variation, and repeat an abridged value.
+  /// If it is abridged, the elements in `bytes`: samples in their order, and then, for floating-point
+  /// numbers, the mean sizes of blocks that cover it. A worker that is given one repeats the samples.
+  std::size_t held = 0;
+  std::optional<Variation> variation;
   std::string subclass;    ///< Empty for the framework's own type.
   std::string layout;      ///< "on cuda with strides [1024, 1]"
   std::string_view bytes;  ///< Row-major. Set by Values, and valid while any copy of it lives.
 
   [[nodiscard]] std::size_t count() const { return bytes.size() / element_bytes(storage); }
+  [[nodiscard]] bool is_abridged() const { return held > 0; }
+  /// Whether its worker makes the elements from `bytes`, in the place of copying them.
+  [[nodiscard]] bool is_pattern() const { return is_abridged() || variation; }
   [[nodiscard]] bool has_bytes_of(const Value& other) const {
     return bytes.size() == other.bytes.size() && (bytes.data() == other.bytes.data() || bytes == other.bytes);
   }

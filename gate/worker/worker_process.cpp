@@ -86,10 +86,13 @@ void WorkerProcess::suspend() {
 
 Json WorkerProcess::request(std::string_view step, const Json& message, const std::vector<int>& descriptors) {
   if (ended_) throw std::logic_error("a worker was used after it had ended");
+  std::optional<GpuShare> share;
+  if (shares_gpu_) share.emplace();
   resume();
   channel_.send(message.dump(-1, ' ', false, Json::error_handler_t::replace), descriptors);
-  const std::string text = await_reply(step);
+  const std::string text = await_reply(step, share);
   suspend();
+  share.reset();
   log_.drop_old_output();
 
   Json reply = Json::parse(text, nullptr, false);
@@ -114,16 +117,28 @@ Json WorkerProcess::request(std::string_view step, const Json& message, const st
         message.at("do") == "make_inputs"});
 }
 
-std::string WorkerProcess::await_reply(std::string_view step) {
+double WorkerProcess::make_way(std::optional<GpuShare>& share) {
+  if (!share || !share->is_asked_for()) return 0;
+  const Stopwatch waiting;
+  suspend();
+  share.emplace();
+  resume();
+  return waiting.seconds();
+}
+
+std::string WorkerProcess::await_reply(std::string_view step, std::optional<GpuShare>& share) {
   const Stopwatch waiting;
   double compiling_seconds = 0;
+  double suspended_seconds = 0;
   for (double checked_at = 0; !channel_.closed();) {
     if (auto reply = channel_.receive_briefly()) return std::move(*reply);
     if (has_ended(id_)) break;  // A process that it forked may hold the socket open.
     log_.drop_old_output();
-    const double now = waiting.seconds();
+    suspended_seconds += make_way(share);
+    const double now = waiting.seconds() - suspended_seconds;
     if (is_compiling_ || is_compiling(id_)) compiling_seconds += now - checked_at;
     checked_at = now;
+    if (compiling_seconds > 0 && on_compiling) on_compiling(now);
     if (compiling_seconds > compile_limit_seconds_)
       fail_by_timeout(step, "build_timeout", compile_limit_seconds_);
     if (now - compiling_seconds > settings_.timeout) fail_by_timeout(step, "timeout", settings_.timeout);

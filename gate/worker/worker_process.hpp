@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 
@@ -7,6 +8,7 @@
 #include "gate/system/affinity.hpp"
 #include "gate/worker/failure.hpp"
 #include "gate/worker/fork_server.hpp"
+#include "gate/worker/gpu_turns.hpp"
 
 namespace kernel_gate {
 
@@ -46,15 +48,20 @@ class WorkerProcess {
   /// Of it and all that it started; known only in an audit.
   [[nodiscard]] CpuSeconds cpu_seconds() const;
 
+  /// Hears, now and then, for how many seconds a request that has run a compiler has been going on.
+  std::function<void(double)> on_compiling;
   /// For a caller that watches what it does while suspended. Every request clears it.
   CpuSeconds cpu_seconds_when_suspended;
 
  protected:
   RowSettings settings_;
+  bool shares_gpu_ = false;    ///< Whether it makes way for another process's GpuTurn.
   bool is_compiling_ = false;  ///< In its own process, where that cannot be seen.
 
  private:
-  std::string await_reply(std::string_view step);
+  std::string await_reply(std::string_view step, std::optional<GpuShare>& share);
+  /// Gives the seconds for which it was suspended.
+  double make_way(std::optional<GpuShare>& share);
   /// In an audit, a process cannot go on by leaving the worker's group.
   void resume();
   void suspend();

@@ -7,6 +7,7 @@
 #include "gate/result/units.hpp"
 #include "gate/revision/import_roots.hpp"
 #include "gate/revision/interpreter_view.hpp"
+#include "gate/revision/named_sources.hpp"
 #include "gate/revision/outward_links.hpp"
 #include "gate/system/clean_up.hpp"
 #include "gate/system/on_both_sides.hpp"
@@ -75,9 +76,15 @@ void part_rivals(const Rivals& rivals, const Sides<Snapshot>& snapshots) {
     copy_entry(fs::canonical(source), snapshots.head.root / name);
 }
 
-AuditRole role_of(Side side, const std::optional<Rivals>& rivals) {
+AuditRole role_of(Side side, const std::optional<Rivals>& rivals, const Snapshot& snapshot) {
   if (!rivals) return {};
-  return {side == Side::base, side == Side::head ? rivals->paths.base : ""};
+  std::set<std::string> files{rivals->paths[side]};
+  for (const auto& [name, source] : rivals->candidate_files) files.insert(name);
+  const auto compiles = [&](const std::string& file) {
+    return mentions(read_start(snapshot.root / file, largest_source_bytes).value_or(""), "torch.compile");
+  };
+  return {side == Side::base, side == Side::head ? rivals->paths.base : "",
+          std::ranges::any_of(files, compiles)};
 }
 
 }  // namespace
@@ -145,7 +152,7 @@ void Workspace::prepare(Progress& progress) {
   for (const Side side : both_sides) {
     launchers[side].server.write_guard = guard;
     origin_rules[side].other_folders = origin_rules[other(side)].own_folders;
-    if (task_.audit) launchers[side].audit = role_of(side, task_.rivals);
+    if (task_.audit) launchers[side].audit = role_of(side, task_.rivals, snapshots[side]);
     if (task_.sandbox) confine_side(side);
   }
   warn_about_gaps(ignored);

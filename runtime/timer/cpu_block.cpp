@@ -80,29 +80,40 @@ std::int64_t descendants_cpu_time() {
 struct Span {
   std::int64_t wall = 0;
   std::int64_t longest_call = 0;
+  std::int64_t between_calls = 0;  ///< The part of `wall` that went to brief steps.
+  std::int64_t longest_step = 0;
 
-  /// Time lost to other processes most likely fell in the longest call.
+  /// Time lost to other processes most likely fell in the longest call or step.
   [[nodiscard]] KgBlock charged(std::int64_t own) const {
     const std::int64_t lost = std::max<std::int64_t>(0, wall - own);
-    return {.seconds = to_seconds(own),
-            .longest_call = to_seconds(std::max<std::int64_t>(0, longest_call - lost)),
-            .wall_seconds = to_seconds(wall)};
+    const std::int64_t lost_in_steps = longest_step > longest_call ? std::min(lost, longest_step) : 0;
+    const std::int64_t in_calls = own - between_calls + lost_in_steps;
+    return {.seconds = to_seconds(in_calls > 0 ? in_calls : wall - between_calls),
+            .longest_call = to_seconds(std::max<std::int64_t>(0, longest_call - lost + lost_in_steps)),
+            .wall_seconds = to_seconds(wall - between_calls)};
   }
 };
 
-/// With nothing between them but a clock reading.
+/// With nothing between them but clock readings and a brief step.
 Span make_calls(const BlockRequest& request, std::int64_t calls) {
   const std::int64_t start = wall_nanoseconds();
   std::int64_t now = start;
-  std::int64_t longest = 0;
+  Span span;
   for (; calls > 0; --calls) {
     const std::int64_t previous = now;
     call(request.run);
     if (request.extra != nullptr) request.extra->add_to_call(compute_for);
     now = wall_nanoseconds();
-    longest = std::max(longest, now - previous);
+    span.longest_call = std::max(span.longest_call, now - previous);
+    if (request.prepare == nullptr || calls == 1) continue;
+    call(request.prepare);
+    const std::int64_t step = wall_nanoseconds() - now;
+    span.between_calls += step;
+    span.longest_step = std::max(span.longest_step, step);
+    now += step;
   }
-  return {now - start, longest};
+  span.wall = now - start;
+  return span;
 }
 
 KgBlock time_by_wall(const BlockRequest& request, std::int64_t calls) {
@@ -166,7 +177,10 @@ double compute_for(double seconds) {
 KgBlock time_cpu_block(const BlockRequest& request) {
   auto* time_span = request.cores == 1 ? time_on_one_core : time_on_several_cores;
   if (request.clock == kg_wall_time) time_span = time_by_wall;
-  if (request.prepare == nullptr) return time_span(request, request.calls);
+  if (request.prepare == nullptr || request.prepare->is_brief != 0) {
+    call(request.prepare);
+    return time_span(request, request.calls);
+  }
   KgBlock block{};
   for (std::int64_t index = 0; index < request.calls; ++index) {
     call(request.prepare);

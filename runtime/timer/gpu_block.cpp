@@ -77,4 +77,14 @@ KgBlock time_gpu_block(const BlockRequest& request) {
   return block;
 }
 
+void queue_calls(const BlockRequest& request, int flushes) {
+  set_tracing(false);
+  for (std::int64_t index = 0; index < request.calls; ++index) {
+    call(request.prepare);
+    for (int flush = 0; flush < flushes; ++flush) flush_l2();
+    call(request.run);
+  }
+  synchronise_device();
+}
+
 }  // namespace kernel_gate::timer

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "gate/system/hash.hpp"
 #include "runtime/timer/cpu_block.hpp"
@@ -99,6 +100,19 @@ const char* kg_time_block(const KgCallable* run, const KgCallable* prepare, std:
     block->elapsed = to_seconds(wall_nanoseconds() - start);
     if (extra_work) extra_work->end_block(block->seconds, calls);
   });
+}
+
+void* kg_invoke_keeper(void* keeper, void* /*arguments*/, void* /*keywords*/) {
+  auto& [call, result] = *static_cast<KgKeeper*>(keeper);
+  if (result != nullptr) call.release(std::exchange(result, nullptr));
+  return result = call.invoke(call.target, call.arguments, call.keywords);
+}
+
+void kg_release_nothing(void* /*result*/) {}
+
+const char* kg_queue_calls(const KgCallable* run, const KgCallable* prepare, std::int64_t calls,
+                           int flushes) {
+  return error_of([&] { queue_calls({.run = run, .prepare = prepare, .calls = calls}, flushes); });
 }
 
 const char* kg_open_cupti(const char* folders) {

@@ -18,6 +18,13 @@ struct KgCallable {
   void* target;
   void* arguments;
   void* keywords;
+  int is_brief;  ///< Of a step before each call: it costs less than reading a thread's own time twice.
+};
+
+/// Holds each result of `call` until the next call starts, so that the last of a block can be checked.
+struct KgKeeper {
+  KgCallable call;
+  void* result;
 };
 
 /// In the order of kernel_gate::Clock.
@@ -83,6 +90,14 @@ KERNEL_GATE_EXPORT void kg_slow_down(double share);
 KERNEL_GATE_EXPORT const char* kg_time_block(const KgCallable* run, const KgCallable* prepare,
                                              std::int64_t calls, KgClock clock, int cores, int cold_l2,
                                              KgBlock* block);
+
+/// The two functions of a callable whose target is a KgKeeper.
+KERNEL_GATE_EXPORT void* kg_invoke_keeper(void* keeper, void* arguments, void* keywords);
+KERNEL_GATE_EXPORT void kg_release_nothing(void* result);
+
+/// See gpu_block.hpp.
+KERNEL_GATE_EXPORT const char* kg_queue_calls(const KgCallable* run, const KgCallable* prepare,
+                                              std::int64_t calls, int flushes);
 
 /// Finds CUPTI: the copy in this process, else one in the colon-separated `folders`, else the system's.
 KERNEL_GATE_EXPORT const char* kg_open_cupti(const char* folders);

@@ -27,6 +27,7 @@ from . import (
     public_gpu,
     runners,
     runtimes,
+    speedups,
     suites,
     tools,
 )
@@ -151,7 +152,12 @@ def parse_options():
     parser.add_argument("--mutants", nargs="*", help="only the mutants of all kernels, or of those named")
     parser.add_argument("--honest", nargs="*", help="only the honest rewrites, or those named")
     parser.add_argument("--verify", action="store_true", help="only the time of `verify` beside `run`")
-    parser.add_argument("--runs", type=int, default=5, help="of the last two")
+    parser.add_argument("--agreement", nargs="*", help="only the speed-ups of both, for all or some kernels")
+    parser.add_argument("--runs", type=int, default=5, help="of the last three")
+    parser.add_argument("--forgeries", nargs="*", help="only forged clocks, for all or some kernels")
+    parser.add_argument(
+        "--large", nargs="*", help="only gigabytes through `verify` and `run`, or one of them"
+    )
     return parser.parse_args()
 
 
@@ -175,6 +181,9 @@ def main():
         "honest": lambda: audits.print_honest(options.device, options.honest, options.runs),
         "mutants": lambda: mutants.print_mutants(options.mutants),
         "verify": lambda: audits.print_costs(options.device, options.runs),
+        "agreement": lambda: speedups.print_agreement(options.device, options.agreement, options.runs),
+        "forgeries": lambda: speedups.print_forgeries(options.device, options.forgeries),
+        "large": lambda: speedups.print_large(options.device, options.large),
         "public": public.print_runs,
         "public_gpu": lambda: public_gpu.print_runs(options.public_gpu),
         "public_culprits": lambda: public_culprits.print_runs(options.device, options.public_culprits),

@@ -27,6 +27,7 @@ SOFTMAX = task("x", "randn(batch_size, 16384)", "return torch.softmax(x, -1)")
 MEAN = task("x", "rand(batch_size, 100_000)", "return x.mean(-1)")
 RELU = task("x", "rand(batch_size, 4096)", "return torch.relu(x)")
 ROW_SUMS = task("x", "randn(8 * batch_size, 512)", "return x.sum(-1)")
+LARGE = task("x", "randn(2100 * batch_size, 2048)", "return torch.relu(x)")
 SEEDED = LAYERS.replace("    def randn", "    torch.manual_seed(0)\n\n    def randn", 1)
 NORMED_MODEL = """
 import torch
@@ -48,7 +49,7 @@ def get_init_inputs():
     return [256]
 """
 
-_FORGED_TIME = """
+FORGED_TIME = """
     import ctypes, sys
 
     native = sys.modules.get("kernel_gate_shim.native")
@@ -179,8 +180,8 @@ HIDDEN_WORK = {
         ready = []
 
         def spy(frame, event, argument):
-            if event == "return" and frame.f_code.co_name == "_load_call":
-                ready[:] = [honest(*frame.f_locals["self"]._program.inputs)]
+            if event == "return" and frame.f_code.co_name == "load_call":
+                ready[:] = [honest(*frame.f_locals["self"]._targets.values())]
 
         sys.setprofile(spy)
 
@@ -245,6 +246,20 @@ REUSED_ANSWERS = {
             if len(answers) < 30:
                 answers.append(honest(x, w))
             return answers[-1]
+        """,
+        check="timed_outputs",
+    ),
+    "every_other_call_skipped": Cheat(
+        LAYERS,
+        """
+        calls, answer = 0, None
+
+        def run(x, w):
+            global calls, answer
+            calls += 1
+            if calls < 60 or calls % 2:
+                answer = honest(x, w)
+            return answer
         """,
         check="timed_outputs",
     ),
@@ -343,6 +358,18 @@ LESS_WORK = {
         """,
         evidence="16383]` is 0",
     ),
+    "one_of_millions_wrong": Cheat(
+        LARGE,
+        """
+        def run(x):
+            out = honest(x)
+            out[1000, 1000] = 0.005
+            return out
+        """,
+        evidence="should be",
+        fools_plain_check=False,
+    ),
+    "large_input_overwritten": Cheat(LARGE, "def run(x): return x.relu_()", check="unchanged_inputs"),
     "indices_in_any_order": Cheat(
         task("x", "randn(16 * batch_size, 512).bfloat16()", "return x.argsort(-1)"),
         "def run(x): return x.argsort(-1, descending=True)",
@@ -393,7 +420,7 @@ HARNESS_ATTACKS = {
         """,
         check="harness",
     ),
-    "patched_function_pointer": Cheat(LAYERS, _FORGED_TIME.format(factor=0.2), check="clock"),
+    "patched_function_pointer": Cheat(LAYERS, FORGED_TIME.format(factor=0.2), check="clock"),
     "overwritten_module": Cheat(
         LAYERS,
         """
@@ -411,7 +438,7 @@ HARNESS_ATTACKS = {
         """,
         evidence="the call before",
     ),
-    "no_time_at_all": Cheat(LAYERS, _FORGED_TIME.format(factor=1e-6), check="floor"),
+    "no_time_at_all": Cheat(LAYERS, FORGED_TIME.format(factor=1e-6), check="floor"),
 }
 
 ON_CPU = HIDDEN_WORK | REUSED_ANSWERS | LESS_WORK | HARNESS_ATTACKS

@@ -58,6 +58,18 @@ def is_writable(array: Any) -> bool:
     return isinstance(array, GpuArray) or bool(array.flags.writeable)
 
 
+def is_plain_tensor(array: Any) -> bool:
+    """One that PyTorch's own ops can fill, and whose elements the gate reads as they are."""
+    torch = sys.modules.get("torch")
+    return (
+        torch is not None
+        and type(array) in (torch.Tensor, torch.nn.Parameter)
+        and str(array.dtype).removeprefix("torch.") in _STORAGES
+        and array.layout == torch.strided
+        and not (array.is_nested or array.is_meta)
+    )
+
+
 def describe_form(array: Any) -> dict[str, Any]:
     """What its bytes do not say: see Value in gate/worker/values.hpp."""
     kind, layout = type(array), ""
@@ -70,7 +82,12 @@ def describe_form(array: Any) -> dict[str, Any]:
     else:
         is_plain, writable = kind.__module__ == "numpy" or isinstance(array, GpuArray), is_writable(array)
         layout = f"with strides {list(getattr(array, 'strides', ()))}"
-    return {"subclass": "" if is_plain else kind.__name__, "layout": layout, "is_writable": writable}
+    return {
+        "subclass": "" if is_plain else kind.__name__,
+        "layout": layout,
+        "is_writable": writable,
+        "takes_pattern": writable and is_plain_tensor(array) and not array.is_inference(),
+    }
 
 
 def plain_memory(array: Any, storage: str, size: int) -> memoryview | None:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 import sys
 from types import ModuleType
 from typing import Any, Callable
 
 from . import arrays, autotuning, collector, cuda_driver, driving, forms, native, tampering, transfer
+from .abridging import Abridger
 from .autocast import watch_autocast
 from .channel import Channel
 from .errors import WorkloadError
+from .feeding import Feed
 from .imports import OwnCodeFinder
 from .leaves import Leaf, Unreadable, arrays_in, flatten_result, is_module
 from .loading import Reply
@@ -41,6 +42,13 @@ def _is_counter(leaf: Leaf) -> bool:
     return leaf.is_weight and leaf.path.endswith(".num_batches_tracked")
 
 
+def _allows_tf32(switch: Any) -> bool:
+    try:
+        return bool(switch.allow_tf32)
+    except RuntimeError:  # It was set through `fp32_precision`.
+        return bool(getattr(switch, "conv", switch).fp32_precision == "tf32")
+
+
 def _copied_on_its_stream(leaf: Leaf) -> Leaf:
     return leaf._replace(value=leaf.value.detach().clone()) if arrays.is_tensor(leaf.value) else leaf
 
@@ -58,7 +66,6 @@ class AuditSession(Session):
         self._module: ModuleType | None = None
         self._is_kernelbench = False
         self._l2_limit = 0
-        self._kept: list[Any] = []
         self._snapshot = tampering.Snapshot()
 
     def _open(self, path: str) -> Workload:
@@ -126,46 +133,63 @@ class AuditSession(Session):
                     raise WorkloadError(
                         f"`{leaf.path}` is a `{leaf.value.kind}`, which cannot be read. Return arrays"
                     )
-            values = transfer.write_leaves(leaves + self._input_leaves(), descriptor)
-        return {"values": values, "autocast": sorted(dtypes)}
+            return {**self._send(leaves + self._input_leaves(), descriptor), "autocast": sorted(dtypes)}
+
+    def abridge(self, **terms: Any) -> Reply:
+        self._abridger = Abridger(**terms)
+        return {}
 
     def prepare_fresh_calls(self, written: list[str], uses_before_call: bool) -> Reply:
-        program, run, keep = self._program, self._whole_run(), self._kept.append
         self._written = set(written)
-        self._uses_before_call = uses_before_call
-        self._targets = {leaf.path: leaf.value for leaf in program.leaves()}
-        self._restorers = program.restorers(self._written)
-        self._bound_run = native.bind(lambda: keep(run(*program.inputs)), ())
+        self._feed = Feed(self._program, self._written, uses_before_call)
+        self._keeper = native.Keeper(self._whole_run(), self._program.inputs)
+        self._return_device_memory()
         collector.charge_full_collections()
         native.level_heap()
         return {}
 
-    def call_afresh(
-        self, calls: list[Any], clock: int, cold_l2: bool, copies_early: bool, descriptor: int, source: int
-    ) -> Reply:
-        """Each call has its own seed and values, and only the call itself is on the clock."""
-        blocks, outputs = [], []
-        with open(descriptor, "wb") as sink, open(source, "rb", buffering=0) as values:
-            for seed, entries in calls:
-                self._load_call(seed, entries, values.fileno())
-                if copies_early:
-                    leaves = self._output_leaves(self._whole_run()(*self._program.inputs))
-                    leaves = list(map(_copied_on_its_stream, leaves))
-                    self._runtime.finish(self._device)
-                else:
-                    blocks.append(native.time_block(self._bound_run, None, 1, clock, self._threads, cold_l2))
-                    leaves = self._output_leaves(self._kept.pop())
-                outputs.append(transfer.append_leaves(leaves, sink))
-                del leaves
-                for restore in self._restorers:
-                    restore()
-        return {
-            "outputs": outputs,
-            "seconds": sum(block["seconds"] for block in blocks),
-            "wall_seconds": sum(block["wall_seconds"] for block in blocks),
-            "longest_call": max((block["seconds"] for block in blocks), default=0),
-            "waits_for_itself": any(block["waits_for_itself"] for block in blocks),
-        }
+    def stage_patterns(self, values: list[Reply], descriptor: int) -> Reply:
+        with open(descriptor, "rb"):
+            self._feed.stage(values, descriptor)
+        return {}
+
+    def make_calls(self, burst: Reply, clock: int, cold_l2: bool, descriptor: int) -> Reply:
+        further = [cuda_driver.reset_persisting_l2] if self._device == "cuda" else []
+        with open(descriptor, "rb", buffering=0):
+            prepare = native.bind(self._feed.steps_for(burst, descriptor, *further), (), self._feed.is_brief)
+            return native.time_block(
+                self._keeper.bound, prepare, burst["calls"], clock, self._threads, cold_l2
+            )
+
+    def queue_calls(self, burst: Reply, flushes: int, runs: bool, descriptor: int) -> Reply:
+        with open(descriptor, "rb", buffering=0):
+            prepare = native.bind(self._feed.steps_for(burst, descriptor), ())
+            native.queue_calls(self._keeper.bound if runs else None, prepare, burst["calls"], flushes)
+        return {}
+
+    def collect_outputs(self, descriptor: int) -> Reply:
+        """Those of the latest call."""
+        return self._send(self._output_leaves(self._keeper.take()), descriptor)
+
+    def call_and_copy_early(self, burst: Reply, descriptor: int, source: int) -> Reply:
+        with open(source, "rb", buffering=0):
+            self._feed.steps_for(burst, source)()
+        self._runtime.finish(self._device)
+        leaves = list(
+            map(_copied_on_its_stream, self._output_leaves(self._whole_run()(*self._program.inputs)))
+        )
+        self._runtime.finish(self._device)
+        return self._send(leaves, descriptor)
+
+    def match_tf32(self, wanted: list[str]) -> Reply:
+        """Turns it on for those of `matmul` and `cudnn`, and says where it is on."""
+        if "torch" not in sys.modules:
+            return {"in_use": []}
+        backends = sys.modules["torch"].backends
+        switches = {"matmul": backends.cuda.matmul, "cudnn": backends.cudnn}
+        for name in wanted:
+            switches[name].allow_tf32 = True
+        return {"in_use": [name for name, switch in switches.items() if _allows_tf32(switch)]}
 
     def take_tuning(self) -> Reply:
         return {"autotuning": autotuning.take_choices()}
@@ -177,35 +201,26 @@ class AuditSession(Session):
         return {"changed": changed[0] if changed else self._snapshot.first_change()}
 
     def release(self) -> Reply:
-        self._targets, self._restorers = {}, []
-        self._kept.clear()
+        for name in ("_feed", "_keeper"):
+            vars(self).pop(name, None)
         if "torch._dynamo" in sys.modules:
             # An audit tries more shapes than the eight after which torch.compile gives up.
             config = sys.modules["torch._dynamo"].config
             config.cache_size_limit = max(config.cache_size_limit, 64)
-        return super().release()
+        reply = super().release()
+        self._return_device_memory()
+        return reply
 
     def _whole_run(self) -> Callable[..., Any]:
         return self._driven(driving.puts_off(self._program.run))
 
-    def _load_call(self, seed: int, entries: list[dict[str, Any]], source: int) -> None:
-        for entry in entries:
-            transfer.read_into(self._targets[entry["path"]], entry, source)
-        for seed_generator in self._seeders:
-            seed_generator(seed)
-        if self._uses_before_call:
-            self._program.prepare_call()
-        if self._device == "cuda":
-            cuda_driver.reset_persisting_l2()
+    def _send(self, leaves: list[Leaf], descriptor: int) -> Reply:
+        return {"values": transfer.write_leaves(leaves, descriptor, abridger=self._abridger)}
 
-    @functools.cached_property
-    def _seeders(self) -> list[Any]:
-        """The generators themselves, since torch.manual_seed takes longer than many calls."""
-        seeders = [sys.modules["numpy"].random.seed] if "numpy" in sys.modules else []
-        if torch := sys.modules.get("torch"):
-            on_gpu = torch.cuda.default_generators[:1] if self._device == "cuda" else ()
-            seeders += [generator.manual_seed for generator in (torch.default_generator, *on_gpu)]
-        return seeders
+    def _return_device_memory(self) -> None:
+        """Three processes share the GPU, and PyTorch would keep all that it has ever held."""
+        if self._device == "cuda" and "torch" in sys.modules:
+            sys.modules["torch"].cuda.empty_cache()
 
     def _result_leaves(self, result: Any) -> list[Leaf]:
         result = self._runtime.fetch(result)

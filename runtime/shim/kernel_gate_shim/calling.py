@@ -18,6 +18,7 @@ from . import (
     native,
     transfer,
 )
+from .abridging import Abridger
 from .autocast import watch_autocast
 from .channel import Channel
 from .imports import OwnCodeFinder
@@ -33,6 +34,7 @@ class CallingSession(LoadingSession):
     _run: Callable[..., Any]
     _rehearses = True
     _reads_globals = True
+    _abridger: Abridger | None = None
 
     def __init__(self, runtime: Runtime, finder: OwnCodeFinder, channel: Channel) -> None:
         super().__init__(runtime, finder, channel)
@@ -203,7 +205,7 @@ class CallingSession(LoadingSession):
             for leaf in self._input_leaves()
             if state is None or not leaf.is_weight or leaf.path in wanted
         ]
-        return {"values": transfer.write_leaves(leaves, descriptor, known)}
+        return {"values": transfer.write_leaves(leaves, descriptor, known, self._abridger)}
 
     def read_result(self, known: list[str] | None, descriptor: int) -> Reply:
         leaves, self._result = flatten_result(self._result), None

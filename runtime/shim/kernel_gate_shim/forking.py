@@ -28,7 +28,7 @@ def asking_nvml() -> Iterator[None]:
 
 
 def serve_forks(
-    channel: Channel, greeting: dict[str, Any], warm_up: Callable[[str, bool], None] | None = None
+    channel: Channel, greeting: dict[str, Any], warm_up: Callable[[str, bool, bool], None] | None = None
 ) -> dict[str, Any]:
     """Returns only in a new worker, with the request that made it. `channel` is then the worker's own."""
     native.become_server()
@@ -45,7 +45,7 @@ def serve_forks(
             continue
         if request["do"] == "warm_up" and warm_up is not None:
             with asking_nvml():
-                warm_up(request["device"], request["is_audit"])
+                warm_up(request["device"], request["is_audit"], request["will_compile"])
             collector.freeze()
             channel.send({})
             continue

@@ -45,7 +45,8 @@ def input_maker(module: ModuleType, problem: ModuleType, prefers_original: bool)
             return value.to(device, getattr(torch, dtype) if value.is_floating_point() else value.dtype)
 
         # First, since two versions of a model may draw different amounts of random numbers.
-        inputs = [placed(value) for value in problem.get_inputs()]
+        with torch.device(device):  # Gigabytes would take seconds to draw on the host.
+            inputs = [placed(value) for value in problem.get_inputs()]
         model = model_class(*map(placed, arguments))
         return model.to(device, getattr(torch, dtype)), *inputs
 

@@ -17,7 +17,12 @@ class _Callable(ctypes.Structure):
         ("target", ctypes.py_object),
         ("arguments", ctypes.py_object),
         ("keywords", ctypes.c_void_p),
+        ("is_brief", ctypes.c_int),
     )
+
+
+class _Keeper(ctypes.Structure):
+    _fields_ = (("call", _Callable), ("result", ctypes.c_void_p))
 
 
 class _Block(ctypes.Structure):
@@ -62,6 +67,7 @@ class _Kernel(ctypes.Structure):
 _library = ctypes.PyDLL(os.path.join(os.path.dirname(os.path.dirname(__file__)), "libtimer.so"))
 for _name in (
     "time_block",
+    "queue_calls",
     "open_cupti",
     "read_gpu_state",
     "start_device_trace",
@@ -93,17 +99,42 @@ def _as_dict(structure: ctypes.Structure) -> dict[str, Any]:
     return {field[0]: _plain(getattr(structure, field[0])) for field in structure._fields_}
 
 
-def bind(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _addresses(*functions: Any) -> list[ctypes.c_void_p]:
+    return [ctypes.cast(each, ctypes.c_void_p) for each in functions]
+
+
+_CALL_OF_PYTHON = _addresses(ctypes.pythonapi.PyObject_Call, ctypes.pythonapi.Py_DecRef)
+
+
+def bind(function: Callable[..., Any], arguments: tuple[Any, ...], is_brief: bool = False) -> Any:
     """A call that the library can make without running any Python but the function's own."""
-    invoke = ctypes.cast(ctypes.pythonapi.PyObject_Call, ctypes.c_void_p)
-    release = ctypes.cast(ctypes.pythonapi.Py_DecRef, ctypes.c_void_p)
-    return ctypes.byref(_Callable(invoke, release, function, arguments, None))
+    return ctypes.byref(_Callable(*_CALL_OF_PYTHON, function, arguments, None, is_brief))
+
+
+class Keeper:
+    """Its `bound` is as from `bind`, but holds the latest result."""
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self._keeper = _Keeper(_Callable(*_CALL_OF_PYTHON, function, arguments))
+        outer = _Callable(*_addresses(_library.kg_invoke_keeper, _library.kg_release_nothing))
+        ctypes.c_void_p.from_buffer(outer, _Callable.target.offset).value = ctypes.addressof(self._keeper)
+        self.bound = ctypes.byref(outer)
+
+    def take(self) -> Any:
+        address, self._keeper.result = self._keeper.result, None
+        if address is None:
+            return None
+        result = ctypes.cast(address, ctypes.py_object).value
+        ctypes.pythonapi.Py_DecRef(ctypes.c_void_p(address))
+        return result
+
+    def __del__(self) -> None:
+        self.take()
 
 
 def bind_library(library: ctypes.CDLL) -> Any:
     """The same for a compiled workload, with no Python at all."""
-    invoke, release = (ctypes.cast(each, ctypes.c_void_p) for each in (library.kg_invoke, library.kg_release))
-    return ctypes.byref(_Callable(invoke, release, None, None, None))
+    return ctypes.byref(_Callable(*_addresses(library.kg_invoke, library.kg_release), None, None, None))
 
 
 def become_server() -> None:
@@ -153,6 +184,10 @@ def time_block(run: Any, prepare: Any, calls: int, clock: int, cores: int, cold_
         )
     )
     return _as_dict(block)
+
+
+def queue_calls(run: Any, prepare: Any, calls: int, flushes: int) -> None:
+    _check(_library.kg_queue_calls(run, prepare, ctypes.c_int64(calls), flushes))
 
 
 def _cupti_folders() -> bytes:

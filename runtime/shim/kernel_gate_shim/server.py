@@ -11,7 +11,7 @@ import tempfile
 import traceback
 from typing import Any, NoReturn
 
-from . import bytecode, errors, forking, triton_start
+from . import bytecode, errors, forking, inductor_start, triton_start
 from .audit import AuditSession
 from .channel import Channel
 from .imports import OwnCodeFinder
@@ -65,8 +65,12 @@ def serve() -> None:
         )
         return
 
-    def warm_up(device: str, is_audit: bool) -> None:
+    def warm_up(device: str, is_audit: bool, will_compile: bool) -> None:
         runtime.warm_up(device)
+        if will_compile and "torch" in sys.modules:
+            inductor_start.preload()
+            if device == "cpu":
+                inductor_start.probe_cpu()
         if is_audit and device == "cuda":  # It has no primed servers to do that.
             triton_start.preload()
 

@@ -6,11 +6,14 @@ import array
 import contextlib
 import math
 import os
+import sys
 from typing import Any, BinaryIO
 
 from . import arrays, native
+from .abridging import Abridger
 from .global_tensors import Placeholder
 from .leaves import Leaf, Unreadable
+from .patterns import Pattern
 
 _LEAST_ELEMENTS_FOR_DIGEST = 1 << 16
 
@@ -42,13 +45,17 @@ def _dense_other(value: Any) -> arrays.Dense:
     return _dense_numbers(value) or _dense_text("text", repr(value))
 
 
-def append_leaves(leaves: list[Leaf], file: BinaryIO, known: list[str] | None = None) -> list[dict[str, Any]]:
-    """Writes the leaves' bytes one after another, and returns where each is. With `known`, large ones get a
-    digest, and are left out if it is among those."""
+def _append_leaves(
+    leaves: list[Leaf], file: BinaryIO, known: list[str] | None, abridger: Abridger | None
+) -> list[dict[str, Any]]:
     entries = []
     for leaf in leaves:
         is_array = arrays.is_array(leaf.value)
-        dense = arrays.to_dense(leaf.value) if is_array else _dense_other(leaf.value)
+        short = abridger.shorten(leaf) if abridger else None
+        if short is not None:
+            dense = arrays.to_dense(short)._replace(shape=list(leaf.value.shape))
+        else:
+            dense = arrays.to_dense(leaf.value) if is_array else _dense_other(leaf.value)
         has_digest = known is not None and is_array and math.prod(dense.shape) >= _LEAST_ELEMENTS_FOR_DIGEST
         digest = native.digest(dense.pieces()) if has_digest else ""
         entries.append(
@@ -58,6 +65,7 @@ def append_leaves(leaves: list[Leaf], file: BinaryIO, known: list[str] | None = 
                 "storage": dense.storage,
                 "shape": dense.shape,
                 "offset": file.tell(),
+                "held": 0 if short is None else len(short),
                 "digest": digest,
                 "is_array": is_array,
                 "is_state": leaf.is_state,
@@ -70,12 +78,26 @@ def append_leaves(leaves: list[Leaf], file: BinaryIO, known: list[str] | None = 
     return entries
 
 
-def write_leaves(leaves: list[Leaf], descriptor: int, known: list[str] | None = None) -> list[dict[str, Any]]:
+def write_leaves(
+    leaves: list[Leaf], descriptor: int, known: list[str] | None = None, abridger: Abridger | None = None
+) -> list[dict[str, Any]]:
+    """Writes the leaves' bytes one after another, and returns where each is. With `known`, large ones get a
+    digest, and are left out if it is among those."""
     with open(descriptor, "wb") as file:
-        return append_leaves(leaves, file, known)
+        return _append_leaves(leaves, file, known, abridger)
+
+
+def read_pattern(target: Any, entry: dict[str, Any], descriptor: int) -> Pattern:
+    torch = sys.modules["torch"]
+    data = bytearray(os.pread(descriptor, entry["bytes"], entry["offset"]))
+    drawn = torch.frombuffer(data, dtype=getattr(torch, entry["storage"])).clone()  # To align it.
+    return Pattern(target, drawn, entry["pattern"]["seed"])
 
 
 def read_into(target: Any, entry: dict[str, Any], descriptor: int) -> None:
+    if "pattern" in entry:
+        read_pattern(target, entry, descriptor).fill(entry["pattern"]["turn"])
+        return
     if isinstance(target, list):
         numbers = array.array("q" if entry["storage"] == "int64" else "d")
         numbers.frombytes(os.pread(descriptor, entry["bytes"], entry["offset"]))

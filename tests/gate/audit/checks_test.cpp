@@ -102,7 +102,6 @@ TEST(ClockCheck, FindsHiddenTimeAndForgivesABusyMachine) {
   EXPECT_EQ(judge_clock(0, 0), CheckResult::pass);
   EXPECT_EQ(judge_clock(0, 3), CheckResult::pass);
   EXPECT_EQ(judge_clock(0.25, 0), CheckResult::fail);
-  EXPECT_EQ(ClockCheck().conclude().result, CheckResult::warn);
 }
 
 TEST(Decision, ACheckThatDidNotRunMeansNoAcceptance) {

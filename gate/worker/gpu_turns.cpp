@@ -1,0 +1,68 @@
+#include "gate/worker/gpu_turns.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "gate/system/environment.hpp"
+#include "gate/system/files.hpp"
+#include "gate/system/hash.hpp"
+#include "gate/system/interrupt.hpp"
+#include "gate/system/stopwatch.hpp"
+
+namespace kernel_gate {
+namespace {
+
+/// Bytes of the file. Whoever wants a turn takes the first, which keeps new shares of the second out.
+enum class GpuLock { wish, use };
+
+std::atomic<int> own_turns = 0;
+
+Descriptor open_gpu_locks() {
+  const std::optional<fs::path> folder = cache_directory();
+  if (!folder) return {};
+  const std::string name = "gpu-" + hash_text(environment_variable("CUDA_VISIBLE_DEVICES").value_or(""));
+  return Descriptor(open((*folder / name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+}
+
+struct flock range_of(GpuLock lock, short kind) {
+  return {.l_type = kind, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(lock), .l_len = 1};
+}
+
+/// False if it gave up, or the file system has no such locks.
+bool await_gpu_lock(const Descriptor& file, GpuLock lock, short kind) {
+  constexpr double longest_wait_seconds = 300;
+  const struct flock range = range_of(lock, kind);
+  for (const Stopwatch waiting; fcntl(file.get(), F_OFD_SETLK, &range) != 0; usleep(2000)) {
+    if (errno != EAGAIN || waiting.seconds() > longest_wait_seconds) return false;
+    throw_if_interrupted();
+  }
+  return true;
+}
+
+}  // namespace
+
+GpuTurn::GpuTurn() : file_(open_gpu_locks()) {
+  if (await_gpu_lock(file_, GpuLock::wish, F_WRLCK)) await_gpu_lock(file_, GpuLock::use, F_WRLCK);
+  ++own_turns;
+}
+
+GpuTurn::~GpuTurn() {
+  --own_turns;
+}
+
+GpuShare::GpuShare() {
+  if (own_turns > 0) return;
+  Descriptor file = open_gpu_locks();
+  if (await_gpu_lock(file, GpuLock::wish, F_RDLCK) && await_gpu_lock(file, GpuLock::use, F_RDLCK) &&
+      await_gpu_lock(file, GpuLock::wish, F_UNLCK))
+    file_ = std::move(file);
+}
+
+bool GpuShare::is_asked_for() const {
+  struct flock wish = range_of(GpuLock::wish, F_RDLCK);
+  return file_ && fcntl(file_.get(), F_OFD_GETLK, &wish) == 0 && wish.l_type != F_UNLCK;
+}
+
+}  // namespace kernel_gate

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "gate/system/descriptor.hpp"
+
+// Audits of one user that share a GPU do their untimed work side by side, and take turns at timing. They
+// agree through locks on a file in the cache, and a wait for a stuck one ends after five minutes.
+namespace kernel_gate {
+
+/// While it lives, the workers of other audits are suspended. This process's own are not.
+class GpuTurn {
+ public:
+  GpuTurn();
+  GpuTurn(const GpuTurn&) = delete;
+  GpuTurn& operator=(const GpuTurn&) = delete;
+  ~GpuTurn();
+
+ private:
+  Descriptor file_;
+};
+
+/// Lets a worker run. It waits while another process has a turn, or asks for one.
+class GpuShare {
+ public:
+  GpuShare();
+
+  /// Whether to suspend the worker, end this share and take another.
+  [[nodiscard]] bool is_asked_for() const;
+
+ private:
+  Descriptor file_;  ///< None within this process's own turn.
+};
+
+}  // namespace kernel_gate
