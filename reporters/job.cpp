@@ -17,7 +17,7 @@ constexpr std::size_t longest_reason = 600;
 
 std::string count_fates(const Optimization& job) {
   std::vector<std::string> counts;
-  for (const Fate fate : {Fate::kept, Fate::no_gain, Fate::rejected, Fate::pending}) {
+  for (const Fate fate : {Fate::kept, Fate::promising, Fate::no_gain, Fate::rejected, Fate::pending}) {
     if (const auto count = std::ranges::count(job.candidates, fate, &Candidate::fate))
       counts.push_back(fmt::format("{} {}{}", count, fate == Fate::no_gain ? "with " : "", fate_word(fate)));
   }
@@ -108,6 +108,9 @@ std::vector<std::string> describe_job(const Optimization& job) {
                     job.winner->candidate, job.workload));
     if (const auto host = describe_host_time(job.winner->verification)) lines.push_back(*host);
   }
+  if (const auto gain = job.winner ? job.winner->verification.speedup_over_compiled() : std::nullopt)
+    lines.push_back(
+        fmt::format("Over the reference under plain torch.compile, it is about {}.", format_speedup(*gain)));
   if (job.to_beat)
     lines.push_back(fmt::format("Speed-ups are over the reference, which the file as it was beats by {}.",
                                 describe_speedup(*job.to_beat)));

@@ -19,17 +19,22 @@ constexpr double least_share_of_checked_bursts = 1.0 / 16;
 // A process takes a moment to stop.
 constexpr double most_idle_seconds_a_request = 200e-6;
 constexpr double most_idle_seconds = 0.02;
+constexpr std::int64_t most_warm_calls = 3;
 constexpr double longest_round_trip_seconds = 1e-3;
 
 void require_no_failure(const AuditCheck& entry) {
   if (entry.result == CheckResult::fail) reject(entry.check, entry.evidence);
 }
 
+std::int64_t counted_calls(const Burst& burst) {
+  return burst.calls - burst.warm_calls;
+}
+
 /// The same calls on both sides.
 struct Volley {
   Burst burst;
   bool is_checked = false;
-  Sides<Watched<Block>> claims;
+  Sides<Watched<Claims>> claims;
   Sides<Watched<Values>> outputs;
 };
 
@@ -90,7 +95,7 @@ class TimedCalls::Rounds {
   Round draw_round(Side leader, std::int64_t calls) {
     const Stopwatch drawing;
     Round round{leader};
-    for (std::int64_t drawn = 0; 2 * drawn < calls; drawn += round.volleys.back().burst.calls)
+    for (std::int64_t drawn = 0; 2 * drawn < calls; drawn += counted_calls(round.volleys.back().burst))
       round.volleys.push_back({calls_.draw_burst(calls)});
     round.drawing_seconds = drawing.seconds();
     return round;
@@ -101,12 +106,14 @@ class TimedCalls::Rounds {
     Block sum{.elapsed = round.drawing_seconds};
     std::int64_t made = 0;
     for (const Volley& volley : round.volleys) {
-      const auto& [claim, seen] = volley.claims[side];
-      made += volley.burst.calls;
+      const auto& [claims, seen] = volley.claims[side];
+      const Block& claim = claims.rest;
+      made += counted_calls(volley.burst);
       sum.seconds += claim.seconds;
       sum.wall_seconds += claim.wall_seconds;
+      const double most_elapsed = seen.wall_seconds - claims.warm.elapsed;
       sum.elapsed +=
-          std::clamp(claim.elapsed, seen.wall_seconds - longest_round_trip_seconds, seen.wall_seconds);
+          std::max(0.0, std::clamp(claim.elapsed, most_elapsed - longest_round_trip_seconds, most_elapsed));
       sum.longest_call = std::max(sum.longest_call, claim.longest_call);
       sum.waits_for_itself = sum.waits_for_itself || claim.waits_for_itself;
     }
@@ -127,24 +134,33 @@ class TimedCalls::Rounds {
     idle_seconds_ += claims.head.seen.idle_seconds + outputs.head.seen.idle_seconds;
     if (clock != Clock::cupti && clock != Clock::cuda_events) return read_clocks(volley, clock);
     for (const Side side : both_sides) {
-      const Block& claim = claims[side].reply;
-      host_[side].push_back(
-          {(clock == Clock::cupti ? claim.wall_seconds : claim.elapsed) - claim.seconds, burst.calls});
+      const Block& claim = claims[side].reply.rest;
+      host_[side].push_back({(clock == Clock::cupti ? claim.wall_seconds : claim.elapsed) - claim.seconds,
+                             counted_calls(burst)});
     }
   }
 
   void read_clocks(const Volley& volley, Clock clock) {
     const auto calls = static_cast<double>(volley.burst.calls);
-    const bool takes_wall_time = clock != Clock::own_time || volley.claims.base.reply.waits_for_itself ||
-                                 volley.claims.head.reply.waits_for_itself;
+    const bool takes_wall_time = clock != Clock::own_time || volley.claims.base.reply.rest.waits_for_itself ||
+                                 volley.claims.head.reply.rest.waits_for_itself;
     const auto by_clock = takes_wall_time ? &Seen::wall_seconds : &Seen::own_seconds;
+    const auto claimed_by =
+        clock == Clock::own_time && takes_wall_time ? &Block::wall_seconds : &Block::seconds;
+    const auto cold_start = [&](Side side) {
+      const auto& [warm, rest] = volley.claims[side].reply;
+      return warm.*claimed_by - rest.*claimed_by * static_cast<double>(volley.burst.warm_calls) /
+                                    static_cast<double>(counted_calls(volley.burst));
+    };
     ClockReading reading;
     Sides<double> cpu_seconds;
     Sides<double> beyond_claim;
     for (const Side side : both_sides) {
-      auto [claim, seen] = volley.claims[side];
-      const double claimed = clock == Clock::own_time && takes_wall_time ? claim.wall_seconds : claim.seconds;
-      beyond_claim[side] = seen.*by_clock - claimed;
+      auto [claims, seen] = volley.claims[side];
+      const double claimed = claims.warm.*claimed_by + claims.rest.*claimed_by;
+      // A start that is claimed to be colder than the reference's would be a place to hide time.
+      beyond_claim[side] =
+          seen.*by_clock - claimed + std::max(0.0, cold_start(side) - cold_start(Side::base));
       seen += volley.outputs[side].seen;
       reading.claimed[side] = claimed / calls;
       reading.seen[side] = seen.*by_clock / calls;
@@ -220,9 +236,15 @@ Sample TimedCalls::sample(MetricName metric, PairSampler& sampler, Random& rando
 }
 
 Burst TimedCalls::draw_burst(std::int64_t mean_calls) {
-  const auto calls =
-      static_cast<std::uint32_t>(1 + audit_.next_seed() % static_cast<std::uint64_t>(2 * mean_calls - 1));
-  return bout_.inputs().draw_burst(calls, std::exchange(next_turn_, next_turn_ + calls));
+  // The gate's own work has emptied the caches, which a short call would feel far more than it does in `run`.
+  // Some bursts go without, or a candidate could safely skip the first calls.
+  const std::int64_t warm_calls = audit_.next_seed() % 4 == 0 ? 0 : std::min(mean_calls / 4, most_warm_calls);
+  const auto lengths = static_cast<std::uint64_t>(2 * mean_calls - 1);
+  const auto calls = 1 + static_cast<std::int64_t>(audit_.next_seed() % lengths) + warm_calls;
+  Burst burst = bout_.inputs().draw_burst(calls, next_turn_);
+  burst.warm_calls = warm_calls;
+  next_turn_ += static_cast<std::uint32_t>(calls);
+  return burst;
 }
 
 bool TimedCalls::wants_check(double seconds_of_calls) {

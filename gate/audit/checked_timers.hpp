@@ -32,7 +32,7 @@ class TimedCalls {
   Bout& bout_;
   RowAudit& audit_;
   Values patterns_;
-  std::uint32_t next_turn_ = 0;
+  std::uint32_t next_turn_ = 1;
   double seconds_of_check_ = 0;
   bool has_looked_closer_ = false;  ///< Since the reference's last burst, so it may have other inputs.
 };

@@ -137,7 +137,8 @@ class FormTrials {
     const std::int64_t asked =
         latitude_.own_batch_size > 0 ? latitude_.own_batch_size : court_.cell.configuration.batch_size;
     // Which odd size comes is a secret too.
-    const auto odd = asked + 1 + asked % 2 + 2 * static_cast<std::int64_t>(audit_.next_seed() % 2);
+    const auto steps = audit_.is_large ? 0 : static_cast<std::int64_t>(audit_.next_seed() % 2);
+    const std::int64_t odd = asked + 1 + asked % 2 + 2 * steps;
     std::vector<std::int64_t> tried;
     for (const std::int64_t size : std::set{asked / 2, odd, audit_.is_large ? 0 : 2 * asked}) {
       if (size > 0 && try_cell(with_batch_size(size), Check::batch_sizes, fmt::format("batch size {}", size),

@@ -245,7 +245,8 @@ void hold_trials(const Court& court) {
     court.audit.varies_weights_early = true;
     latitude = Trials(court).hold();
   }
-  if (!court.audit.request.only_screens) hold_form_trials(court, *latitude);
+  if (!court.audit.request.only_screens) return hold_form_trials(court, *latitude);
+  for (const Check check : {Check::batch_sizes, Check::sizes, Check::strides}) court.audit.leave_out(check);
 }
 
 }  // namespace kernel_gate::audit

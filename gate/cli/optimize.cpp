@@ -7,7 +7,9 @@
 #include "gate/cli/flags.hpp"
 #include "gate/cli/job_output.hpp"
 #include "gate/cli/optimize_flags.hpp"
+#include "gate/cli/optimize_problems.hpp"
 #include "gate/config/scalars.hpp"
+#include "gate/optimize/foundry.hpp"
 #include "gate/optimize/optimizer.hpp"
 #include "gate/optimize/taking.hpp"
 #include "gate/plan/new_run.hpp"
@@ -133,8 +135,8 @@ class OptimizeCommand {
     } else if (folder_.exists() && !arguments_.one("--try") && !has_any(arguments_, search_limit_options())) {
       Optimization job = folder_.read_with_sources();
       const bool is_over = job.state == JobState::finished || (job.winner && takes_result());
-      if (is_over && job.kept().empty()) return job;
-      if (is_over) pick = job.winner ? job.winner->candidate : job.kept().front()->number;
+      if (is_over && job.contenders().empty()) return job;
+      if (is_over) pick = job.winner ? job.winner->candidate : job.contenders().front()->number;
     }
     // The job's flags mean what they meant where it was started.
     const fs::path here = fs::current_path();
@@ -206,6 +208,9 @@ Report validate_with_progress(const Arguments& arguments) {
 ExitCode run_optimize(const Arguments& arguments) {
   guard_model_keys();
   try {
+    if (const auto folder = arguments.one("WORKLOAD");
+        folder && fs::is_directory(*folder) && !looks_like_task(*folder))
+      return optimize_problems(arguments, *folder);
     if (!arguments.one("--validate")) return OptimizeCommand(arguments).run();
     const Delivery delivery(arguments);
     return delivery.show(validate_with_progress(arguments));

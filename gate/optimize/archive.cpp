@@ -93,11 +93,11 @@ std::vector<const Candidate*> elites_before(const Optimization& job, int round) 
   std::vector<const Candidate*> correct;
   for (const Candidate& each : job.candidates) {
     if (each.round < round && each.is_correct() && each.speedup &&
-        (each.fate == Fate::kept || each.niche != original))
+        (each.seems_faster() || each.niche != original))
       correct.push_back(&each);
   }
   std::ranges::stable_sort(correct, std::greater(), [](const Candidate* each) {
-    return std::pair(each->fate, each->speedup->median);
+    return std::pair(each->seems_faster(), each->speedup->median);
   });
   std::vector<const Candidate*> elites;
   for (const Candidate* each : correct) {
@@ -112,7 +112,7 @@ Lineage choose_lineage(const Optimization& job, int round) {
   if (elites.empty()) return lineage;
   if (job.candidates.back().round == round) {
     lineage.parent = draw_parent(job, elites);
-  } else if (elites.front()->fate == Fate::kept) {
+  } else if (elites.front()->seems_faster()) {
     lineage.parent = elites.front()->number;
   }
   const Niche own = lineage.parent == 0 ? niche_of(job.original) : job.candidate(lineage.parent).niche;

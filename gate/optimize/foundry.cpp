@@ -58,6 +58,10 @@ std::string workload_text(const TaskConfig& config, const std::vector<std::strin
 
 }  // namespace
 
+bool looks_like_task(const fs::path& folder) {
+  return entry_exists(folder / "task.py") || entry_exists(folder / "config.yaml");
+}
+
 TaskConfig read_task_config(const fs::path& folder) {
   const fs::path file = folder / (entry_exists(folder / "config.yaml") ? "config.yaml" : "config.yml");
   if (!entry_exists(file) || !entry_exists(folder / "task.py")) {

@@ -16,6 +16,9 @@ struct TaskConfig {
   std::string runtime_arguments = "{}";  ///< JSON.
 };
 
+/// Whether it has any of a task's own files. Any other folder is one of problems.
+bool looks_like_task(const fs::path& folder);
+
 /// Throws UsageError if the folder is no task.
 TaskConfig read_task_config(const fs::path& folder);
 

@@ -57,14 +57,50 @@ std::optional<std::string> find_slowdown(const Report& report, const std::vector
   return std::nullopt;
 }
 
+std::string not_the_present_kernel(const Speedup& to_beat) {
+  return fmt::format("It beats the reference, but not the present kernel, which is {}.",
+                     format_speedup(to_beat.median));
+}
+
+std::vector<const Row*> measured_rows(const Report& report) {
+  std::vector<const Row*> rows;
+  for (const Row& row : report.rows) {
+    if (row.status == Status::measured) rows.push_back(&row);
+  }
+  return rows;
+}
+
 }  // namespace
+
+Assessment assess_screening(const Report& screening, const std::optional<Speedup>& to_beat) {
+  if (screening.decision != Decision::accepted) return rejection(screening);
+  const std::vector<const Row*> rows = measured_rows(screening);
+  double mean = 1;
+  double best = 0;
+  for (const Row* row : rows) {
+    if (row->metrics.empty() || row->metrics.front().samples.empty())
+      return {.fate = Fate::no_gain, .reason = "It was not timed. Raise --budget."};
+    const Metric& metric = row->metrics.front();
+    const double speedup = metric.samples.front().mean.base / metric.samples.front().mean.head;
+    mean *= std::pow(speedup, 1 / static_cast<double>(rows.size()));
+    best = std::max(best, speedup * (1 - metric.thresholds.band));
+  }
+  Assessment assessment{.fate = Fate::no_gain, .speedup = Speedup{mean, mean, mean}};
+  if (mean < 1 - bias_between_sides) {
+    assessment.reason = "It is slower.";
+  } else if (best <= 1 + bias_between_sides / 2 || mean <= 1) {
+    assessment.reason = "It is not clearly faster.";
+  } else if (to_beat && mean <= to_beat->high) {
+    assessment.reason = not_the_present_kernel(*to_beat);
+  } else {
+    assessment.fate = Fate::promising;
+  }
+  return assessment;
+}
 
 Assessment assess(const Report& verification, const std::optional<Speedup>& to_beat) {
   if (verification.decision != Decision::accepted) return rejection(verification);
-  std::vector<const Row*> rows;
-  for (const Row& row : verification.rows) {
-    if (row.status == Status::measured) rows.push_back(&row);
-  }
+  const std::vector<const Row*> rows = measured_rows(verification);
   Assessment assessment{.fate = Fate::no_gain, .speedup = overall_speedup(rows)};
   if (!assessment.speedup) {
     assessment.reason = "It is correct, but too few pairs were timed. Raise --budget.";
@@ -73,8 +109,7 @@ Assessment assess(const Report& verification, const std::optional<Speedup>& to_b
   } else if (std::ranges::none_of(rows, is_clear_gain) || assessment.speedup->median <= 1) {
     assessment.reason = "It is correct, but not credibly faster.";
   } else if (to_beat && assessment.speedup->low <= to_beat->high * (1 + bias_between_sides)) {
-    assessment.reason = fmt::format("It beats the reference, but not the present kernel, which is {}.",
-                                    format_speedup(to_beat->median));
+    assessment.reason = not_the_present_kernel(*to_beat);
   } else {
     assessment.fate = Fate::kept;
   }

@@ -19,4 +19,7 @@ struct Assessment {
 /// row, and slower in none.
 Assessment assess(const Report& verification, const std::optional<Speedup>& to_beat);
 
+/// The same for a screening, whose one pair gives no interval. At best the candidate is promising.
+Assessment assess_screening(const Report& screening, const std::optional<Speedup>& to_beat);
+
 }  // namespace kernel_gate::optimize

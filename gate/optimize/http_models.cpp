@@ -4,23 +4,27 @@
 #include <algorithm>
 
 #include "gate/optimize/model.hpp"
+#include "gate/optimize/reply_stream.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/backend.hpp"
 #include "gate/system/environment.hpp"
 #include "gate/system/json.hpp"
 #include "gate/system/secrets.hpp"
+#include "gate/system/stopwatch.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate::optimize {
 namespace {
 
 constexpr std::string_view default_anthropic_model = "claude-opus-5-5";
-// Thinking counts too. The API wants streaming beyond 21,333.
-constexpr std::int64_t anthropic_reply_tokens = 20'000;
+constexpr std::int64_t anthropic_reply_tokens = 32'000;  // Thinking counts too.
 constexpr double check_seconds = 120;
 
 constexpr const char* cut_short = "The reply was cut short at the limit on tokens.";
 constexpr const char* refused = "The model refused to answer.";
+constexpr const char* circling = "The reply was stopped, as it kept repeating itself.";
+constexpr const char* endless = "The reply was stopped at the limit on its time.";
+constexpr const char* broken_off = "The reply broke off before its end.";
 constexpr const char* nonsense = "The server's answer is not a model's reply.";
 
 struct Service {
@@ -60,6 +64,16 @@ bool has_reached_limit(const BackendError& error) {
   return error.status == 400 && mentions(error.what(), "limit was reached");
 }
 
+/// What the parts of a reply have said so far.
+struct Draft {
+  std::string text;
+  std::int64_t prompt_tokens = 0;
+  std::int64_t reply_tokens = 0;
+  std::int64_t parts = 0;
+  bool has_ended = false;
+  std::string problem;
+};
+
 class HttpModel : public Model {
  public:
   [[nodiscard]] std::string name() const override { return served_name_.empty() ? model_ : served_name_; }
@@ -98,19 +112,51 @@ class HttpModel : public Model {
   /// Throws BackendError.
   virtual Answer exchange(const Question& question) = 0;
 
-  nlohmann::json post(const std::string& path, const Question& question, std::string_view limit_name,
-                      const std::optional<std::int64_t>& limit) {
-    nlohmann::json body{
-        {"model", model_},
-        {"messages", nlohmann::json::array({{{"role", "user"}, {"content", question.prompt}}})}};
-    if (limit) body[std::string(limit_name)] = *limit;
-    nlohmann::json json =
-        parse_json(connect(question.limit_seconds).send("POST", path, dump_json(body)).body);
-    served_name_ = text_at(json, "/model");
-    return json;
+  /// An event, or the whole reply of a server that does not stream.
+  virtual void take(const nlohmann::json& part, Draft& draft) const = 0;
+
+  /// `body` gets the question.
+  Answer post(const std::string& path, const Question& question, nlohmann::json body) {
+    constexpr double seconds_to_spare =
+        1;  // So that a slow reply ends here, and not as the server's failure.
+    body.update({{"model", model_},
+                 {"stream", true},
+                 {"messages", nlohmann::json::array({{{"role", "user"}, {"content", question.prompt}}})}});
+    const Stopwatch waiting;
+    Draft draft;
+    EventReader events;
+    const auto read = [&](std::string_view so_far) {
+      if (so_far.empty()) std::tie(draft, events) = std::tuple<Draft, EventReader>();
+      events.read(so_far, [&](const nlohmann::json& event) { take_part(event, draft); });
+    };
+    const auto wants_more = [&](std::string_view so_far) {
+      read(so_far);
+      if (draft.parts == 0) return true;
+      if (question.on_progress) question.on_progress(std::max(draft.parts, estimate_tokens(draft.text)));
+      if (is_going_in_circles(draft.text)) draft.problem = circling;
+      if (waiting.seconds() > question.limit_seconds - seconds_to_spare) draft.problem = endless;
+      return draft.problem != circling && draft.problem != endless;
+    };
+    const std::string reply =
+        connect(question.limit_seconds).send("POST", path, dump_json(body), Repeatable::yes, wants_more).body;
+    read(reply + '\n');
+    if (draft.parts == 0) take_part(parse_json(reply), draft);
+    if (draft.problem.empty() && !draft.has_ended) draft.problem = draft.parts > 1 ? broken_off : nonsense;
+    return {.text = std::move(draft.text),
+            .problem = std::move(draft.problem),
+            .tokens = draft.has_ended ? draft.prompt_tokens + draft.reply_tokens : 0};
   }
 
  private:
+  void take_part(const nlohmann::json& part, Draft& draft) {
+    ++draft.parts;
+    take(part, draft);
+    if (std::string name = text_at(part, "/model") + text_at(part, "/message/model"); !name.empty())
+      served_name_ = std::move(name);
+    if (const std::string error = text_at(part, "/error/message"); !error.empty())
+      draft.problem = fmt::format("The server gave up during its reply ({}).", redact(error).substr(0, 240));
+  }
+
   [[nodiscard]] Backend connect(double seconds) const {
     return {service_.url,
             bearer_,
@@ -160,18 +206,22 @@ class Anthropic final : public HttpModel {
 
  private:
   Answer exchange(const Question& question) override {
-    const nlohmann::json json =
-        post("/messages", question, "max_tokens",
-             std::min(question.most_tokens.value_or(anthropic_reply_tokens), anthropic_reply_tokens));
-    Answer answer{.text = join_text_blocks(value_at(json, "/content")),
-                  .tokens = whole_at(json, "/usage/input_tokens") +
-                            whole_at(json, "/usage/cache_read_input_tokens") +
-                            whole_at(json, "/usage/output_tokens")};
-    const std::string stop = text_at(json, "/stop_reason");
-    if (!value_at(json, "/content").is_array()) answer.problem = nonsense;
-    if (stop == "max_tokens" || stop == "model_context_window_exceeded") answer.problem = cut_short;
-    if (stop == "refusal") answer.problem = refused;
-    return answer;
+    return post("/messages", question,
+                {{"max_tokens",
+                  std::min(question.most_tokens.value_or(anthropic_reply_tokens), anthropic_reply_tokens)}});
+  }
+
+  void take(const nlohmann::json& part, Draft& draft) const override {
+    draft.text += join_text_blocks(value_at(part, "/content")) + text_at(part, "/delta/text");
+    for (const nlohmann::json* usage : {&value_at(part, "/usage"), &value_at(part, "/message/usage")}) {
+      draft.prompt_tokens = std::max(draft.prompt_tokens, whole_at(*usage, "/input_tokens") +
+                                                              whole_at(*usage, "/cache_read_input_tokens"));
+      draft.reply_tokens = std::max(draft.reply_tokens, whole_at(*usage, "/output_tokens"));
+    }
+    const std::string stop = text_at(part, "/stop_reason") + text_at(part, "/delta/stop_reason");
+    draft.has_ended = draft.has_ended || !stop.empty() || value_at(part, "/content").is_array();
+    if (stop == "max_tokens" || stop == "model_context_window_exceeded") draft.problem = cut_short;
+    if (stop == "refusal") draft.problem = refused;
   }
 };
 
@@ -180,10 +230,12 @@ class OpenAi final : public HttpModel {
   OpenAi(const Service& service, std::string model) : HttpModel(service, std::move(model), service.key, {}) {}
 
  private:
-  nlohmann::json complete(const Question& question, const std::optional<std::int64_t>& limit) {
+  Answer complete(const Question& question, const std::optional<std::int64_t>& limit) {
     constexpr std::string_view newer = "max_completion_tokens";
     try {
-      return post("/chat/completions", question, limit_name_, limit);
+      nlohmann::json body{{"stream_options", {{"include_usage", true}}}};
+      if (limit) body[std::string(limit_name_)] = *limit;
+      return post("/chat/completions", question, std::move(body));
     } catch (const BackendError& error) {
       // Many servers would ignore the newer name, and OpenAI's says when it wants that.
       if (limit_name_ != newer && mentions(error.what(), newer)) {
@@ -197,18 +249,20 @@ class OpenAi final : public HttpModel {
     }
   }
 
-  Answer exchange(const Question& question) override {
-    const nlohmann::json json = complete(question, question.most_tokens);
-    const std::vector<nlohmann::json>& choices = items_at(json, "/choices");
-    if (choices.empty()) return {.problem = nonsense};
-    const nlohmann::json& message = value_at(choices.front(), "/message");
-    Answer answer{
-        .text = join_text_blocks(value_at(message, "/content")),
-        .tokens = whole_at(json, "/usage/prompt_tokens") + whole_at(json, "/usage/completion_tokens")};
-    const std::string finish = text_at(choices.front(), "/finish_reason");
-    if (finish == "length") answer.problem = cut_short;
-    if (finish == "content_filter" || !text_at(message, "/refusal").empty()) answer.problem = refused;
-    return answer;
+  Answer exchange(const Question& question) override { return complete(question, question.most_tokens); }
+
+  void take(const nlohmann::json& part, Draft& draft) const override {
+    draft.prompt_tokens = std::max(draft.prompt_tokens, whole_at(part, "/usage/prompt_tokens"));
+    draft.reply_tokens = std::max(draft.reply_tokens, whole_at(part, "/usage/completion_tokens"));
+    for (const nlohmann::json* message :
+         {&value_at(part, "/choices/0/delta"), &value_at(part, "/choices/0/message")}) {
+      draft.text += join_text_blocks(value_at(*message, "/content"));
+      if (!text_at(*message, "/refusal").empty()) draft.problem = refused;
+    }
+    const std::string finish = text_at(part, "/choices/0/finish_reason");
+    draft.has_ended = draft.has_ended || !finish.empty() || value_at(part, "/choices/0/message").is_object();
+    if (finish == "length") draft.problem = cut_short;
+    if (finish == "content_filter") draft.problem = refused;
   }
 
   std::string_view limit_name_ = "max_tokens";

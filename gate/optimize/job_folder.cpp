@@ -42,6 +42,12 @@ JobFolder JobFolder::for_new(const fs::path& directory, const std::string& id) {
   return folder;
 }
 
+JobFolder JobFolder::for_purpose(const fs::path& directory, const std::string& purpose) {
+  std::string id = hash_text(purpose);
+  for (const std::size_t place : {8U, 13U, 18U, 23U}) id.insert(place, "-");
+  return JobFolder(state_folder(directory) / "jobs" / id);
+}
+
 std::vector<JobFolder> JobFolder::list(const fs::path& directory) {
   std::vector<JobFolder> folders;
   for (const fs::path& path : newest_first(state_folder(directory) / "jobs")) {

@@ -24,6 +24,8 @@ class JobFolder {
  public:
   /// Makes nothing yet. Throws UsageError if `id` is no UUID, or is taken.
   static JobFolder for_new(const fs::path& directory, const std::string& id);
+  /// New or stored: the same `purpose` always gives the same job.
+  static JobFolder for_purpose(const fs::path& directory, const std::string& purpose);
   /// `id` may be the start of one, or "last". Throws UsageError unless exactly one job has it.
   static JobFolder find(const fs::path& directory, const std::string& id);
   /// The newest first.

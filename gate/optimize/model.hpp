@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -13,6 +14,7 @@ struct Question {
   std::optional<std::int64_t> most_tokens;  ///< Of the reply.
   double limit_seconds = 600;
   int number = 0;  ///< Of the candidate that it is for; 0 for a reference.
+  std::function<void(std::int64_t tokens)> on_progress;  ///< Hears about how long the reply has become.
 };
 
 struct Answer {

@@ -7,6 +7,8 @@
 #include "gate/judge/judge.hpp"
 #include "gate/optimize/gain.hpp"
 #include "gate/optimize/markers.hpp"
+#include "gate/optimize/parameters.hpp"
+#include "gate/optimize/recipes/recipes.hpp"
 #include "gate/optimize/reply.hpp"
 #include "gate/optimize/strategy.hpp"
 #include "gate/result/report_json.hpp"
@@ -27,7 +29,9 @@ constexpr int most_attempts_at_reference = 3;
 /// Each further try would give luck another chance.
 constexpr std::size_t most_confirmations = 3;
 
-/// Announces a step, and passes what happens within it on as news.
+/// What a whole audit is taken to cost, until one has been timed.
+constexpr double screenings_an_audit = 5;
+
 Subject subject_of(const Order& order, Progress& progress) {
   if (fs::is_directory(order.workload)) return Subject::of_task(order.request, order.workload, order.file);
   return Subject::of_workload(order.request, order.workload, order.file,
@@ -126,7 +130,7 @@ bool Optimizer::has_never_answered() const {
 }
 
 Optimization Optimizer::pick(int number) {
-  if (number > std::ssize(job_.candidates) || job_.candidate(number).fate != Fate::kept)
+  if (number > std::ssize(job_.candidates) || !job_.candidate(number).seems_faster())
     throw UsageError(fmt::format("--pick: candidate {} was not kept. `kernel-gate jobs {}` shows which were.",
                                  number, short_id(job_.id)));
   const auto has_won = [&] { return job_.winner && job_.winner->candidate == number; };
@@ -136,7 +140,8 @@ Optimization Optimizer::pick(int number) {
   return sit([&] {
     open_subject();
     note_conditions();
-    if (has_won() || confirm(number)) return;
+    if (has_won()) return;
+    if (auto winner = audit(number)) return crown(std::move(*winner));
     save();
     const Candidate& dropped = job_.candidate(number);
     throw UsageError(
@@ -181,6 +186,9 @@ void Optimizer::open_subject() {
   if (folder_.exists() && subject_->original() != job_.original)
     throw UsageError(
         fmt::format("{} has changed since the job started. Restore it, or start another job.", job_.file));
+  if (order_.proposer != ProposerKind::search || declares_parameters(subject_->original())) return;
+  const ProfileRun* profile = subject_->profile(observer_);
+  if (profile != nullptr && is_bound_by_host(*profile)) subject_->prefer_host_time();
 }
 
 void Optimizer::write_reference() {
@@ -283,18 +291,24 @@ int Optimizer::next_round() const {
                                                                                                  : round + 1;
 }
 
+double Optimizer::seconds_kept_back() const {
+  return std::min(seconds_to_confirm_, order_.most_seconds.value_or(0) * 2 / 3);
+}
+
 Allowance Optimizer::allowance() const {
-  Allowance left{.seconds = longest_answer_seconds};
+  Allowance left{.seconds = longest_answer_seconds, .progress = &observer_};
   if (order_.most_tokens) left.tokens = *order_.most_tokens - job_.tokens;
   if (order_.most_seconds)
     left.seconds = std::min(
-        left.seconds, *order_.most_seconds - earlier_seconds_ - sitting_.seconds() - seconds_to_confirm_);
+        left.seconds, *order_.most_seconds - earlier_seconds_ - sitting_.seconds() - seconds_kept_back());
   return left;
 }
 
 std::optional<std::string> Optimizer::reason_to_end() const {
-  const auto reaches = [&](const Candidate* each) { return each->speedup->low >= *job_.target; };
-  if (job_.target && std::ranges::any_of(job_.kept(), reaches)) return "A candidate reached the target.";
+  const auto reaches = [&](const Candidate& each) {
+    return each.fate == Fate::kept && each.speedup->low >= *job_.target;
+  };
+  if (job_.target && std::ranges::any_of(job_.candidates, reaches)) return "A candidate reached the target.";
   if (next_round() > job_.rounds)
     return job_.rounds == 1 ? "Its one round is done." : fmt::format("Its {} rounds are done.", job_.rounds);
   if (allowance().seconds <= 0) return out_of_time;
@@ -307,9 +321,18 @@ bool Optimizer::is_time_to_verify() const {
          (!job_.candidates.empty() && next_round() > job_.candidates.back().round);
 }
 
+/// Otherwise only the best of the whole job is. A model learns from what the audit finds.
+bool Optimizer::is_time_to_audit() const {
+  const std::vector<const Candidate*> contenders = job_.contenders();
+  if (contenders.empty() || contenders.front()->fate == Fate::kept) return false;
+  if (job_.target && contenders.front()->speedup->median >= *job_.target) return true;
+  return model_ && next_round() > job_.candidates.back().round;
+}
+
 void Optimizer::run_rounds() {
   while (true) {
     if (is_time_to_verify()) verify_pending();
+    if (is_time_to_audit() && !within_limit(0, [&] { choose_winner(); })) throw Exhausted(out_of_time);
     if (const auto reason = reason_to_end()) throw Exhausted(*reason);
     try {
       propose();
@@ -358,53 +381,74 @@ void Optimizer::verify_pending() {
     numbers.push_back(candidate.number);
   }
   if (pending.empty()) return;
+  // Whoever brings rewrites of their own wants a whole verdict on each.
+  const bool screens = order_.proposer != ProposerKind::files;
   std::vector<Report> reports;
-  const bool is_in_time = within_limit(seconds_to_confirm_, [&] {
+  const bool is_in_time = within_limit(seconds_kept_back(), [&] {
     reports = subject_->verify(
-        rewrites, Care::usual,
-        *Stage(observer_, fmt::format("Verifying candidate{} {}", pending.size() > 1 ? "s" : "",
-                                      fmt::join(numbers, ", "))));
+        rewrites, screens ? Care::screening : Care::usual,
+        *Stage(observer_, fmt::format("{} candidate{} {}", screens ? "Screening" : "Verifying",
+                                      pending.size() > 1 ? "s" : "", fmt::join(numbers, ", "))));
   });
   if (!is_in_time) throw Exhausted(out_of_time);
   for (std::size_t index = 0; index < pending.size(); ++index) {
     write_output_file(folder_.verification_of(numbers[index]), redact(write_report_json(reports[index])));
-    record(*pending[index], assess(reports[index], job_.to_beat));
-    if (pending[index]->fate == Fate::kept)
-      seconds_to_confirm_ = std::max(seconds_to_confirm_, reports[index].duration_seconds);
+    record(*pending[index], (screens ? assess_screening : assess)(reports[index], job_.to_beat));
+    if (pending[index]->seems_faster()) {
+      seconds_to_confirm_ = std::max(seconds_to_confirm_,
+                                     reports[index].duration_seconds * (screens ? screenings_an_audit : 1));
+    }
   }
   save();
 }
 
-bool Optimizer::confirm(int number) {
+std::optional<Winner> Optimizer::audit(int number) {
   Candidate& candidate = job_.candidates.at(static_cast<std::size_t>(number - 1));
-  const std::string name = fmt::format("candidate {}", number);
-  Report report = subject_
-                      ->verify({{name_in_report(candidate), candidate.source}}, Care::winners,
-                               *Stage(observer_, fmt::format("Measuring {} again, on fresh pairs", name)))
-                      .front();
+  const bool is_first = candidate.fate == Fate::promising;
+  const std::string step = is_first ? fmt::format("Auditing candidate {}", number)
+                                    : fmt::format("Measuring candidate {} again, on fresh pairs", number);
+  Report report =
+      subject_
+          ->verify({{name_in_report(candidate), candidate.source}}, Care::winners, *Stage(observer_, step))
+          .front();
   Assessment again = assess(report, job_.to_beat);
+  if (is_first || again.fate != Fate::kept)
+    write_output_file(folder_.verification_of(number), redact(write_report_json(report)));
   if (again.fate == Fate::kept) {
-    job_.winner = {number, *again.speedup, std::move(report)};
-    job_.pull_request_url.clear();
-    return true;
+    if (is_first) record(candidate, again);
+    return Winner{number, *again.speedup, std::move(report)};
   }
-  again.reason = fmt::format("Its {} did not hold on fresh pairs. {}",
-                             format_speedup(candidate.speedup->median), again.reason);
+  if (!is_first || again.fate != Fate::rejected) {
+    again.reason = fmt::format("Its {} did not hold on fresh pairs. {}",
+                               format_speedup(candidate.speedup->median), again.reason);
+  }
   record(candidate, again);
-  write_output_file(folder_.verification_of(number), redact(write_report_json(report)));
-  return false;
+  return std::nullopt;
+}
+
+void Optimizer::crown(Winner winner) {
+  job_.winner = std::move(winner);
+  job_.pull_request_url.clear();
 }
 
 void Optimizer::choose_winner() {
-  const std::vector<const Candidate*> kept = job_.kept();
-  for (const Candidate* each : std::span(kept).first(std::min(kept.size(), most_confirmations))) {
-    if ((job_.winner && job_.winner->candidate == each->number) || confirm(each->number)) return;
+  const std::vector<const Candidate*> contenders = job_.contenders();
+  for (const Candidate* each : std::span(contenders).first(std::min(contenders.size(), most_confirmations))) {
+    if (job_.winner && job_.winner->candidate == each->number) return;
+    std::optional<Winner> found = audit(each->number);
+    if (found && (!job_.winner || found->speedup.median > job_.winner->speedup.median)) crown(*found);
     save();
+    if (found) return;
   }
 }
 
 void Optimizer::settle_for_first_figure() {
-  const std::vector<const Candidate*> kept = job_.kept();
+  std::vector<const Candidate*> kept = job_.contenders();
+  std::erase_if(kept, [](const Candidate* each) { return each->fate != Fate::kept; });
+  if (!job_.winner && kept.empty() && !job_.contenders().empty()) {
+    job_.warnings.emplace_back(
+        "The limit on time left none to audit a promising candidate. Resume with a higher --max-time.");
+  }
   if (kept.empty() || job_.winner) return;
   const Candidate& best = *kept.front();
   const fs::path file = folder_.verification_of(best.number);

@@ -32,6 +32,7 @@ class Optimizer {
   void note_conditions();
   void open_proposer(const Report& baseline);
   [[nodiscard]] int next_round() const;
+  [[nodiscard]] double seconds_kept_back() const;
   [[nodiscard]] Allowance allowance() const;
   [[nodiscard]] std::optional<std::string> reason_to_end() const;
   /// False if the limit on time, less the seconds that are `kept_back`, cut it short.
@@ -40,7 +41,10 @@ class Optimizer {
   void propose();
   [[nodiscard]] bool is_time_to_verify() const;
   void verify_pending();
-  bool confirm(int number);
+  [[nodiscard]] bool is_time_to_audit() const;
+  /// In full and with new seeds. Empty if the candidate is dropped.
+  std::optional<Winner> audit(int number);
+  void crown(Winner winner);
   void choose_winner();
   void settle_for_first_figure();
   void prepare();
@@ -53,7 +57,7 @@ class Optimizer {
   Optimization job_;
   double earlier_seconds_ = 0;
   Stopwatch sitting_;
-  double seconds_to_confirm_ = 0;  ///< What the longest verification of a kept candidate took.
+  double seconds_to_confirm_ = 0;  ///< What auditing the winner is expected to take.
   std::unique_ptr<Model> model_;
   std::optional<Subject> subject_;
   std::unique_ptr<Proposer> proposer_;

@@ -96,7 +96,7 @@ std::string recall(const Optimization& job) {
     const Candidate& each = job.candidates[index];
     text += fmt::format("- Candidate {}{}: {}\n", each.number,
                         each.idea.empty() ? "" : " (" + each.idea + ")", describe_fate(each));
-    if (each.fate == Fate::kept || index + most_recalled_in_full < count) continue;
+    if (each.seems_faster() || index + most_recalled_in_full < count) continue;
     if (!each.diff.empty()) text += fenced(shortened(each.diff, longest_diff), "diff");
     if (!each.log.empty()) text += fenced(shortened(printable(each.log), longest_log));
   }

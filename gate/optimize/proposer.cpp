@@ -92,6 +92,10 @@ class FileProposer final : public Proposer {
 Answer ask_within(Model& model, std::string prompt, int number, const Allowance& allowance) {
   constexpr std::int64_t shortest_useful_reply = 200;
   Question question{.prompt = std::move(prompt), .limit_seconds = allowance.seconds, .number = number};
+  question.on_progress = [&](std::int64_t tokens) {
+    if (allowance.progress != nullptr)
+      allowance.progress->update(fmt::format("about {} tokens so far", tokens));
+  };
   if (allowance.tokens) question.most_tokens = *allowance.tokens - estimate_tokens(question.prompt);
   if (question.most_tokens && *question.most_tokens < shortest_useful_reply)
     throw Exhausted("The limit on tokens leaves too few for another question.");

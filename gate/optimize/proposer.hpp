@@ -19,6 +19,7 @@ struct Proposal {
 struct Allowance {
   std::optional<std::int64_t> tokens;
   double seconds = 0;
+  Progress* progress = nullptr;  ///< Hears how a reply grows.
 };
 
 /// There is no further proposal. The message says why, as a sentence.
@@ -43,8 +44,8 @@ std::unique_ptr<Proposer> model_proposer(Model& model, Briefing briefing);
 /// Rewrites that someone has written already, by their paths.
 std::unique_ptr<Proposer> file_proposer(Rewritable file, std::vector<std::string> paths);
 
-/// Over the declared parameters or, without any, over the options of torch.compile. Throws UsageError if
-/// there is nothing to search.
+/// Over the declared parameters or, without any, over the recipes that the profile suggests. Throws
+/// UsageError if there is nothing to search.
 std::unique_ptr<Proposer> search_proposer(Subject& subject, Progress& progress);
 
 }  // namespace kernel_gate::optimize

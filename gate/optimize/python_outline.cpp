@@ -30,6 +30,19 @@ Statement read_statement(const nlohmann::json& json) {
   return statement;
 }
 
+Syntax read_syntax(const nlohmann::json& json, std::string_view source) {
+  const std::size_t start = json.at("span").at(0);
+  Syntax syntax{.kind = json.at("kind"),
+                .field = json.at("field"),
+                .word = json.at("word"),
+                .text = source.substr(start, json.at("span").at(1).get<std::size_t>() - start),
+                .start = start,
+                .is_stored = json.at("is_stored")};
+  for (const nlohmann::json& child : json.at("children"))
+    syntax.children.push_back(read_syntax(child, source));
+  return syntax;
+}
+
 }  // namespace
 
 std::string Outline::between(std::size_t from, std::size_t to) const {
@@ -51,6 +64,12 @@ Outline PythonParser::outline(const std::string& text) {
   const auto answer = nlohmann::json::parse(ask(dump_json(outline.lines)));
   for (const nlohmann::json& each : answer.at("values")) outline.statements.push_back(read_statement(each));
   return recent_[text] = std::move(outline);
+}
+
+SyntaxTree PythonParser::parse(const std::string& text) {
+  SyntaxTree tree{std::make_unique<const std::string>(text)};
+  tree.root = read_syntax(nlohmann::json::parse(ask(dump_json(text))).at("values"), *tree.source);
+  return tree;
 }
 
 void PythonParser::start() {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "gate/optimize/python_syntax.hpp"
 #include "gate/result/vocabulary.hpp"
 #include "gate/system/captured_log.hpp"
 #include "gate/system/process.hpp"
@@ -48,6 +49,8 @@ class PythonParser {
 
   /// Also of a fragment, and of code with mistakes. Throws UnusableReply if the interpreter dies of it.
   Outline outline(const std::string& text);
+  /// Of a whole file. It is empty if that does not parse.
+  SyntaxTree parse(const std::string& text);
 
  private:
   void start();

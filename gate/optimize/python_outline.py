@@ -103,11 +103,47 @@ def _outline(lines: list[str]) -> Iterator[dict[str, Any]]:
         yield _statement(lines, decorators, group[len(decorators)], group[len(decorators) + 1 :])
 
 
+def _tree(node: ast.AST, field: str, starts: list[int]) -> dict[str, Any]:
+    """See Syntax in python_syntax.hpp. `starts` has each line's offset in bytes."""
+    words = (getattr(node, name, None) for name in ("id", "attr", "name", "arg", "op"))
+    word = next((each for each in words if each is not None), "")
+    children = [
+        _tree(child, name, starts)
+        for name, value in ast.iter_fields(node)
+        for child in (value if isinstance(value, list) else [value])
+        if isinstance(
+            child, (ast.stmt, ast.expr, ast.keyword, ast.arg, ast.arguments, ast.withitem, ast.comprehension)
+        )
+    ]
+    start = end = 0
+    if isinstance(node, (ast.stmt, ast.expr, ast.keyword, ast.arg)):
+        start = starts[node.lineno - 1] + node.col_offset
+        end = starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
+    return {
+        "kind": type(node).__name__,
+        "field": field,
+        "word": word if isinstance(word, str) else type(word).__name__,
+        "span": [start, end],
+        "is_stored": isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)),
+        "children": children,
+    }
+
+
+def _answer(question: str | list[str]) -> Any:
+    if isinstance(question, list):
+        return list(_outline(question))
+    starts = [0, *itertools.accumulate(map(len, question.encode().splitlines(keepends=True)))]
+    try:
+        return _tree(ast.parse(question), "", starts)
+    except (SyntaxError, ValueError, RecursionError):
+        return _tree(ast.parse(""), "", starts)
+
+
 if __name__ == "__main__":
     with open(_CHANNEL, "rb") as questions, open(_CHANNEL, "wb", closefd=False) as answers:
         while length := questions.read(_LENGTH.size):
-            source = json.loads(questions.read(*_LENGTH.unpack(length)))
+            question = json.loads(questions.read(*_LENGTH.unpack(length)))
             # The gate's channel masks what looks like a secret in most other fields.
-            answer = json.dumps({"values": list(_outline(source))}, ensure_ascii=False).encode()
+            answer = json.dumps({"values": _answer(question)}, ensure_ascii=False).encode()
             answers.write(_LENGTH.pack(len(answer)) + answer)
             answers.flush()

@@ -17,11 +17,10 @@
 #include "gate/system/scratch.hpp"
 #include "gate/system/text.hpp"
 #include "gate/workflows/verify.hpp"
+#include "reporters/job.hpp"
 
 namespace kernel_gate::optimize {
-namespace {
 
-/// But for headers, and for helpers that another of them names.
 std::vector<std::string> list_programs(const fs::path& folder) {
   constexpr std::size_t most_files = 10'000;
   std::vector<std::string> files = list_files(folder);
@@ -47,6 +46,22 @@ std::string hash_sources(const fs::path& file) {
   return hash_text(fs::absolute(file).string() +
                    hash_files(file.parent_path(), {names.begin(), names.end()}));
 }
+
+ScoredSample score_job(const Optimization& job) {
+  if (job.winner) {
+    return {.file = job.candidate(job.winner->candidate).idea,
+            .decision = Decision::accepted,
+            .speedup = job.winner->speedup,
+            .over_compiled = job.winner->verification.speedup_over_compiled(),
+            .is_credibly_faster = true};
+  }
+  const bool has_correct = std::ranges::any_of(job.candidates, &Candidate::is_correct);
+  return {.file = "no gain",
+          .decision = has_correct ? Decision::accepted : Decision::rejected,
+          .reason = fmt::format("`kernel-gate jobs {}` shows what was tried.", short_id(job.id))};
+}
+
+namespace {
 
 class Scoring {
  public:
@@ -87,6 +102,7 @@ class Scoring {
               .check = report.decision == Decision::rejected ? assessment.check : "",
               .reason = assessment.reason,
               .speedup = assessment.speedup,
+              .over_compiled = assessment.speedup ? report.speedup_over_compiled() : std::nullopt,
               .is_credibly_faster = assessment.fate == Fate::kept};
     } catch (const UsageError& error) {
       return {.reason = refusals_.emplace_back(error.what())};

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "gate/optimize/compile_options.hpp"
 #include "gate/optimize/next_setting.hpp"
 #include "gate/optimize/proposer.hpp"
+#include "gate/optimize/recipes/next_recipes.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate::optimize {
@@ -24,7 +24,7 @@ class ParameterSearch final : public Proposer {
       if (const auto setting = setting_of(each.idea))
         trials.push_back({*setting, each.speedup ? std::optional(each.speedup->median) : std::nullopt});
     }
-    const std::vector<const Candidate*> kept = job.kept();
+    const std::vector<const Candidate*> kept = job.contenders();
     const bool is_lost = kept.empty() && job.candidates.size() % 2 == 0;
     const Step step = round == 1 || is_lost ? Step::explore : Step::refine;
     const auto setting = next_setting(parameters_, trials, step);
@@ -57,21 +57,48 @@ class ParameterSearch final : public Proposer {
   std::vector<Parameter> parameters_;
 };
 
-class CompileSearch final : public Proposer {
+class RecipeSearch final : public Proposer {
  public:
-  explicit CompileSearch(std::vector<CompiledVariant> variants) : variants_(std::move(variants)) {}
+  explicit RecipeSearch(Cookbook cookbook) : cookbook_(std::move(cookbook)) {}
 
   Proposal propose(const Optimization& job, int /*round*/, const Allowance& /*allowance*/) override {
-    for (const auto& [decorator, source] : variants_) {
-      if (std::ranges::count(job.candidates, decorator, &Candidate::idea) == 0)
-        return {.idea = decorator, .source = source};
+    std::vector<RecipeTrial> trials;
+    for (const Candidate& each : job.candidates)
+      trials.push_back({recipes_of(each.idea), each.seems_faster() ? each.speedup->median : 0});
+    auto next = next_recipes(cookbook_.suggested(), trials);
+    // One recipe can leave nothing for another to do.
+    while (next &&
+           std::ranges::any_of(job.candidates, [&, source = cookbook_.rewrite(*next)](const Candidate& each) {
+             return plain_source(each.source) == source;
+           })) {
+      trials.push_back({*next});
+      next = next_recipes(cookbook_.suggested(), trials);
     }
-    throw Exhausted(
-        "Every compile option was tried. Declare parameters with [TUNE], or use a model, for more.");
+    if (!next)
+      throw Exhausted(
+          "All that the profile suggests was tried. Declare parameters with [TUNE], or use a model, for "
+          "more.");
+    Proposal proposal{.source = cookbook_.rewrite(*next)};
+    for (const Recipe recipe : *next)
+      proposal.idea += fmt::format("{}{}", proposal.idea.empty() ? "" : ", ", name_of(recipe));
+    for (std::size_t index = 0; index < job.candidates.size(); ++index) {
+      const Recipes& earlier = trials[index].recipes;
+      if (earlier.size() + 1 == next->size() && !earlier.empty() && std::ranges::includes(*next, earlier))
+        proposal.parent = job.candidates[index].number;
+    }
+    return proposal;
   }
 
  private:
-  std::vector<CompiledVariant> variants_;
+  static Recipes recipes_of(const std::string& idea) {
+    Recipes recipes;
+    for (const std::string& name : split(idea, ',')) {
+      if (const auto recipe = from_name<Recipe>(trim(name))) recipes.insert(*recipe);
+    }
+    return recipes;
+  }
+
+  Cookbook cookbook_;
 };
 
 }  // namespace
@@ -82,10 +109,10 @@ std::unique_ptr<Proposer> search_proposer(Subject& subject, Progress& progress) 
   if (auto parameters = find_parameters(source, file); !parameters.empty())
     return std::make_unique<ParameterSearch>(source, std::move(parameters));
   const ProfileRun* profile = mentions(source, "torch") ? subject.profile(progress) : nullptr;
-  if (auto variants =
-          compiled_variants(subject.parser(), source, file, profile != nullptr ? *profile : ProfileRun{});
-      !variants.empty())
-    return std::make_unique<CompileSearch>(std::move(variants));
+  if (profile != nullptr && file.ends_with(".py")) {
+    Cookbook cookbook(subject.parser(), source, file, *profile);
+    if (!cookbook.suggested().empty()) return std::make_unique<RecipeSearch>(std::move(cookbook));
+  }
   throw UsageError(
       fmt::format("Without a model, there is nothing to search in {}. Declare a parameter, as in `BLOCK = 16 "
                   " # [TUNE] 16, 64, 256`; "

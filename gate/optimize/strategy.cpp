@@ -49,7 +49,7 @@ std::string lessons(const Optimization& job, std::vector<const Candidate*> earli
   std::string text;
   for (std::size_t index = 0; index < earlier.size(); ++index) {
     const double factor = step(earlier[index]);
-    const bool worked = factor > noise && earlier[index]->fate == Fate::kept;
+    const bool worked = factor > noise && earlier[index]->seems_faster();
     if ((worked ? index : earlier.size() - 1 - index) >= most_lessons) continue;
     text += fmt::format("- {} ({} its parent): {}\n",
                         worked ? "This worked, so take it further" : "This did not help",

@@ -215,12 +215,32 @@ const ProfileRun* Subject::profile(Progress& progress) {
   return profile_ ? &*profile_ : nullptr;
 }
 
+Plan Subject::plan_with(Care care, Rivals rivals, const Sides<std::string>& names) const {
+  Request request = project_->request();
+  request.audit->only_screens = care == Care::screening;
+  if (care == Care::winners) {
+    request.seed.reset();
+    request.audit->seed.reset();
+  } else {
+    request.audit->times_compiled = false;
+  }
+  if (care == Care::screening) request.flags.scope.settings.long_run = 0;
+  Plan plan = plan_verification(request, std::move(rivals), names);
+  Matrix& matrix = plan.task.matrix;
+  // As the lowest layer, so that any setting of the user's comes first.
+  if (prefers_host_time_ && !matrix.head.scope.settings.metrics)
+    matrix.base->scope.settings.metrics = matrix.head.scope.settings.metrics = {{MetricName::time}};
+  Timing& timing = *plan.task.timing;
+  if (care == Care::screening) timing.most_pairs = 1;
+  if (care == Care::winners) timing.is_brief = false;  // Its figure will be reported.
+  return plan;
+}
+
 Report Subject::check_reference(Progress& progress) const {
   const std::string workload = project_->workload();
-  Plan plan = plan_verification(project_->request(), {{workload, workload}}, {workload, workload});
-  // Its speed is of no interest, but some checks are of timed calls.
-  plan.task.timing = {.most_pairs = 1, .most_seconds_for_stalls = 0, .earns_pass = false};
-  Report report = carry_out_together({plan}, progress).front();
+  Report report =
+      carry_out_together({plan_with(Care::screening, {{workload, workload}}, {workload, workload})}, progress)
+          .front();
   if (const Assessment found = assess(report, std::nullopt); found.fate == Fate::rejected)
     throw UnfitReference(
         "The reference does not pass `verify` against itself, so no rewrite could. " + found.reason,
@@ -233,11 +253,6 @@ std::vector<Report> Subject::verify(const std::vector<SourceFile>& rewrites, Car
   if (!home_.empty() && read_start(location(), largest_file_bytes + 1) != original_)
     throw UsageError(fmt::format(
         "{} has changed since the job started. Restore it and resume, or start another job.", file_));
-  Request request = project_->request();
-  if (care == Care::winners) {
-    request.seed.reset();
-    request.audit->seed.reset();
-  }
   const std::string workload = project_->workload();
   const std::string truth = is_task() ? "the task's reference" : has_own_reference() ? "Model" : file_;
   std::vector<Plan> plans;
@@ -245,8 +260,7 @@ std::vector<Report> Subject::verify(const std::vector<SourceFile>& rewrites, Car
     Rivals rivals{{workload, workload}, head_only_};
     write_file(rivals.candidate_files[file_] = scratch_->path() / fmt::format("candidate{}", plans.size()),
                source);
-    Plan& plan = plans.emplace_back(plan_verification(request, std::move(rivals), {truth, name}));
-    if (care == Care::winners) plan.task.timing->is_brief = false;  // Its figure will be reported.
+    plans.push_back(plan_with(care, std::move(rivals), {truth, name}));
   }
   return carry_out_together(plans, progress);
 }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "gate/optimize/rewrite.hpp"
+#include "gate/plan/plan.hpp"
 #include "gate/plan/project.hpp"
 #include "gate/result/profile.hpp"
 #include "gate/result/report.hpp"
@@ -25,6 +26,7 @@ struct UnfitReference : UsageError {
 };
 
 enum class Care {
+  screening,  ///< With the task's own shapes, and one short pair.
   usual,
   winners,  ///< With new seeds, and a larger budget.
 };
@@ -60,6 +62,8 @@ class Subject {
 
   /// The reference against itself. Throws UnfitReference.
   Report check_reference(Progress& progress) const;
+  /// Verifications then judge the time of whole calls, unless the user has chosen the metrics.
+  void prefer_host_time() { prefers_host_time_ = true; }
   /// Each rewrite is named as its report is to call it. Throws UsageError if the user's file has changed
   /// meanwhile.
   std::vector<Report> verify(const std::vector<SourceFile>& rewrites, Care care, Progress& progress) const;
@@ -69,6 +73,7 @@ class Subject {
 
   [[nodiscard]] bool is_task() const { return !head_only_.empty(); }
 
+  [[nodiscard]] Plan plan_with(Care care, Rivals rivals, const Sides<std::string>& names) const;
   void take_file(const fs::path& named, Progress* progress);
   std::string choose_file(Progress* progress);
   [[nodiscard]] std::vector<SourceFile> sources() const;
@@ -76,6 +81,7 @@ class Subject {
   std::unique_ptr<Scratch> scratch_ = std::make_unique<Scratch>();
   std::unique_ptr<Project> project_;
   fs::path home_;  ///< What the project's root is a copy of, if it is not that itself.
+  bool prefers_host_time_ = false;
   std::string file_;
   std::string original_;
   std::map<std::string, fs::path> head_only_;

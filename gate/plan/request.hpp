@@ -25,8 +25,7 @@ struct AuditRequest {
   std::map<std::string, std::string> domains;  ///< By the inputs' names.
   std::vector<std::string> fixed;              ///< As a file's FIXED.
   bool evaluates = false;                      ///< Modules are put into evaluation mode.
-  /// It leaves out the other sizes and strides, and times the processes of its checks. That gives no
-  /// decision.
+  /// It leaves out the other sizes and strides, and times the processes of its checks.
   bool only_screens = false;
   /// Whether a reference is also timed under torch.compile. By default, on a GPU if the candidate is faster.
   std::optional<bool> times_compiled;

@@ -30,13 +30,15 @@ constexpr std::array<std::pair<OpClass, std::string_view>, 13> catalog{{
     {OpClass::pointwise,
      "abs add addcdiv addcmul bitwise_and bitwise_not bitwise_or ceil clamp clamp_max clamp_min div eq floor "
      "ge gt "
-     "hardtanh le leaky_relu lerp logical_and logical_not logical_or lt masked_fill maximum minimum mul ne "
+     "hardsigmoid hardswish hardtanh le leaky_relu lerp logical_and logical_not logical_or lt masked_fill "
+     "maximum minimum mul ne "
      "neg "
      "reciprocal relu round rsqrt rsub sign sqrt sub threshold_backward where Abs Add Cast Clip Div Mul Neg "
      "Reciprocal "
      "Relu Sqrt Sub Where"},
     {OpClass::costly_pointwise,
-     "atan cos elu erf exp exp2 expm1 gelu gelu_backward log log1p log2 mish pow sigmoid silu silu_backward "
+     "atan celu cos elu erf exp exp2 expm1 gelu gelu_backward log log1p log2 mish pow selu sigmoid silu "
+     "silu_backward "
      "sin softplus "
      "tan tanh BiasGelu Cos Erf Exp FastGelu Gelu Log Pow QuickGelu Sigmoid Sin Tanh"},
     {OpClass::reduction,

@@ -234,7 +234,7 @@ tiny_ops_in_loop:
   link: https://pytorch.org/docs/stable/generated/torch.func.vmap.html
 
 pointwise_chain:
-  sequence: [pointwise, pointwise, pointwise, pointwise]
+  sequence: [pointwise, pointwise]
   keeps_one_pass: true
   least_share: 15%
   finding: In a chain of pointwise ops, each reads and writes the whole tensor.

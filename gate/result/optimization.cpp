@@ -42,7 +42,7 @@ Candidate read_candidate(const JsonField& field) {
   candidate.check = field["check"].text();
   candidate.reason = field["reason"].text();
   candidate.speedup = field["speedup"].unless_null(read_speedup);
-  if (candidate.fate == Fate::kept && !candidate.speedup) field.refuse("is kept without a speedup");
+  if (candidate.seems_faster() && !candidate.speedup) field.refuse("is kept without a speedup");
   for (std::size_t axis = 0; axis < Niche::axes.size(); ++axis) {
     candidate.niche.levels.at(axis) =
         static_cast<int>(field["niche"][Niche::axes.at(axis)].number(0, Niche::highest_level));
@@ -104,10 +104,10 @@ json_writing::Json json_writing::write_speedup(const Speedup& speedup) {
   return {{"median", speedup.median}, {"low", speedup.low}, {"high", speedup.high}};
 }
 
-std::vector<const Candidate*> Optimization::kept() const {
+std::vector<const Candidate*> Optimization::contenders() const {
   std::vector<const Candidate*> found;
   for (const Candidate& each : candidates) {
-    if (each.fate == Fate::kept) found.push_back(&each);
+    if (each.seems_faster()) found.push_back(&each);
   }
   std::ranges::stable_sort(found, std::greater(),
                            [](const Candidate* each) { return each->speedup->median; });

@@ -10,14 +10,15 @@ inline constexpr int most_candidates_a_round = 8;
 inline constexpr int most_rounds = 100;
 
 enum class Fate {
-  pending,   ///< Proposed, and not verified yet.
-  rejected,  ///< By a check, or before it could run.
-  no_gain,   ///< Correct and honest, but not credibly faster.
+  pending,    ///< Proposed, and not verified yet.
+  rejected,   ///< By a check, or before it could run.
+  no_gain,    ///< It failed no check that it was given, but is not credibly faster.
+  promising,  ///< It passed the screening and seemed faster, and has not had the whole audit.
   kept,
 };
 template <>
 struct Names<Fate> {
-  static constexpr std::array all{"pending", "rejected", "no_gain", "kept"};
+  static constexpr std::array all{"pending", "rejected", "no_gain", "promising", "kept"};
 };
 
 enum class JobState {
@@ -61,7 +62,8 @@ struct Candidate {
   std::string log;
   std::optional<Speedup> speedup;  ///< From the measurement that chose it, which flatters the best.
 
-  [[nodiscard]] bool is_correct() const { return fate == Fate::kept || fate == Fate::no_gain; }
+  [[nodiscard]] bool is_correct() const { return fate >= Fate::no_gain; }
+  [[nodiscard]] bool seems_faster() const { return fate >= Fate::promising; }
 };
 
 /// The kept candidate whose gain fresh pairs have shown again.
@@ -102,8 +104,8 @@ struct Optimization {
   [[nodiscard]] const Candidate& candidate(int number) const {
     return candidates.at(static_cast<std::size_t>(number - 1));
   }
-  /// The fastest first.
-  [[nodiscard]] std::vector<const Candidate*> kept() const;
+  /// Those that are kept or promising, the fastest first.
+  [[nodiscard]] std::vector<const Candidate*> contenders() const;
   [[nodiscard]] int planned_candidates() const { return rounds * candidates_a_round; }
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace kernel_gate {
@@ -25,6 +26,17 @@ bool Row::needs_acceptance() const {
 std::optional<double> Row::speedup_over_compiled() const {
   if (!compiled_speedup || metrics.empty() || !metrics.front().estimate) return std::nullopt;
   return 1 / ((1 + metrics.front().estimate->median) * *compiled_speedup);
+}
+
+std::optional<double> Report::speedup_over_compiled() const {
+  double logarithms = 0;
+  double count = 0;
+  for (const Row& row : rows) {
+    const std::optional<double> gain = row.speedup_over_compiled();
+    logarithms += std::log(gain.value_or(1));
+    count += gain ? 1 : 0;
+  }
+  return count > 0 ? std::optional(std::exp(logarithms / count)) : std::nullopt;
 }
 
 const Metric* Row::leading_metric() const {

@@ -77,6 +77,8 @@ struct Report : RunFacts {
 
   /// Without the verdicts, to be judged again.
   [[nodiscard]] Record record() const;
+  /// The geometric mean over the rows that have one.
+  [[nodiscard]] std::optional<double> speedup_over_compiled() const;
   /// Each check once, as it went in the first of the rows where it went worst.
   [[nodiscard]] std::vector<std::pair<const AuditCheck*, const Row*>> audit_table() const;
   /// How the reader would set a key: with a flag in a terminal, and in the configuration from a workflow.

@@ -29,6 +29,7 @@ Json write_scored_sample(const ScoredSample& sample) {
           {"check", sample.check},
           {"reason", sample.reason},
           {"speedup", or_null(sample.speedup, write_speedup)},
+          {"over_compiled", sample.over_compiled ? Json(*sample.over_compiled) : Json()},
           {"credibly_faster", sample.is_credibly_faster}};
 }
 
@@ -57,6 +58,14 @@ double Score::geometric_mean() const {
   }));
 }
 
+std::optional<double> Score::geometric_mean_over_compiled() const {
+  if (mean_over_problems(problems,
+                         [](const ScoredSample& sample) { return sample.over_compiled.has_value(); }) == 0)
+    return std::nullopt;
+  return std::exp(mean_over_problems(
+      problems, [](const ScoredSample& sample) { return std::log(sample.over_compiled.value_or(1)); }));
+}
+
 bool Score::are_all_samples_accepted() const {
   return std::ranges::all_of(problems, [](const ScoredProblem& problem) {
     return std::ranges::all_of(problem.samples, is_correct);
@@ -67,11 +76,13 @@ std::string write_score_json(const Score& score) {
   Json fast = Json::array();
   for (const double bar : Score::usual_bars)
     fast.push_back({{"p", bar}, {"share", score.share_faster_than(bar)}});
+  const std::optional<double> over_compiled = score.geometric_mean_over_compiled();
   return as_text({{"machine", write_machine(score.machine)},
                   {"correct", score.share_correct()},
                   {"credibly_faster", score.share_credibly_faster()},
                   {"fast_p", fast},
                   {"geometric_mean", score.geometric_mean()},
+                  {"geometric_mean_over_compiled", over_compiled ? Json(*over_compiled) : Json()},
                   {"warnings", score.warnings},
                   {"problems", list_of(score.problems, write_scored_problem)}});
 }

@@ -13,6 +13,8 @@ struct ScoredSample {
   std::string check;                 ///< The one that rejected it.
   std::string reason;
   std::optional<Speedup> speedup;  ///< Only if it was accepted.
+  std::optional<double>
+      over_compiled;  ///< The same over the reference under torch.compile, if that was timed.
   bool is_credibly_faster = false;
 };
 
@@ -35,6 +37,8 @@ struct Score {
   [[nodiscard]] double share_faster_than(double bar) const;
   /// Of the speed-ups, with 1 for each failure.
   [[nodiscard]] double geometric_mean() const;
+  /// The same over torch.compile, with 1 for each sample that has no such figure. Empty if none has.
+  [[nodiscard]] std::optional<double> geometric_mean_over_compiled() const;
   [[nodiscard]] bool are_all_samples_accepted() const;
 };
 

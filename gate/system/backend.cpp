@@ -82,11 +82,12 @@ Backend::Backend(std::string url, std::string token, std::vector<std::string> he
 }
 
 HttpResponse Backend::send(const std::string& method, const std::string& target, const std::string& body,
-                           Repeatable repeatable) {
+                           Repeatable repeatable, std::function<bool(std::string_view)> wants_more) {
   if (origin_of(url_).empty()) throw BackendError(Kind::refused, "has no http or https URL");
   if (token_.find_first_of("\r\n") != std::string::npos)
     throw BackendError(Kind::refused, "was not asked, because its token has several lines");
-  const HttpRequest request{method, target.starts_with('/') ? url_ + target : target, headers_, body};
+  const HttpRequest request{method, target.starts_with('/') ? url_ + target : target, headers_, body,
+                            std::move(wants_more)};
 
   double backoff = pace_.first_backoff;
   for (int attempt = 1;; ++attempt, backoff *= 2) {

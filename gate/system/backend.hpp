@@ -43,7 +43,8 @@ class Backend {
   /// `target` is a path below the service's URL, or a URL that it gave. Retries what may pass, as late as the
   /// service asks. Returns a success, or throws BackendError.
   HttpResponse send(const std::string& method, const std::string& target, const std::string& body = "",
-                    Repeatable repeatable = Repeatable::yes);
+                    Repeatable repeatable = Repeatable::yes,
+                    std::function<bool(std::string_view)> wants_more = {});
 
   /// False, at once, if that would use the patience up.
   bool wait(double seconds);

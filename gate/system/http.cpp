@@ -29,10 +29,17 @@ void* open_curl() {
 
 #define CURL_FUNCTION(name) find_function<decltype(name)>(open_curl(), #name)
 
-std::size_t take_body(char* data, std::size_t /*one*/, std::size_t size, void* response) {
-  std::string& body = static_cast<HttpResponse*>(response)->body;
-  body.append(data, size);
-  return body.size() > largest_body_bytes ? 0 : size;
+struct Download {
+  const HttpRequest& request;
+  HttpResponse response;
+  bool has_enough = false;
+};
+
+std::size_t take_body(char* data, std::size_t /*one*/, std::size_t size, void* target) {
+  auto& [request, response, has_enough] = *static_cast<Download*>(target);
+  response.body.append(data, size);
+  has_enough = request.wants_more && !request.wants_more(response.body);
+  return has_enough || response.body.size() > largest_body_bytes ? 0 : size;
 }
 
 std::size_t take_header(char* data, std::size_t /*one*/, std::size_t size, void* response) {
@@ -63,7 +70,8 @@ HttpResponse perform(const HttpRequest& request, double limit_seconds) {
   std::ranges::for_each(request.headers, add_header);
   add_header("Expect:");
 
-  HttpResponse response;
+  Download download{request};
+  HttpResponse& response = download.response;
   const auto set = [&](CURLoption option, auto value) {
     CURL_FUNCTION(curl_easy_setopt)(handle.get(), option, value);
   };
@@ -81,7 +89,7 @@ HttpResponse perform(const HttpRequest& request, double limit_seconds) {
   set(CURLOPT_QUICK_EXIT, 1L);  // Or a timeout still waits for a name server that hangs.
 #endif
   set(CURLOPT_WRITEFUNCTION, take_body);
-  set(CURLOPT_WRITEDATA, &response);
+  set(CURLOPT_WRITEDATA, &download);
   set(CURLOPT_HEADERFUNCTION, take_header);
   set(CURLOPT_HEADERDATA, &response);
   set(CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
@@ -91,10 +99,11 @@ HttpResponse perform(const HttpRequest& request, double limit_seconds) {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   }
 
+  if (request.wants_more) request.wants_more("");
   const CURLcode code = CURL_FUNCTION(curl_easy_perform)(handle.get());
   throw_if_interrupted();
-  if (code == CURLE_WRITE_ERROR) return {.error = "its answer is too large"};
-  if (code != CURLE_OK) return {.error = CURL_FUNCTION(curl_easy_strerror)(code)};
+  if (code == CURLE_WRITE_ERROR && !download.has_enough) return {.error = "its answer is too large"};
+  if (code != CURLE_OK && !download.has_enough) return {.error = CURL_FUNCTION(curl_easy_strerror)(code)};
 
   const auto get = [&](CURLINFO info, auto value) {
     CURL_FUNCTION(curl_easy_getinfo)(handle.get(), info, &value);
@@ -104,7 +113,7 @@ HttpResponse perform(const HttpRequest& request, double limit_seconds) {
   response.retry_after = static_cast<double>(get(CURLINFO_RETRY_AFTER, curl_off_t{0}));
   if (const char* target = get(CURLINFO_REDIRECT_URL, static_cast<char*>(nullptr)))
     response.redirect = target;
-  return response;
+  return std::move(response);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -11,6 +12,9 @@ struct HttpRequest {
   std::string url;                   ///< http or https.
   std::vector<std::string> headers;  ///< "Name: value"
   std::string body;
+  /// Hears the body so far, from an empty one at the start of each attempt. If it gives false, that is taken
+  /// for the whole.
+  std::function<bool(std::string_view)> wants_more;
 };
 
 struct HttpResponse {

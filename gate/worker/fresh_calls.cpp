@@ -44,6 +44,7 @@ Json write_burst(const Burst& burst) {
   Json inputs = Json::array();
   for (const Values& each : burst.inputs) inputs.push_back(write_entries(each));
   return {{"calls", burst.calls},
+          {"warm_calls", burst.warm_calls},
           {"inputs", std::move(inputs)},
           {"seeds", burst.seeds},
           {"first_turn", burst.first_turn ? Json(*burst.first_turn) : Json()}};
@@ -117,10 +118,12 @@ void stage_patterns(WorkerProcess& worker, const Values& patterns) {
                  {patterns.descriptor()});
 }
 
-Watched<Block> make_calls(WorkerProcess& worker, const Burst& burst, Clock clock) {
+Watched<Claims> make_calls(WorkerProcess& worker, const Burst& burst, Clock clock) {
   const auto [reply, seen] = request_burst(
       worker, {{"do", "make_calls"}, {"clock", clock}, {"cold_l2", worker.settings().cold_l2}}, burst);
-  return {read_claim(reply), seen};
+  const Json& blocks = reply.at("blocks");
+  const bool has_warm = burst.warm_calls > 0;
+  return {{has_warm ? read_claim(blocks.at(0)) : Block{}, read_claim(blocks.at(has_warm ? 1 : 0))}, seen};
 }
 
 Seen queue_calls(WorkerProcess& worker, const Burst& burst, int flushes, bool runs) {

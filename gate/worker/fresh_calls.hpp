@@ -42,10 +42,17 @@ struct FreshCall {
 /// Consecutive calls, each with inputs of its own. The worker keeps the outputs of the last.
 struct Burst {
   std::int64_t calls = 1;
+  std::int64_t warm_calls = 0;       ///< So many of the first are timed apart. There must be others.
   std::vector<Values> inputs;        ///< For each call, in one file; or none.
   std::vector<std::uint32_t> seeds;  ///< For each call, or only for the first.
   /// With one, the staged patterns are varied for each call, from this turn on.
   std::optional<std::uint32_t> first_turn;
+};
+
+/// What a worker says of a burst.
+struct Claims {
+  Block warm;
+  Block rest;
 };
 
 /// What the gate sees of a request from outside.
@@ -72,8 +79,7 @@ Rehearsal rehearse(WorkerProcess& worker);
 void prepare_fresh_calls(WorkerProcess& worker, const std::set<std::string>& written, bool uses_before_call);
 /// Each has a Variation.
 void stage_patterns(WorkerProcess& worker, const Values& patterns);
-/// Gives what the worker claims.
-Watched<Block> make_calls(WorkerProcess& worker, const Burst& burst, Clock clock);
+Watched<Claims> make_calls(WorkerProcess& worker, const Burst& burst, Clock clock);
 /// See queue_calls in runtime/timer/gpu_block.hpp. Unless it `runs`, it does all but call the workload.
 Seen queue_calls(WorkerProcess& worker, const Burst& burst, int flushes, bool runs);
 Watched<Values> collect_outputs(WorkerProcess& worker);

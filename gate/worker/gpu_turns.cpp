@@ -1,12 +1,13 @@
 #include "gate/worker/gpu_turns.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
 
 #include "gate/system/environment.hpp"
-#include "gate/system/files.hpp"
 #include "gate/system/hash.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/stopwatch.hpp"
@@ -20,10 +21,12 @@ enum class GpuLock { wish, use };
 std::atomic<int> own_turns = 0;
 
 Descriptor open_gpu_locks() {
-  const std::optional<fs::path> folder = cache_directory();
-  if (!folder) return {};
-  const std::string name = "gpu-" + hash_text(environment_variable("CUDA_VISIBLE_DEVICES").value_or(""));
-  return Descriptor(open((*folder / name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  // Not in the cache, which machines can share and jobs can lack.
+  const std::string path = fmt::format("/dev/shm/kernel-gate-{}-gpu-{}", geteuid(),
+                                       hash_text(environment_variable("CUDA_VISIBLE_DEVICES").value_or("")));
+  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+  struct stat status {};
+  return fstat(file.get(), &status) == 0 && status.st_uid == geteuid() ? std::move(file) : Descriptor();
 }
 
 struct flock range_of(GpuLock lock, short kind) {

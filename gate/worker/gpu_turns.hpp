@@ -3,7 +3,7 @@
 #include "gate/system/descriptor.hpp"
 
 // Audits of one user that share a GPU do their untimed work side by side, and take turns at timing. They
-// agree through locks on a file in the cache, and a wait for a stuck one ends after five minutes.
+// agree through locks on a file in /dev/shm, and a wait for a stuck one ends after five minutes.
 namespace kernel_gate {
 
 /// While it lives, the workers of other audits are suspended. This process's own are not.

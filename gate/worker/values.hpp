@@ -51,7 +51,7 @@ constexpr std::string_view owner_of(std::string_view path) {
 inline constexpr std::size_t most_whole_elements = std::size_t{1} << 22U;
 inline constexpr std::size_t samples_of_abridged = std::size_t{1} << 18U;
 
-/// A worker that is given a value multiplies each element by a factor between 0.5 and 1, which these choose.
+/// A worker that is given a value scales each element by a factor of a quarter to one, which these choose.
 struct Variation {
   std::uint32_t seed = 0;
   std::uint32_t turn = 0;

@@ -15,7 +15,7 @@ namespace kernel_gate::html {
 namespace {
 
 std::string_view tone_of(Fate fate) {
-  constexpr std::array tones{"warn", "fail", "equivalent", "pass"};
+  constexpr std::array tones{"warn", "fail", "equivalent", "faster", "pass"};
   return tones.at(static_cast<std::size_t>(fate));
 }
 
@@ -36,7 +36,7 @@ Data progress_chart(const Optimization& job) {
   if (job.target) plot.line({0, *job.target}, {end, *job.target}, "estimate");
   Plot::Point best{0, 1};
   for (const Candidate& each : job.candidates) {
-    if (each.fate != Fate::kept || each.speedup->median <= best.second) continue;
+    if (!each.seems_faster() || each.speedup->median <= best.second) continue;
     const Plot::Point next{each.number, each.speedup->median};
     plot.line(best, {next.first, best.second}, "roof");
     plot.line({next.first, best.second}, next, "roof");
@@ -46,7 +46,7 @@ Data progress_chart(const Optimization& job) {
   for (const Candidate& each : job.candidates)
     plot.dot({each.number, each.speedup ? each.speedup->median : 0},
              fmt::format("fate {}", tone_of(each.fate)), hover_of(each));
-  for (const Fate fate : {Fate::kept, Fate::no_gain, Fate::rejected})
+  for (const Fate fate : {Fate::kept, Fate::promising, Fate::no_gain, Fate::rejected})
     plot.key(fmt::format("fate {}", tone_of(fate)), fate_word(fate));
   return plot.take_figure(fmt::format("Progress: each candidate's first reading, and the best so far{}.",
                                       job.target ? "; the target is dashed" : ""));

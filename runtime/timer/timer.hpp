@@ -27,6 +27,20 @@ struct KgKeeper {
   void* result;
 };
 
+/// Floating-point numbers in the host's memory, whose mantissas take other bits at each turn. Unlike a copy,
+/// that leaves the caches and the branch predictors as the last call left them.
+struct KgScramble {
+  void* elements;
+  std::size_t count;
+  const void* masks;  ///< Random, as wide as an element, and `turns + period` of them.
+  std::size_t turns;
+  std::size_t period;
+  int element_bits;
+  int mantissa_bits;
+  std::int64_t turn;  ///< The one whose masks the elements have; negative for none.
+  KgScramble* next;
+};
+
 /// In the order of kernel_gate::Clock.
 enum KgClock : int { kg_own_time, kg_wall_time, kg_synchronised_wall_time, kg_cupti, kg_cuda_events };
 
@@ -94,6 +108,10 @@ KERNEL_GATE_EXPORT const char* kg_time_block(const KgCallable* run, const KgCall
 /// The two functions of a callable whose target is a KgKeeper.
 KERNEL_GATE_EXPORT void* kg_invoke_keeper(void* keeper, void* arguments, void* keywords);
 KERNEL_GATE_EXPORT void kg_release_nothing(void* result);
+
+KERNEL_GATE_EXPORT void kg_scramble(KgScramble* scramble, std::int64_t turn);
+/// The `invoke` of a callable whose target is a KgScramble. It takes the whole list one turn on.
+KERNEL_GATE_EXPORT void* kg_invoke_scrambles(void* first, void* arguments, void* keywords);
 
 /// See gpu_block.hpp.
 KERNEL_GATE_EXPORT const char* kg_queue_calls(const KgCallable* run, const KgCallable* prepare,

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.github import always
-from support.proposals import FILES, GOOD, KEY, ModelServer, fenced, kernel, saying
+from support.proposals import FILES, GOOD, KEY, ModelServer, events, fenced, kernel, saying
 
 APIS = ["anthropic", "openai"]
 FILE = ("bench.py", "--file", "kernel.py")
@@ -40,19 +40,29 @@ def test_each_bad_reply_is_one_rejected_candidate_and_overload_is_retried(repo, 
         saying(f"Your key is {KEY}, and I have no code."),
         always(200, b"<html>"),
         always(400, {"error": {"message": "The prompt is too long"}}),
-        saying(fenced(kernel("return x @"))),
+        saying(fenced(GOOD), None),
+        saying("Let me think again. " * 400),
+        lambda _: events({"error": {"message": "Overloaded"}}),
+        saying(fenced(kernel("return x @")), streams=False),
         always(429, retry_after=1),
         always(529),
         saying(fenced(GOOD)),
     ]
-    run = repo.optimize(*FILE, *choose(repo, api), "--candidates=7")
-    assert (run.status, run.decisions) == (0, ["reply"] * 5 + ["runs", "kept"]), run.out + run.err
-    reasons = ["cut short", "refused", "no code", "not a model's reply", "too long", "SyntaxError"]
+    run = repo.optimize(*FILE, *choose(repo, api), "--candidates=5", "--rounds=2")
+    assert (run.status, run.decisions) == (0, ["reply"] * 8 + ["runs", "kept"]), run.out + run.err
+    reasons = ["cut short", "refused", "no code", "not a model's reply", "too long"]
+    reasons += ["broke off", "repeating itself", "Overloaded", "SyntaxError"]
     for candidate, reason in zip(run.result["candidates"], reasons):
         assert reason in candidate["reason"] and reason in server.prompts()[-1]
     assert server.requests[-2].time - server.requests[-3].time >= 1
     assert (run.result["proposer"], run.result["tokens"] >= 5000) == (api, True)
-    assert set(json.loads(server.requests[-1].body)) <= {"model", "max_tokens", "messages"}
+    assert set(json.loads(server.requests[-1].body)) <= {
+        "model",
+        "max_tokens",
+        "messages",
+        "stream",
+        "stream_options",
+    }
     stored = [file.read_text() for file in (repo.home / ".local").rglob("*") if file.is_file()]
     assert len(stored) > 3 and not any(KEY in text for text in [run.out, run.err, *stored, *server.prompts()])
 

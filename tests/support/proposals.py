@@ -80,16 +80,47 @@ class ModelServer(Server):
         return [json.loads(each.body)["messages"][0]["content"] for each in self.requests if each.body]
 
 
-def saying(text, ending="done"):
-    def answer(request):
-        if request.path == "/v1/messages":
-            content = [{"type": "thinking", "thinking": fenced(WRONG * 9)}, {"type": "text", "text": text}]
-            reason = {"done": "end_turn", "cut": "max_tokens", "refused": "refusal"}[ending]
-            usage = {"input_tokens": 900, "output_tokens": 100}
+def events(*parts):
+    return 200, "".join(f"event: any\r\ndata: {json.dumps(part)}\r\n\r\n" for part in parts).encode(), {}
+
+
+def saying(text, ending="done", streams=True):
+    """With the ending None, the stream breaks off."""
+    pieces = [text[start : start + 7] for start in range(0, len(text), 7)]
+    usage = {"input_tokens": 900, "output_tokens": 100}
+
+    def as_anthropic():
+        reason = {"done": "end_turn", "cut": "max_tokens", "refused": "refusal", None: None}[ending]
+        thinking = {"thinking": fenced(WRONG * 9)}
+        if not streams:
+            content = [{"type": "thinking", **thinking}, {"type": "text", "text": text}]
             return 200, {"content": content, "stop_reason": reason, "usage": usage}, {}
-        assert request.path == "/v1/chat/completions"
-        message = {"content": None, "refusal": "No."} if ending == "refused" else {"content": text}
-        choice = {"message": message, "finish_reason": "length" if ending == "cut" else "stop"}
-        return 200, {"choices": [choice], "usage": {"prompt_tokens": 900, "completion_tokens": 100}}, {}
+        return events(
+            {"message": {"content": [], "usage": {**usage, "output_tokens": 1}}},
+            {"delta": {"type": "thinking_delta", **thinking}},
+            *({"delta": {"type": "text_delta", "text": piece}} for piece in pieces),
+            {"delta": {"stop_reason": reason}, "usage": {"output_tokens": 100}},
+        )
+
+    def as_openai():
+        reason = {"done": "stop", "cut": "length", "refused": "stop", None: None}[ending]
+        counts = {"usage": {"prompt_tokens": 900, "completion_tokens": 100}}
+        refusal = {"refusal": "No." if ending == "refused" else None}
+        if not streams:
+            return (
+                200,
+                {"choices": [{"message": {"content": text, **refusal}, "finish_reason": reason}], **counts},
+                {},
+            )
+        deltas = [{"role": "assistant", "content": None}, *({"content": piece} for piece in pieces)]
+        return events(
+            *({"choices": [{"delta": delta}]} for delta in deltas),
+            {"choices": [{"delta": refusal, "finish_reason": reason}]},
+            {"choices": [], **counts},
+        )
+
+    def answer(request):
+        assert json.loads(request.body)["stream"] is True
+        return {"/v1/messages": as_anthropic, "/v1/chat/completions": as_openai}[request.path]()
 
     return answer

@@ -156,10 +156,14 @@ class AuditSession(Session):
     def make_calls(self, burst: Reply, clock: int, cold_l2: bool, descriptor: int) -> Reply:
         further = [cuda_driver.reset_persisting_l2] if self._device == "cuda" else []
         with open(descriptor, "rb", buffering=0):
-            prepare = native.bind(self._feed.steps_for(burst, descriptor, *further), (), self._feed.is_brief)
-            return native.time_block(
-                self._keeper.bound, prepare, burst["calls"], clock, self._threads, cold_l2
-            )
+            prepare = self._feed.bind(burst, descriptor, *further)
+            run, counts = self._keeper.bound, (burst["warm_calls"], burst["calls"] - burst["warm_calls"])
+            blocks = [
+                native.time_block(run, prepare, each, clock, self._threads, cold_l2)
+                for each in counts
+                if each
+            ]
+        return {"blocks": blocks}
 
     def queue_calls(self, burst: Reply, flushes: int, runs: bool, descriptor: int) -> Reply:
         with open(descriptor, "rb", buffering=0):
@@ -169,7 +173,7 @@ class AuditSession(Session):
 
     def collect_outputs(self, descriptor: int) -> Reply:
         """Those of the latest call."""
-        return self._send(self._output_leaves(self._keeper.take()), descriptor)
+        return self._send(self._output_leaves(self._keeper.result()), descriptor)
 
     def call_and_copy_early(self, burst: Reply, descriptor: int, source: int) -> Reply:
         with open(source, "rb", buffering=0):

@@ -6,7 +6,7 @@ import itertools
 import sys
 from typing import Any, Callable
 
-from . import transfer
+from . import native, transfer
 from .patterns import Pattern
 from .program import Program
 
@@ -27,13 +27,22 @@ class Feed:
         self._last_steps: list[Callable[[], None]] = [program.prepare_call] if uses_before_call else []
         self._seeders = _seeders(program.device)
         self._patterns: list[Pattern] = []
-        self.is_brief = not self._restorers and not uses_before_call
+        self._is_brief = not self._restorers and not uses_before_call
         """Whether `run` would time such calls with nothing between them."""
 
     def stage(self, entries: list[dict[str, Any]], source: int) -> None:
         self._patterns = [
             transfer.read_pattern(self._targets[each["path"]], each, source) for each in entries
         ]
+
+    def bind(self, burst: dict[str, Any], source: int, *further: Callable[[], None]) -> Any:
+        """`steps_for`, as the timer takes it."""
+        scrambles = [each.scramble for each in self._patterns if each.scramble]
+        needs_python = burst["inputs"] or len(burst["seeds"]) > 1 or further or not self._is_brief
+        if needs_python or not scrambles or len(scrambles) < len(self._patterns):
+            return native.bind(self.steps_for(burst, source, *further), (), self._is_brief)
+        self.steps_for({**burst, "first_turn": burst["first_turn"] - 1}, source)()
+        return native.bind_scrambles(scrambles)
 
     def steps_for(
         self, burst: dict[str, Any], source: int, *further: Callable[[], None]

@@ -25,6 +25,20 @@ class _Keeper(ctypes.Structure):
     _fields_ = (("call", _Callable), ("result", ctypes.c_void_p))
 
 
+class Scramble(ctypes.Structure):
+    _fields_ = (
+        ("elements", ctypes.c_void_p),
+        ("count", ctypes.c_size_t),
+        ("masks", ctypes.c_void_p),
+        ("turns", ctypes.c_size_t),
+        ("period", ctypes.c_size_t),
+        ("element_bits", ctypes.c_int),
+        ("mantissa_bits", ctypes.c_int),
+        ("turn", ctypes.c_int64),
+        ("next", ctypes.c_void_p),
+    )
+
+
 class _Block(ctypes.Structure):
     _fields_ = (
         ("seconds", ctypes.c_double),
@@ -111,25 +125,38 @@ def bind(function: Callable[..., Any], arguments: tuple[Any, ...], is_brief: boo
     return ctypes.byref(_Callable(*_CALL_OF_PYTHON, function, arguments, None, is_brief))
 
 
+def _bind_own(invoke: Any, target: ctypes.Structure) -> Any:
+    """A brief call of the library's own. The caller keeps `target` alive."""
+    own = _Callable(*_addresses(invoke, _library.kg_release_nothing), is_brief=True)
+    ctypes.c_void_p.from_buffer(own, _Callable.target.offset).value = ctypes.addressof(target)
+    return ctypes.byref(own)
+
+
 class Keeper:
     """Its `bound` is as from `bind`, but holds the latest result."""
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self._keeper = _Keeper(_Callable(*_CALL_OF_PYTHON, function, arguments))
-        outer = _Callable(*_addresses(_library.kg_invoke_keeper, _library.kg_release_nothing))
-        ctypes.c_void_p.from_buffer(outer, _Callable.target.offset).value = ctypes.addressof(self._keeper)
-        self.bound = ctypes.byref(outer)
+        self._release = ctypes.pythonapi.Py_DecRef
+        self.bound = _bind_own(_library.kg_invoke_keeper, self._keeper)
 
-    def take(self) -> Any:
-        address, self._keeper.result = self._keeper.result, None
-        if address is None:
-            return None
-        result = ctypes.cast(address, ctypes.py_object).value
-        ctypes.pythonapi.Py_DecRef(ctypes.c_void_p(address))
-        return result
+    def result(self) -> Any:
+        return ctypes.cast(self._keeper.result, ctypes.py_object).value
 
     def __del__(self) -> None:
-        self.take()
+        self._release(ctypes.c_void_p(self._keeper.result))
+
+
+def scramble(elements: Scramble, turn: int) -> None:
+    """They must have no masks yet."""
+    elements.turn = -1
+    _library.kg_scramble(ctypes.byref(elements), ctypes.c_int64(turn))
+
+
+def bind_scrambles(scrambles: list[Scramble]) -> Any:
+    for each, following in zip(scrambles, scrambles[1:]):
+        each.next = ctypes.addressof(following)
+    return _bind_own(_library.kg_invoke_scrambles, scrambles[0])
 
 
 def bind_library(library: ctypes.CDLL) -> Any:

@@ -2,49 +2,71 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from typing import Any
 
+from . import native
+
 _TURNS = 1 << 17  # Then the factors come round again.
-_PERIOD = 262_139  # A prime, so that the repeats line up with no axis.
+# Primes, so that the repeats line up with no axis.
+_PERIOD_OF_SAMPLES = 262_139
+_PERIOD_OF_MASKS = 1021
 
 
 class Pattern:
     def __init__(self, target: Any, drawn: Any, seed: int | None) -> None:
         """`drawn` is flat, and is repeated if it is shorter. With a seed, each element gets a factor."""
-        torch = sys.modules["torch"]
-        self._multiply, self._target = torch.mul, target.data
-        drawn = drawn.to(target.device)
-        is_whole = len(drawn) == target.numel()
+        self._torch, self._target = sys.modules["torch"], target.data
+        self._drawn = drawn.to(target.device)
         # An oracle's wider tensor must get the numbers that the narrow one does.
-        is_direct = target.dtype == drawn.dtype and (is_whole or target.is_contiguous())
-        self._room = None if is_direct else drawn.new_empty(target.shape)
-        room = self._target if self._room is None else self._room
-        if is_whole:
-            whole = drawn.view(room.shape)
-            self._parts = [(room, whole, whole.stride(), 0)]
-            span = len(drawn)
-        else:
-            rows, rest = divmod(room.numel(), _PERIOD)
-            body, tail = room.view(-1).split([rows * _PERIOD, rest])
-            # Each row starts one factor further on, so no two are alike.
-            self._parts = [
-                (body.view(rows, -1), drawn[:_PERIOD], (1, 1), 0),
-                (tail, drawn[:rest], (1,), rows),
-            ]
-            span = _PERIOD + rows
+        is_direct = target.dtype == drawn.dtype and target.is_contiguous()
+        self._room = self._target if is_direct else self._drawn.new_empty(target.shape)
         self._factors = None
-        if seed is not None:
-            generator = torch.Generator().manual_seed(seed)
-            shares = torch.rand(span + _TURNS, generator=generator, dtype=torch.float32, device="cpu")
-            self._factors = (1 - shares / 2).to(drawn)
+        self.scramble: native.Scramble | None = None
+        """If the library can take the target from one turn to the next by itself."""
+        self._scramble: native.Scramble | None = None
+
+        flat, is_whole = self._room.view(-1), len(drawn) == target.numel()
+        period = len(drawn) if is_whole else _PERIOD_OF_SAMPLES
+        rows = len(flat) // period
+        parts = zip((flat[: rows * period].view(rows, period), flat[None, rows * period :]), (0, rows))
+        self._parts = [(part, self._drawn[: part.shape[1]], start) for part, start in parts if part.numel()]
+        if seed is None:
+            return
+        generator = self._torch.Generator().manual_seed(seed)
+        if is_whole and target.is_cpu:
+            self._prepare_scramble(generator)
+            self.scramble = self._scramble if is_direct else None
+        else:
+            shares = self._torch.rand(
+                period + rows + _TURNS, generator=generator, dtype=self._torch.float32, device="cpu"
+            )
+            self._factors = (1 - shares / 2).to(self._drawn)
 
     def fill(self, turn: int) -> None:
-        for part, drawn, strides, start in self._parts:
+        for part, drawn, start in self._parts:
             if self._factors is None:
                 part.copy_(drawn)
-            else:
-                factors = self._factors.as_strided(part.shape, strides, start + turn % _TURNS)
-                self._multiply(drawn, factors, out=part)
-        if self._room is not None:
+            else:  # Each row starts one factor further on, so no two are alike.
+                factors = self._factors.as_strided(part.shape, (1, 1), start + turn % _TURNS)
+                self._torch.mul(drawn, factors, out=part)
+        if self._scramble is not None:
+            native.scramble(self._scramble, turn)
+        if self._room is not self._target:
             self._target.copy_(self._room)
+
+    def _prepare_scramble(self, generator: Any) -> None:
+        torch, kind = self._torch, self._torch.finfo(self._drawn.dtype)
+        self._drawn /= 2  # Another mantissa can nearly double it.
+        size = (_TURNS + _PERIOD_OF_MASKS) * kind.bits // 8
+        self._masks = torch.randint(256, (size,), generator=generator, dtype=torch.uint8, device="cpu")
+        self._scramble = native.Scramble(
+            self._room.data_ptr(),
+            self._room.numel(),
+            self._masks.data_ptr(),
+            _TURNS,
+            _PERIOD_OF_MASKS,
+            kind.bits,
+            -round(math.log2(kind.eps)),
+        )

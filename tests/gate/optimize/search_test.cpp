@@ -5,7 +5,6 @@
 #include <set>
 
 #include "gate/optimize/archive.hpp"
-#include "gate/optimize/compile_options.hpp"
 #include "gate/optimize/gain.hpp"
 #include "gate/optimize/next_setting.hpp"
 #include "gate/optimize/strategy.hpp"
@@ -73,24 +72,6 @@ TEST(NextSetting, TriesEachOnceAndMostlyFindsThePeakOf36Within12) {
   EXPECT_GE(std::ranges::count_if(tried, is_found), 33);  // Blindly, 13.
 }
 
-TEST(CompileOptions, GoOnTheFunctionWithTheMostTimeThatMayChange) {
-  const auto compiled = [](const std::string& source) {
-    Profile profile;
-    for (const auto& [line, seconds] : {std::pair(3, 1.0), std::pair(7, 2.0)})
-      profile.ops.push_back({.op = {.source = {"k.py", line}, .seconds = seconds}});
-    const auto variants = compiled_variants(shared_parser(), source, "k.py", {.profiles = {profile}});
-    return variants.empty() ? "" : variants.front().source;
-  };
-  const std::string start = "def f(x):\n  return x\n";
-  const std::string forward = "  def forward(self, x):\n    return x\n";
-  const std::string decorator = "@torch.compile(dynamic=False)\n";
-  EXPECT_EQ(compiled("from torch import nn\n" + start + "\nclass M:\n" + forward),
-            "import torch\nfrom torch import nn\n" + start + "\nclass M:\n  " + decorator + forward);
-  const std::string fixed = "#[REFERENCE_START]\nclass M:\n" + forward + "#[REFERENCE_END]\n";
-  EXPECT_EQ(compiled("import torch\n" + start + fixed), "import torch\n" + decorator + start + fixed);
-  EXPECT_EQ(compiled("import numpy\n" + start), "");
-}
-
 TEST(Archive, NichesFollowTheCodeAndNotItsComments) {
   EXPECT_EQ(niche_of("y = x + 1  # no __shared__ atomics"), Niche{});
   EXPECT_EQ(niche_of("__global__ void f() { __shared__ float s[8]; __syncthreads(); __shfl_down_sync(); }"),
@@ -102,10 +83,10 @@ Candidate random_candidate(std::mt19937& random, int number) {
   Candidate candidate{
       .number = number, .round = 1 + (number - 1) / 4, .idea = "idea " + std::to_string(number)};
   candidate.niche = {{level(), level(), level()}};
-  candidate.fate = static_cast<Fate>(1 + random() % 3);
+  candidate.fate = static_cast<Fate>(1 + random() % 4);
   const double share = static_cast<double>(random() % 1000) / 1000;
   if (candidate.is_correct())
-    candidate.speedup = Speedup{candidate.fate == Fate::kept ? 1.1 + share : 0.2 + 0.8 * share};
+    candidate.speedup = Speedup{candidate.seems_faster() ? 1.1 + share : 0.2 + 0.8 * share};
   return candidate;
 }
 
@@ -123,7 +104,7 @@ void expect_sound_lineage(const Optimization& job, const Candidate& next, const 
   }
   const bool opens_round = job.candidates.empty() || job.candidates.back().round < next.round;
   if (opens_round) {
-    EXPECT_EQ(lineage.parent, job.kept().empty() ? 0 : job.kept().front()->number);
+    EXPECT_EQ(lineage.parent, job.contenders().empty() ? 0 : job.contenders().front()->number);
   }
 }
 
