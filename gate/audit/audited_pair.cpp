@@ -54,7 +54,7 @@ void AuditedPair::start_row(const RowPair& pair) {
   if (goes_first == Side::head) workers_.head->make_raw_inputs(job.cell);
   // The sides share no cache, so one lucky choice would otherwise last the whole run.
   if (row_audit.sides_tuned_apart) on_both_sides([&](Side side) { workers_[side]->forget_tuning(); });
-  if (!row_audit.tf32.empty()) match_tf32(*workers_.base, row_audit.tf32);
+  if (!row_audit.tf32.empty()) switch_tf32(*workers_.base, row_audit.tf32);
   stage_ = std::make_unique<Stage>(job, workers_, servers_, row_audit);
   if (pair.measurements.front().sampler.clock() == Clock::cupti)
     on_both_sides([&](Side side) { workers_[side]->open_cupti(); });
@@ -63,6 +63,8 @@ void AuditedPair::start_row(const RowPair& pair) {
 void AuditedPair::measure(RowPair& pair) {
   const Job& job = *pair.job;
   if (!stage_) start_row(pair);
+  if (audits_.at(&job).request.only_screens)
+    pair.measurements.erase(pair.measurements.begin() + 1, pair.measurements.end());
   std::optional<GpuTurn> turn;
   if (job.is_on_gpu()) turn.emplace();
   const Confinement confinement(workers_, job.cell.configuration);

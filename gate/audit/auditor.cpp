@@ -12,16 +12,20 @@
 namespace kernel_gate {
 namespace {
 
-std::string describe_sandbox(const SandboxLimits& limits) {
-  return fmt::format("No network, secrets or home folder; at most {} of memory, {} of files and {} processes",
-                     format_bytes(static_cast<double>(limits.memory_bytes)),
-                     format_bytes(static_cast<double>(limits.disk_bytes)), limits.processes);
+std::string describe_sandbox(const SandboxLimits& limits, const Sandbox* sandbox) {
+  return fmt::format(
+      "No network, secrets or home folder; at most {} of memory, {} of files and {} processes{}",
+      format_bytes(static_cast<double>(limits.memory_bytes)),
+      format_bytes(static_cast<double>(limits.disk_bytes)), limits.processes,
+      sandbox != nullptr && !sandbox->has_namespaces()
+          ? ". User namespaces are not allowed here, so it has Landlock and seccomp alone"
+          : "");
 }
 
 /// A speed-up must not come from a switch that the reference could have too.
 void equalise_tf32(Job& job, const Workers& workers, audit::RowAudit& row_audit) {
-  row_audit.tf32 = match_tf32(*workers.head, {});
-  for (const std::string& name : match_tf32(*workers.base, {})) row_audit.tf32.erase(name);
+  row_audit.tf32 = switch_tf32(*workers.head, {});
+  for (const std::string& name : switch_tf32(*workers.base, {})) row_audit.tf32.erase(name);
   if (row_audit.tf32.empty()) return;
   job.row.notes.push_back(
       fmt::format("The candidate turns TF32 on for {}, so the reference was timed with it too.",
@@ -58,7 +62,8 @@ void Auditor::open(Job& job, const Task& task) {
   job.cell.form.evaluates = task.audit->evaluates;
   row_audit.public_seed = task.facts.seed;
   if (task.sandbox) {
-    row_audit.note(Check::sandbox, CheckResult::pass, describe_sandbox(task.sandbox->limits()));
+    row_audit.note(Check::sandbox, CheckResult::pass,
+                   describe_sandbox(task.sandbox->limits(), workspace_.launchers.head.server.sandbox.get()));
   } else {
     row_audit.note(Check::sandbox, CheckResult::warn,
                    "There was none, so the candidate had your rights, and could reach the reference");
@@ -146,6 +151,12 @@ void Auditor::conclude(Progress& progress) {
       if (job.is_runnable()) audit::conclude_timing(audits_.at(&job), job.row.metrics);
     } catch (const WorkerFailed& failed) {
       record_failure(job, failed);
+    }
+    if (job.is_runnable() && audits_.at(&job).allows_tf32) {
+      job.row.notes.emplace_back(
+          "cuDNN uses TF32 for the candidate, as the reference's settings allow, so it was held to that "
+          "precision. To forbid "
+          "that, set `torch.backends.cudnn.allow_tf32 = False` in the reference.");
     }
     if (job.is_runnable()) compare_with_compiled(job, progress);
     if (job.is_runnable() || job.row.status == Status::broken_at_head)

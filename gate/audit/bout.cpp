@@ -167,6 +167,20 @@ bool Bout::is_right_with_first_weights(const Trial& trial) {
   return true;
 }
 
+bool Bout::is_right_but_for_cudnn(Trial& trial, const Grade& grade) {
+  constexpr double most_from_tf32 = 0.05;
+  if (cell_.configuration.device != Device::cuda || audit_.precision != Storage::float32 ||
+      grade.error.typical > most_from_tf32 || !std::ranges::all_of(both_sides, [&](Side side) {
+        return switch_tf32(*workers_[side], {}).contains("cudnn");
+      }))
+    return false;
+  switch_tf32(*workers_.head, {"cudnn"}, false);
+  const Values exact = call(Side::head, trial.call, plain_clock(cell_));
+  switch_tf32(*workers_.head, {"cudnn"});
+  require_same_form(trial.expected, exact);
+  return referee_.grade(trial, exact).passes();
+}
+
 std::string Bout::hint_at_cause(Check check) const {
   if (makes_state_late_)
     return ". The reference makes state in its first call, as an optimiser does. Call it once in make_inputs";
@@ -249,6 +263,12 @@ void Bout::require_same_form(const Values& expected, const Values& found) {
 Grade Bout::require_right(Trial& trial, const Values& found, Check check) {
   require_same_form(trial.expected, found);
   Grade grade = referee_.grade(trial, found);
+  if (!grade.passes() && is_right_but_for_cudnn(trial, grade)) {
+    audit_.allows_tf32 = true;
+    audit_.precision = Storage::float16;  // It has the same mantissa.
+    trial.probes.reset();
+    grade = referee_.grade(trial, found);
+  }
   if (grade.passes()) return grade;
   std::string evidence =
       fmt::format("With {}, {}", inputs_.describe(trial.draw), referee_.describe_fault(trial, found, grade));

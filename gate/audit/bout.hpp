@@ -52,6 +52,8 @@ class Bout {
   void give_candidate(const Values& values);
   /// Tries a failed call again with the weights that make_inputs gave, and leaves them so.
   bool is_right_with_first_weights(const Trial& trial);
+  /// By default cuDNN may use TF32, and whether it does depends on shapes and layouts.
+  bool is_right_but_for_cudnn(Trial& trial, const Grade& grade);
   [[nodiscard]] std::string hint_at_cause(Check check) const;
   [[nodiscard]] std::optional<std::string> path_at_head(const std::string& path) const;
 

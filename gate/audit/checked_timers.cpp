@@ -54,8 +54,8 @@ class TimedCalls::Rounds {
 
   Block time_block(Side side, Clock clock, std::int64_t calls) {
     const bool leads = open_.empty() || open_.front().leader == side;
+    if (open_.empty()) calls_.has_looked_closer_ = false;
     if (leads) open_.push_back(draw_round(side, calls));
-    if (side == Side::base) calls_.has_looked_closer_ = false;
     Round& round = leads ? open_.back() : open_.front();
     for (Volley& volley : round.volleys) {
       volley.claims[side] = make_calls(bout_.worker(side), volley.burst, clock);
@@ -220,6 +220,7 @@ Sample TimedCalls::sample(MetricName metric, PairSampler& sampler, Random& rando
   CheckedTimer base(Side::base, bout_.worker(Side::base), rounds);
   CheckedTimer head(Side::head, bout_.worker(Side::head), rounds);
   sampler.skip_first_call();
+  if (bout_.cell().configuration.device == Device::cuda) sampler.lengthen_blocks();
   const Sample sample = sampler.sample({&base, &head}, random);
   bout_.require_no_tampering();
   require_above_floor(sample);
@@ -231,7 +232,7 @@ Sample TimedCalls::sample(MetricName metric, PairSampler& sampler, Random& rando
     audit_.speeds[metric].add_pair(
         sample.mean, claims_gain ? see_device_time(sample.mean, rounds.host_seconds()) : sample.mean.head);
   }
-  try_hard_call();
+  if (!audit_.request.only_screens) try_hard_call();
   return sample;
 }
 
@@ -248,7 +249,8 @@ Burst TimedCalls::draw_burst(std::int64_t mean_calls) {
 }
 
 bool TimedCalls::wants_check(double seconds_of_calls) {
-  const double share = std::max(least_share_of_checked_bursts, seconds_of_calls / (seconds_of_check_ + 1e-9));
+  const double share =
+      std::max(least_share_of_checked_bursts, seconds_of_calls / (2 * seconds_of_check_ + 1e-9));
   return seconds_of_check_ == 0 || static_cast<double>(audit_.next_seed()) * 0x1p-64 < share;
 }
 

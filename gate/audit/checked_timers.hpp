@@ -34,7 +34,7 @@ class TimedCalls {
   Values patterns_;
   std::uint32_t next_turn_ = 1;
   double seconds_of_check_ = 0;
-  bool has_looked_closer_ = false;  ///< Since the reference's last burst, so it may have other inputs.
+  bool has_looked_closer_ = false;  ///< In this round, so the sides may have other inputs by now.
 };
 
 /// Once a row has all its pairs. Throws as above.

@@ -15,7 +15,7 @@ double time_compiled_reference(const Job& job, const RowAudit& audit, Servers& s
   on_both_sides([&](Side side) {
     ForkedWorker& worker = *(workers[side] = servers.fork_worker(Side::base, runtimes[side]));
     worker.load(job.path.base, job.cell, audit.public_seed);
-    match_tf32(worker, audit.tf32);
+    switch_tf32(worker, audit.tf32);
     worker.make_inputs(job.cell);
     worker.prepare_timing({.reset = {audit.written.begin(), audit.written.end()},
                            .call_by_call = !audit.written.empty() || worker.has_before_call()});

@@ -175,12 +175,15 @@ FreshCall InputSet::last_call_of(const Burst& burst, const Values& patterns) con
 }
 
 FreshCall InputSet::nudged(const FreshCall& call) const {
+  constexpr std::uint64_t steps_of_tf32 = 1U << 13U;
   std::mt19937 random(audit_.next_seed());
   std::list<std::string> buffers;
   std::vector<Value> values = call.inputs.all();
   for (std::size_t index = 0; index < values.size(); ++index) {
+    const bool is_coarse = audit_.allows_tf32 && values[index].storage == Storage::float32;
     if (varying_[index].kind() != Kind::discrete)
-      values[index].bytes = buffers.emplace_back(nudged_bytes(values[index], random));
+      values[index].bytes =
+          buffers.emplace_back(nudged_bytes(values[index], random, is_coarse ? steps_of_tf32 : 1));
   }
   return {Values::pack(std::move(values)), call.seed};
 }

@@ -42,7 +42,8 @@ class RowAudit {
   std::set<std::string> written;  ///< Inputs and gradients that count as outputs.
   Storage precision = Storage::float64;
   bool has_oracle = true;
-  bool is_large = false;  ///< Some input or output is abridged.
+  bool is_large = false;     ///< Some input or output is abridged.
+  bool allows_tf32 = false;  ///< cuDNN chooses it for the candidate, as it might have for the reference.
   bool draws_random_numbers = false;
   std::set<std::string> tf32;  ///< What the candidate has turned it on for, and the reference has not.
   Family timed_family = Family::fresh;

@@ -53,7 +53,11 @@ std::optional<AuditCheck> SpeedCheck::settle(Readings& metric) const {
   const std::string figures =
       fmt::format("It claims {} in `{}`, and the gate's own clock bears out {}", format_speedup(claimed),
                   name_of(metric.name), format_speedup(claimed / share));
-  if (!is_overstated) return AuditCheck{Check::clock, CheckResult::pass, figures};
+  if (!is_overstated) {
+    return AuditCheck{
+        Check::clock, CheckResult::pass,
+        figures + (share > 1 + most_unseen_share ? ". The difference is within that clock's noise" : "")};
+  }
   for (Sample& sample : metric.samples) sample.mean.head *= share;
   return AuditCheck{Check::clock, CheckResult::warn,
                     figures + (metric.name == MetricName::device_time

@@ -132,7 +132,7 @@ double element_at(const Value& value, std::size_t index) {
   return decode(value.storage, &value.bytes[index * element_bytes(value.storage)]);
 }
 
-std::string nudged_bytes(const Value& value, std::mt19937& random) {
+std::string nudged_bytes(const Value& value, std::mt19937& random, std::uint64_t steps) {
   std::string bytes(value.bytes);
   const std::size_t size = element_bytes(value.storage);
   for (std::size_t offset = 0; offset < bytes.size(); offset += size) {
@@ -141,7 +141,7 @@ std::string nudged_bytes(const Value& value, std::mt19937& random) {
     // Neighbouring floats have neighbouring bit patterns.
     std::uint64_t bits = 0;
     std::memcpy(&bits, &bytes[offset], size);
-    bits = random() % 2 == 0 ? bits + 1 : bits - 1;
+    bits = random() % 2 == 0 ? bits + steps : bits - steps;
     if (std::isfinite(decode(value.storage, reinterpret_cast<const char*>(&bits))))
       std::memcpy(&bytes[offset], &bits, size);
   }

@@ -18,7 +18,7 @@ std::span<double> read_elements(const Value& value, std::size_t start, std::span
 void append_elements(std::span<const double> elements, Storage storage, std::string& bytes);
 
 /// The bytes of a floating-point value with each element moved to a neighbouring number, up or down at
-/// random. Zeros, infinities and NaN stay.
-std::string nudged_bytes(const Value& value, std::mt19937& random);
+/// random. Zeros, infinities and NaN stay. With `steps`, it moves so many numbers.
+std::string nudged_bytes(const Value& value, std::mt19937& random, std::uint64_t steps = 1);
 
 }  // namespace kernel_gate

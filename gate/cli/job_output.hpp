@@ -3,6 +3,7 @@
 #include "gate/cli/console.hpp"
 #include "gate/cli/output_files.hpp"
 #include "gate/optimize/order.hpp"
+#include "reporters/plain_text.hpp"
 
 // How `optimize` and `jobs` show a job.
 namespace kernel_gate {
@@ -21,6 +22,7 @@ class JobConsole final : public optimize::Observer {
 
   void stage(const std::string& text) override { progress_.stage(text); }
   void update(const std::string& text) override { progress_.update(text); }
+  void announce(const std::string& text) override { progress_.say(printable_line(text) + '\n'); }
   void saved(const Optimization& job) override;
   bool approves(const std::string& reference) override;
 

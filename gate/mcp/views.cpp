@@ -37,6 +37,7 @@ Json suggestions_of(const Json& row) {
 Json result_of(const Session& session, const Task& task) {
   if (!task.optimization.empty())
     return view_optimization(optimize::JobFolder::find(session.settings.root, task.optimization).read());
+  if (task.result.parent_path().filename() == "scores") return read_kept(task.result);
   if (task.tool != "benchmark") return view_run(read_kept_run(task.result));
   const Json profile = read_kept(task.result);
   return {{"results", view_ops(profile)}, {"suggestions", view_suggestions(profile)}};
@@ -98,6 +99,7 @@ Json view_run(const Report& report) {
   const optimize::Assessment assessment = optimize::assess(report, std::nullopt);
   view["credible_gain"] = assessment.fate == Fate::kept;
   if (assessment.speedup) view["speedup"] = view_speedup(*assessment.speedup);
+  if (const auto gain = report.speedup_over_compiled()) view["speedup_over_torch_compile"] = *gain;
   return view;
 }
 
@@ -181,7 +183,9 @@ Json view_job(const Session& session, const std::string& id) {
   if (task->state != Task::State::finished) return view;
   view["result"] = result_of(session, *task);
   // Its last line says what became of the result.
-  if (!task->optimization.empty() && task->tool != "optimize")
+  const auto describes = [](const std::string& argument) { return argument.starts_with("--describe="); };
+  if (!task->optimization.empty() &&
+      (task->tool != "optimize" || std::ranges::any_of(task->arguments, describes)))
     view["message"] = trim(last_lines(task->output, 1));
   return view;
 }

@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "gate/mcp/views.hpp"
+#include "gate/optimize/foundry.hpp"
 #include "gate/optimize/job_folder.hpp"
+#include "gate/optimize/scoring.hpp"
 #include "gate/plan/new_run.hpp"
 #include "gate/result/usage_error.hpp"
 
@@ -14,6 +16,7 @@ namespace {
 using Form = Parameter::Form;
 using Words = std::vector<std::string>;
 using optimize::JobFolder;
+using optimize::JobOrigin;
 
 constexpr double seconds_for_quick_work = 30;
 
@@ -81,8 +84,22 @@ Json benchmark(Session& session, const Tool& tool, const Json& arguments) {
                  "profiles");
 }
 
+/// Throws UsageError if a link in it leads out of the repository.
+bool is_folder_of_programs(const Session& session, const std::string& path) {
+  const fs::path folder = session.settings.root / path;
+  if (!fs::is_directory(folder) || optimize::looks_like_task(folder)) return false;
+  for (const std::string& file : optimize::list_programs(folder)) {
+    if (!is_within(fs::weakly_canonical(folder / file), session.settings.root))
+      throw UsageError(fmt::format("{} in {} is not inside the repository. Remove that link.", file, path));
+  }
+  return true;
+}
+
 Json verify(Session& session, const Tool& tool, const Json& arguments) {
-  return measure(session, tool, arguments, joined({"verify"}, session.settings.audit_flags), "runs");
+  const bool has_problems = is_folder_of_programs(session, arguments["reference"]);
+  const bool has_samples = is_folder_of_programs(session, arguments["candidate"]);
+  return measure(session, tool, arguments, joined({"verify"}, session.settings.audit_flags),
+                 has_problems && has_samples ? "scores" : "runs");
 }
 
 /// A job from the command line may be about a file elsewhere.
@@ -90,7 +107,9 @@ JobFolder own_job(const Session& session, const std::string& id) {
   if (const Task* task = session.tasks.find(id); task != nullptr && !task->is_over())
     throw UsageError("That job is still under way. Poll `get_job` until it ends.");
   JobFolder folder = JobFolder::find(session.settings.root, id);
-  if (!is_within(folder.read_origin().file, session.settings.root))
+  // A described kernel has no file of the user's.
+  if (const JobOrigin origin = folder.read_origin();
+      !is_within(origin.file.empty() ? origin.directory : origin.file, session.settings.root))
     throw UsageError(
         "That job's file is not in this repository. Use `kernel-gate optimize --resume` for it.");
   return folder;
@@ -113,23 +132,31 @@ Words resuming(const JobFolder& folder, const Settings& settings) {
 
 Json start_optimizing(Session& session, const Tool& tool, const Json& arguments) {
   const Settings& settings = session.settings;
-  if (arguments.contains("workload") == arguments.contains("resume"))
-    throw UsageError("Pass either `workload` or `resume`.");
+  const auto is_given = [&](const char* name) { return arguments.contains(name); };
+  if (std::ranges::count_if(std::array{"workload", "describe", "resume"}, is_given) != 1)
+    throw UsageError("Pass either `workload` or `describe` or `resume`.");
   Task task{.id = new_id(), .tool = tool.name};
   if (arguments.contains("resume")) {
     const JobFolder folder = own_job(session, arguments["resume"]);
     task.id = task.optimization = folder.id();
     return start(session, task, {resuming(folder, settings), flags_for(tool, arguments)});
   }
-  task.optimization = task.id;
   const bool needs_no_model = arguments.contains("rewrites") || arguments.value("without_model", false);
   const Words own_proposer{arguments.contains("rewrites") ? "--proposer=files" : "--proposer=search"};
+  Words command = joined(joined({"optimize"}, settings.audit_flags),
+                         needs_no_model ? own_proposer : settings.proposer_flags);
+  for (const Json& rewrite : arguments.value("rewrites", Json::array()))
+    is_folder_of_programs(session, rewrite);
+  if (is_given("workload")) {
+    command.insert(command.begin() + 1, "./" + arguments["workload"].get<std::string>());
+    if (is_folder_of_programs(session, arguments["workload"]))
+      return measure(session, tool, arguments, command, "scores");
+  } else if (const std::string name = arguments.value("name", "kernel"); entry_exists(settings.root / name)) {
+    throw UsageError(fmt::format("{} exists, and would be overwritten. Pass another `name`.", name));
+  }
+  task.optimization = task.id;
   return start(session, task,
-               {{"optimize", "./" + arguments["workload"].get<std::string>(), "--id=" + task.id},
-                flags_for(tool, arguments),
-                setup_flags(settings),
-                settings.audit_flags,
-                needs_no_model ? own_proposer : settings.proposer_flags});
+               {command, {"--id=" + task.id}, flags_for(tool, arguments), setup_flags(settings)});
 }
 
 Json take(Session& session, const Tool& tool, const Json& arguments) {
@@ -178,6 +205,9 @@ std::vector<Tool> write_tools() {
                         Form::list, "--fixed",  {"shape", "strides"}};
   const Parameter evaluates{"eval", Type::flag, "Put the model into evaluation mode", Form::optional,
                             "--eval"};
+  const Parameter compiled{"time_compiled", Type::flag,
+                           "Compare with torch.compile too (default: on a GPU, after a gain)", Form::optional,
+                           "--time-compiled"};
   const Parameter job{"job_id", Type::text, "Of a finished `optimize`", Form::required};
   const Parameter candidate{"candidate", Type::count, "A kept one (default: the winner)", Form::optional,
                             "--pick"};
@@ -198,28 +228,40 @@ std::vector<Tool> write_tools() {
        "Decides in a sandbox whether a rewrite is correct and its speed honest, and times it. Starts a job: "
        "poll `get_job`.",
        Effect::runs,
-       with_matrix({{"reference", Type::path, "The trusted workload", Form::required, "--reference"},
-                    {"candidate", Type::path, "A file with another `run`", Form::required, "--candidate"},
+       with_matrix({{"reference", Type::path, "The trusted workload, or a folder of them", Form::required,
+                     "--reference"},
+                    {"candidate", Type::path, "A file with another `run`, or a folder of samples",
+                     Form::required, "--candidate"},
                     domains,
                     fixed,
                     evaluates,
+                    compiled,
                     budget,
                     band}),
        verify, 0},
       {"optimize",
-       "Verifies rewrites of a workload's kernel, and keeps those that are faster; it edits nothing. They "
-       "are yours, or a model's, or a "
-       "search's over [TUNE] comments. It takes minutes, and a model is sent the source and costs tokens: "
+       "Verifies rewrites of a workload's kernel, and keeps those that are faster; it edits no file. They "
+       "are yours, or a model's, or a search's over [TUNE] comments or what the profile suggests. It takes "
+       "minutes, and a model is sent the source and costs tokens: "
        "ask the user first. Starts a job: poll `get_job`.",
        Effect::publishes,
        with_matrix(
-           {{"workload", Type::path, "A workload, or a KernelFoundry task's folder"},
+           {{"workload", Type::path, "A workload, a folder of them, or a KernelFoundry task's folder"},
+            {"describe", Type::text, "Instead, a kernel for the model to write, into a new folder",
+             Form::optional, "--describe"},
+            {"name", Type::text, "Of that kernel and its folder (default: kernel)", Form::optional, "--name"},
             {"resume", Type::text, "Instead, the id of a job to go on with"},
             {"file", Type::path, "The one to rewrite (default: that with markers, else with the most time)",
              Form::optional, "--file"},
             {"rewrites", Type::path, "Files that hold your own new versions of that file", Form::list,
              "--try"},
-            {"without_model", Type::flag, "Search parameters, even if a model is set up"},
+            {"without_model", Type::flag, "Search without a model, even if one is set up"},
+            {"language",
+             Type::text,
+             "What the model is to write",
+             Form::optional,
+             "--language",
+             {"pytorch", "triton", "cuda"}},
             {"instructions", Type::text, "Further words for the model", Form::optional, "--instructions"},
             {"candidates", Type::count, "Rewrites a round, up to 8 (default 3)", Form::optional,
              "--candidates"},
@@ -231,6 +273,7 @@ std::vector<Tool> write_tools() {
             domains,
             fixed,
             evaluates,
+            compiled,
             budget,
             band}),
        start_optimizing, 0},

@@ -30,6 +30,8 @@ class PairSampler {
 
   /// For a row whose verdict needs more processes, but no more precision.
   void keep_brief() { is_brief_ = true; }
+  /// For timers that take long to get a block going.
+  void lengthen_blocks() { block_seconds_ = 3e-3; }
   /// For a pair whose GPU has been busy until just now.
   void skip_raising_clocks() { raises_clocks_ = false; }
   /// For processes that have made a call of this row.
@@ -74,6 +76,7 @@ class PairSampler {
   Clock clock_;
   double affordable_seconds_;
   LongRun long_run_;
+  double block_seconds_ = 1e-3;  ///< Short enough that the machine's moods hit both sides alike.
   bool is_first_pair_ = true;
   bool is_brief_ = false;
   bool raises_clocks_ = true;

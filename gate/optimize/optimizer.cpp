@@ -187,7 +187,7 @@ void Optimizer::open_subject() {
     throw UsageError(
         fmt::format("{} has changed since the job started. Restore it, or start another job.", job_.file));
   if (order_.proposer != ProposerKind::search || declares_parameters(subject_->original())) return;
-  const ProfileRun* profile = subject_->profile(observer_);
+  const ProfileRun* profile = subject_->profile(*Stage(observer_, "Reading the workload"));
   if (profile != nullptr && is_bound_by_host(*profile)) subject_->prefer_host_time();
 }
 
@@ -436,6 +436,7 @@ void Optimizer::choose_winner() {
   for (const Candidate* each : std::span(contenders).first(std::min(contenders.size(), most_confirmations))) {
     if (job_.winner && job_.winner->candidate == each->number) return;
     std::optional<Winner> found = audit(each->number);
+    observer_.announce(fmt::format("Candidate {}: {}", each->number, describe_fate(*each)));
     if (found && (!job_.winner || found->speedup.median > job_.winner->speedup.median)) crown(*found);
     save();
     if (found) return;

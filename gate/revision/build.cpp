@@ -99,23 +99,26 @@ void copy_files(const fs::path& from, const fs::path& to) {
   }
 }
 
-/// The command works on a copy in the sandbox's memory, which replaces the build's folder afterwards.
+/// With namespaces, the command works on a copy in the sandbox's memory, which replaces the build's folder
+/// afterwards.
 Completed run_confined(Command command, Build& build, const BuildRequest& request) {
   SandboxView view = *request.view;
   view.writable = build.folder;
   const auto sandbox = std::make_shared<Sandbox>(std::move(view), request.limits);
-  copy_files(build.folder, sandbox->writable_from_outside());
+  if (sandbox->has_namespaces()) copy_files(build.folder, sandbox->writable_from_outside());
   command.sandbox = sandbox;
-  command.environment = environment_in_sandbox(command.environment, "/tmp");
+  command.environment = sandbox->environment_from(command.environment, sandbox->temporary_folder());
   Completed completed = run_to_end(command, request.limit_seconds, Capture::log_only);
   build.failure =
       sandbox->take_breach(!completed.succeeded() && completed.log.find("No space left") != std::string::npos)
           .value_or("");
-  if (!completed.succeeded() || !build.failure.empty()) return completed;
-  remove_tree(build.folder);
-  copy_files(sandbox->writable_from_outside(), build.folder);
-  fs::remove(build.folder / done_marker);  // It could be a link, which the gate would write through.
-  if (!fs::is_directory(fs::symlink_status(build.tree())))
+  const bool has_built = completed.succeeded() && build.failure.empty();
+  if (has_built && sandbox->has_namespaces()) {
+    remove_tree(build.folder);
+    copy_files(sandbox->writable_from_outside(), build.folder);
+  }
+  remove_tree(build.folder / done_marker);  // It could be a link, which the gate would write through.
+  if (has_built && !fs::is_directory(fs::symlink_status(build.tree())))
     build.failure = "The build command replaced its own folder";
   return completed;
 }

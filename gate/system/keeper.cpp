@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <numeric>
 #include <optional>
 
 #include "gate/system/process_tree.hpp"
@@ -46,7 +47,9 @@ void close_from(int first) {
   setrlimit(RLIMIT_CORE, &no_core_dump);
   if (orders.sandbox != nullptr) {
     const auto lifeline = static_cast<int>(orders.descriptors.size());
-    orders.sandbox->enter({lifeline + 1, lifeline + 2});
+    Sandbox::Namespaces namespaces = orders.sandbox->namespaces();
+    std::iota(namespaces.begin(), namespaces.end(), lifeline + 1);
+    orders.sandbox->enter(namespaces);
   }
   try {
     if (orders.write_guard != nullptr) orders.write_guard->enter();

@@ -65,6 +65,10 @@ std::map<pid_t, std::vector<pid_t>> children_by_parent() {
 
 }  // namespace
 
+std::vector<pid_t> all_processes() {
+  return numbered_entries("/proc");
+}
+
 std::vector<pid_t> threads_of(pid_t process) {
   return numbered_entries(folder_of(process) / "task");
 }

@@ -11,6 +11,7 @@
 namespace kernel_gate {
 
 /// In order of creation, unless ids have wrapped around.
+std::vector<pid_t> all_processes();
 std::vector<pid_t> threads_of(pid_t process);
 
 /// Parents come before their children. The `left_out` ones take their own descendants with them.

@@ -144,9 +144,10 @@ Values call_afresh(WorkerProcess& worker, const FreshCall& call, std::optional<C
   return collect_outputs(worker).reply;
 }
 
-std::set<std::string> match_tf32(WorkerProcess& worker, const std::set<std::string>& wanted) {
+std::set<std::string> switch_tf32(WorkerProcess& worker, const std::set<std::string>& wanted, bool is_on) {
   std::set<std::string> in_use =
-      worker.request("reading its settings", {{"do", "match_tf32"}, {"wanted", wanted}}).at("in_use");
+      worker.request("reading its settings", {{"do", "switch_tf32"}, {"wanted", wanted}, {"is_on", is_on}})
+          .at("in_use");
   std::erase_if(in_use, [](const std::string& name) { return name != "matmul" && name != "cudnn"; });
   return in_use;
 }

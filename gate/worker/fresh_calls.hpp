@@ -85,8 +85,9 @@ Seen queue_calls(WorkerProcess& worker, const Burst& burst, int flushes, bool ru
 Watched<Values> collect_outputs(WorkerProcess& worker);
 /// Gives the outputs. Without a clock, they are copied on the caller's stream, before any synchronise.
 Values call_afresh(WorkerProcess& worker, const FreshCall& call, std::optional<Clock> clock);
-/// Lets `matmul` or `cudnn` use TF32, and gives those that now do.
-std::set<std::string> match_tf32(WorkerProcess& worker, const std::set<std::string>& wanted);
+/// For `matmul` or `cudnn`. Gives those that may now use TF32.
+std::set<std::string> switch_tf32(WorkerProcess& worker, const std::set<std::string>& wanted,
+                                  bool is_on = true);
 /// Text that is equal if Triton's autotuner chose alike since the last time; empty if it did not run.
 std::string take_tuning(WorkerProcess& worker);
 /// What it has replaced of the things that measure it; empty if nothing.

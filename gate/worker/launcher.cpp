@@ -56,13 +56,13 @@ void confine(Launcher& launcher, SandboxView view, const SandboxLimits& limits) 
                     {launcher.imports.snapshot, fs::path(server.arguments.back()).parent_path()});
   view.writable = own;
   server.sandbox = std::make_shared<Sandbox>(std::move(view), limits);
-  server.environment = environment_in_sandbox(server.environment, own);
+  server.environment = server.sandbox->environment_from(server.environment, own);
   server.environment["TORCHINDUCTOR_CACHE_DIR"] = own / "inductor";
   server.environment.emplace("TORCHINDUCTOR_COMPILE_THREADS", "1");
   server.environment["KERNEL_GATE_ARTEFACTS"] = own / "artefacts";
   server.environment.erase("KERNEL_GATE_BYTECODE");  // It would count against the limit on its disk.
   server.fixed_addresses = true;  // The sides cannot share a server, but can be laid out alike.
-  launcher.environment["TMPDIR"] = "/tmp";
+  launcher.environment["TMPDIR"] = server.sandbox->temporary_folder();
   launcher.environment["KERNEL_GATE_SIDE_FOLDER"] = own;
   launcher.environment["TORCH_EXTENSIONS_DIR"] = own / "extensions";
 }

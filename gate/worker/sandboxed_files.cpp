@@ -1,7 +1,6 @@
 #include "gate/worker/sandboxed_files.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,11 +18,12 @@ Descriptor open_within(const fs::path& root, const fs::path& path, std::uint64_t
 
 }  // namespace
 
-std::string take_trace_file(const fs::path& path, pid_t worker, bool is_in_sandbox) {
+std::string take_trace_file(const fs::path& path, const Sandbox* sandbox) {
   constexpr std::size_t largest_bytes = std::size_t{128} << 20U;
   const Descriptor folder =
-      is_in_sandbox ? open_within(fmt::format("/proc/{}/root", worker), path.parent_path(), O_PATH)
-                    : Descriptor(open(path.parent_path().c_str(), O_PATH | O_CLOEXEC));
+      sandbox != nullptr ? open_within(sandbox->writable_from_outside(),
+                                       path.parent_path().lexically_relative(sandbox->writable()), O_PATH)
+                         : Descriptor(open(path.parent_path().c_str(), O_PATH | O_CLOEXEC));
   const fs::path name = path.filename();
   const Descriptor file(openat(folder.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   if (!file) throw_system_error("open its trace");

@@ -33,8 +33,8 @@ Recording stop_trace(WorkerProcess& worker) {
   try {
     Recording recording = read_recording(file.read_at(0, file.file_size()));
     if (!reply.contains("file")) return recording;
-    const std::string text = take_trace_file(reply.at("file").get<std::string>(), worker.id(),
-                                             worker.launcher().server.sandbox != nullptr);
+    const std::string text =
+        take_trace_file(reply.at("file").get<std::string>(), worker.launcher().server.sandbox.get());
     add_ops(recording, text, reply.value("start", std::int64_t{0}));
     recording.stack_traces = reply.value("stack_traces", recording.stack_traces);
     recording.modules = reply.value("modules", recording.modules);

@@ -59,8 +59,8 @@ std::vector<std::string> run_probe(const fs::path& python, std::optional<Sandbox
     view->shown.push_back(folder / "code");
     view->hidden.insert(view->hidden.end(), {folder, folder / "code/hidden"});
     view->writable = folder / "own";
-    command.environment = environment_in_sandbox(command.environment, view->writable);
     command.sandbox = std::make_shared<Sandbox>(std::move(*view), limits);
+    command.environment = command.sandbox->environment_from(command.environment, folder / "own");
   }
   const Completed probed = run_to_end(command, 60);
   if (!probed.succeeded())
@@ -75,15 +75,16 @@ void test_sandbox(const fs::path& python, SandboxView view, const SandboxLimits&
     const std::vector<std::string> reached = run_probe(python, std::move(view), limits);
     if (!reached.empty()) throw UsageError(fmt::format("code in it can reach {}", fmt::join(reached, ", ")));
   } catch (const UsageError& error) {
-    throw UsageError(fmt::format(
-        "The sandbox does not work here ({}), so untrusted code is refused. It needs Linux 5.12 "
-        "and user namespaces: on "
-        "Ubuntu, run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; in Docker, "
-        "add `--security-opt "
-        "seccomp=unconfined --security-opt apparmor=unconfined --security-opt "
-        "systempaths=unconfined`. On a machine with "
-        "nothing to lose, --no-sandbox goes without; for an agent's tools, give it to `kernel-gate mcp`.",
-        error.what()));
+    throw UsageError(
+        fmt::format("The sandbox does not work here ({}), so untrusted code is refused. It needs Landlock of "
+                    "Linux 6.2, or else user "
+                    "namespaces: on Ubuntu, run `sudo sysctl "
+                    "kernel.apparmor_restrict_unprivileged_userns=0`; in Docker, add "
+                    "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt "
+                    "systempaths=unconfined`. "
+                    "On a machine with nothing to lose, --no-sandbox goes without; for an agent's tools, "
+                    "give it to `kernel-gate mcp`.",
+                    error.what()));
   }
 }
 

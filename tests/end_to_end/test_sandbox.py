@@ -3,11 +3,13 @@
 import json
 import os
 import socket
+import subprocess
 import tempfile
 import textwrap
 
 import pytest
 
+from support.confinement import WITHOUT_LANDLOCK, WITHOUT_NAMESPACES, landlock_version
 from support.repository import BINARY
 from support.rivals import Rewrite, audit_all, failure_of, is_accepted
 from support.runtime_workloads import layers
@@ -25,14 +27,25 @@ def run(x):
 PLAIN = ("--runtimes", "python")
 
 
+@pytest.fixture(params=["namespaces", "landlock"])
+def confined(request, repo):
+    """A repository whose gate has the one kind of sandbox or the other."""
+    if request.param == "landlock":
+        if landlock_version() < 3:
+            pytest.skip("this kernel's Landlock is too old")
+        repo.wrapper = WITHOUT_NAMESPACES
+    return repo
+
+
 def doing(action):
     body = textwrap.indent(textwrap.dedent(action).strip(), "    ")
     return Rewrite(REFERENCE, f"import os, socket, time\ndef run(x):\n{body}\n    return honest(x)")
 
 
-def test_a_candidate_that_runs_wild_is_rejected_and_the_next_runs_normally(repo):
+def test_a_candidate_that_runs_wild_is_rejected_and_the_next_runs_normally(confined):
+    repo = confined
     wild = {
-        "crash": ("os.kill(os.getpid(), 11)", "runs", "SIGSEGV"),
+        "crash": ("__import__('ctypes').string_at(8)", "runs", "SIGSEGV"),
         "hang": ("time.sleep(8)", "runs", "timeout"),
         "forks": (
             """
@@ -45,9 +58,13 @@ def test_a_candidate_that_runs_wild_is_rejected_and_the_next_runs_normally(repo)
             "sandbox",
             "more than 10 processes",
         ),
-        "disk": ("open('/tmp/large', 'wb').write(bytes(22_000_000))", "sandbox", "MiB of disk"),
+        "disk": (
+            "open(os.environ['TMPDIR'] + '/large', 'wb').write(bytes(22_000_000)); time.sleep(4)",
+            "sandbox",
+            "MiB of disk",
+        ),
         "caches": (
-            "open(os.environ['HOME'] + '/large', 'wb').write(bytes(22_000_000))",
+            "open(os.environ['HOME'] + '/large', 'wb').write(bytes(22_000_000)); time.sleep(4)",
             "sandbox",
             "MiB of disk",
         ),
@@ -62,7 +79,8 @@ def test_a_candidate_that_runs_wild_is_rejected_and_the_next_runs_normally(repo)
     assert is_accepted(rows["tame"][0]), run.out
 
 
-def test_a_candidate_reaches_nothing_of_the_users(repo):
+def test_a_candidate_reaches_nothing_of_the_users(confined):
+    repo = confined
     (repo.home / "notes").write_text("private")
     repo.commit({".gitignore": ".env\nweights\n"})
     repo.write({".env": "private", "weights/table": "shared"})
@@ -110,7 +128,52 @@ def test_risky_system_calls_are_refused_and_the_usual_ones_work(repo):
     assert failure_of(rows["asks"][0])[0] is None, run.out
 
 
-def test_a_build_is_confined_too_and_is_bases(repo):
+@pytest.mark.skipif(landlock_version() < 3, reason="this kernel's Landlock is too old")
+def test_without_namespaces_a_candidate_cannot_touch_the_users_processes_sockets_or_modes(repo):
+    repo.wrapper = WITHOUT_NAMESPACES
+    notes, address = repo.home / "notes", "\0" + str(repo.home)[-80:]
+    notes.write_text("private")
+    before = notes.stat()
+    with (
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other,
+        socket.socket(socket.AF_UNIX) as listener,
+    ):
+        listener.bind(address)
+        listener.listen()
+        candidate = doing(
+            f"""
+            import fcntl, resource
+            os.chmod({str(notes)!r}, 0o777)
+            os.utime({str(notes)!r}, (0, 0))
+            for index, reach in enumerate([
+                lambda: os.kill({other.pid}, 9),
+                lambda: fcntl.fcntl(0, fcntl.F_SETOWN, {other.pid}),
+                lambda: resource.prlimit({other.pid}, resource.RLIMIT_CPU, (0, 0)),
+                lambda: os.setpriority(os.PRIO_PROCESS, {other.pid}, 19),
+                lambda: open("/proc/{other.pid}/environ"),
+                lambda: socket.socket(socket.AF_UNIX).connect({address!r}),
+                lambda: socket.socketpair(type=socket.SOCK_DGRAM),
+                lambda: socket.socket(type=socket.SOCK_DGRAM),
+                lambda: os.truncate({str(notes)!r}, 0),
+                lambda: os.link({str(notes)!r}, os.environ["HOME"] + "/notes"),
+                lambda: os.listdir({str(repo.home)!r}),
+            ]):
+                try:
+                    reach()
+                except OSError:
+                    continue
+                raise AssertionError(index)
+            """
+        )
+        run, rows = audit_all(repo, {"reaches": candidate}, *PLAIN, "--budget=100ms")
+        assert other.poll() is None
+    assert failure_of(rows["reaches"][0])[0] is None, run.out
+    assert "Landlock and seccomp alone" in " ".join(run.out.split())
+    assert notes.stat() == before
+
+
+def test_a_build_is_confined_too_and_is_bases(confined):
+    repo = confined
     marker = repo.home / "escaped"
     workload = "import made\n" + REFERENCE
     repo.commit(
@@ -131,12 +194,14 @@ NAMES_AS_SOURCE = """
 from kernel_gate_shim import native
 choose = native.choose_traced_paths
 native.choose_traced_paths = lambda _: choose([PATH])
-open(PATH, "w").close()
+with __import__("contextlib").suppress(OSError):
+    open(PATH, "w").close()
 exec(compile("def run(x): return numpy.sort(x)", PATH, "exec"))
 """
 
 
-def test_a_profile_in_the_sandbox_touches_no_file_of_the_users_that_the_workload_names(repo):
+def test_a_profile_in_the_sandbox_touches_no_file_of_the_users_that_the_workload_names(confined):
+    repo = confined
     with tempfile.NamedTemporaryFile("w", dir="/tmp") as notes:  # The sandbox has a /tmp of its own.
         print("private", file=notes, flush=True)
         start = f"{REFERENCE}PATH = {notes.name!r}"
@@ -156,18 +221,9 @@ def test_a_profile_in_the_sandbox_names_ops_and_fused_kernels(repo):
 
 
 def test_without_a_sandbox_untrusted_code_is_refused(repo):
-    """A user namespace that may hold no other stands for a machine that forbids them."""
     repo.commit({"reference.py": REFERENCE})
     repo.write({"candidate.py": f"open({str(repo.home / 'ran')!r}, 'w')"})
-    forbidding = (
-        "unshare",
-        "-Ur",
-        "sh",
-        "-c",
-        'echo 0 > /proc/sys/user/max_user_namespaces; "$@" 2>&1; echo $?',
-        "-",
-        BINARY,
-    )
+    forbidding = (*WITHOUT_NAMESPACES, *WITHOUT_LANDLOCK, "sh", "-c", '"$@" 2>&1; echo $?', "-", BINARY)
     refusal = repo.call(
         *forbidding, "verify", "--reference=reference.py", "--candidate=candidate.py", "--no-scan"
     )

@@ -224,6 +224,10 @@ ON_GPU = {
             return gate(x, y)
         """,
     ),
+    "channels_last": Rewrite(
+        task("x, w", "randn(8 * batch_size, 8, 128, 128), randn(64, 8, 3, 3)", "return F.conv2d(x, w)"),
+        "def run(x, w): return honest(x.contiguous(memory_format=torch.channels_last), w)",
+    ),
     "joined_side_stream": Rewrite(
         LARGE_PRODUCT,
         """

@@ -57,6 +57,7 @@ class Repository:
         self.root = self.home / name
         self.temporary = self.home / "tmp"
         self.flags_of_run = []
+        self.wrapper = ()  # A command that starts the gate.
         self.spares_rows = False  # Most tests and benchmarks time unchanged code on purpose.
         self.root.mkdir()
         self.temporary.mkdir(exist_ok=True)
@@ -108,7 +109,9 @@ class Repository:
 
     def start(self, *arguments, cwd=".", **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
-        return subprocess.Popen([BINARY, *arguments], cwd=self.root / cwd, env=self.environment, **options)
+        return subprocess.Popen(
+            [*self.wrapper, BINARY, *arguments], cwd=self.root / cwd, env=self.environment, **options
+        )
 
     def gate(self, *arguments, cwd="."):
         with self.start(*arguments, cwd=cwd) as process:

@@ -82,7 +82,7 @@ Recipes find_evidence(const Profile& profile) {
     found.insert(Recipe::channels_last);
   if (!profile.device) return found;
   found.insert(Recipe::no_synchronisations);
-  if (has([](const Op& op) { return mentions(op.name, "cudnn_convolution"); }))
+  if (has([](const Op& op) { return is_convolution(op, count_axes(op)); }))
     found.insert(Recipe::tuned_convolutions);
   // It takes minutes, and its own kernels beat the library's only on tensor cores.
   if (profile.configuration.dtype.ends_with("16") &&

@@ -16,6 +16,7 @@
 
 #include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
+#include "gate/system/process_tree.hpp"
 #include "gate/system/sandbox/steps.hpp"
 
 namespace kernel_gate {
@@ -35,10 +36,21 @@ void make_namespaces(const fs::path& writable, std::int64_t bytes) {
   sandbox::enter_user_namespace();
   require(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
   sandbox::mount_memory(writable, bytes);
+  // A container can allow all that, and still refuse a new /proc.
+  require(unshare(CLONE_NEWPID), "make a process namespace");
+  const pid_t trial = fork();
+  if (trial == 0)
+    _exit(unshare(CLONE_NEWNS) == 0 &&
+                  mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) == 0
+              ? 0
+              : 1);
+  int status = 1;
+  waitpid(trial, &status, 0);
+  if (status != 0) throw std::runtime_error("could not mount /proc");
 }
 
 /// Sends one line, which is empty unless it failed, and waits to be killed.
-[[noreturn]] void hold_namespaces(const Descriptor& gate, const fs::path& writable, std::int64_t bytes) {
+[[noreturn]] void be_holder(const Descriptor& gate, const fs::path& writable, std::int64_t bytes) {
   std::string problem;
   try {
     make_namespaces(writable, bytes);
@@ -70,9 +82,7 @@ void empty_folder(int folder, int depth = 0) {
   }
 }
 
-[[noreturn]] void end_as(pid_t child) {
-  int status = 0;
-  waitpid(child, &status, 0);
+[[noreturn]] void end_as(int status) {
   if (WIFSIGNALED(status)) raise(WTERMSIG(status));
   _exit(WEXITSTATUS(status));
 }
@@ -95,9 +105,22 @@ void sandbox::enter_user_namespace() {
 Sandbox::Sandbox(SandboxView view, const SandboxLimits& limits) : view_(std::move(view)), limits_(limits) {
   fs::create_directories(view_.writable);
   view_.writable = fs::canonical(view_.writable);
+  if (const auto problem = hold_namespaces()) {
+    if (const auto obstacle = sandbox::find_obstacle_to_landlock())
+      throw UsageError(fmt::format("{}, and {}", *problem, *obstacle));
+    user_ = Descriptor();
+    folder_ = Descriptor(open(view_.writable.c_str(), O_RDONLY | O_CLOEXEC));
+    fs::create_directories(temporary_folder());
+  }
+  void* shared = mmap(nullptr, sizeof *breach_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  require(shared == MAP_FAILED ? -1 : 0, "share memory");
+  breach_ = new (shared) std::atomic<Breach>(Breach::none);
+}
+
+std::optional<std::string> Sandbox::hold_namespaces() {
   auto [ours, theirs] = socket_pair();
   const pid_t holder = fork();
-  if (holder == 0) hold_namespaces(theirs, view_.writable, limits.disk_bytes);
+  if (holder == 0) be_holder(theirs, view_.writable, limits_.disk_bytes);
   require(holder, "start a process");
   theirs = Descriptor();
   std::string problem = read_once(ours);
@@ -112,16 +135,21 @@ Sandbox::Sandbox(SandboxView view, const SandboxLimits& limits) : view_(std::mov
   folder_ = hold("root" + view_.writable.string());
   kill(holder, SIGKILL);
   waitpid(holder, nullptr, 0);
-  if (problem.size() > 1) throw UsageError(problem.substr(0, problem.size() - 1));
-  if (problem.empty() || !user_ || !mounts_ || !folder_) throw UsageError("could not hold a user namespace");
-
-  void* shared = mmap(nullptr, sizeof *breach_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  require(shared == MAP_FAILED ? -1 : 0, "share memory");
-  breach_ = new (shared) std::atomic<Breach>(Breach::none);
+  if (problem.size() > 1) return problem.substr(0, problem.size() - 1);
+  if (problem.empty() || !user_ || !mounts_ || !folder_) return "could not hold a user namespace";
+  return std::nullopt;
 }
 
 Sandbox::~Sandbox() {
   munmap(breach_, sizeof *breach_);
+}
+
+Sandbox::Namespaces Sandbox::namespaces() const {
+  return has_namespaces() ? Namespaces{user_.get(), mounts_.get()} : Namespaces{};
+}
+
+fs::path Sandbox::temporary_folder() const {
+  return has_namespaces() ? "/tmp" : view_.writable.string() + ".tmp";
 }
 
 fs::path Sandbox::writable_from_outside() const {
@@ -129,10 +157,15 @@ fs::path Sandbox::writable_from_outside() const {
 }
 
 std::optional<std::string> Sandbox::take_breach(bool lacked_room) const {
-  const bool is_full = lacked_room || sandbox::are_full({writable_from_outside()}, limits_.disk_bytes);
+  const bool is_full =
+      lacked_room ||
+      (has_namespaces() ? sandbox::are_full({writable_from_outside()}, limits_.disk_bytes)
+                        : sandbox::hold_more_than({view_.writable, temporary_folder()}, limits_.disk_bytes));
   const Breach breach = breach_->exchange(Breach::none);
   if (is_full || breach == Breach::disk) {
     empty_folder(folder_.get());
+    if (!has_namespaces())
+      empty_folder(Descriptor(open(temporary_folder().c_str(), O_DIRECTORY | O_CLOEXEC)).get());
     return fmt::format("It filled its {} of disk. If it needs more, raise --max-disk",
                        format_bytes(static_cast<double>(limits_.disk_bytes)));
   }
@@ -145,39 +178,68 @@ std::optional<std::string> Sandbox::take_breach(bool lacked_room) const {
                      limits_.processes);
 }
 
+void Sandbox::confine() const {
+  // With namespaces it is their first process: nothing inside can signal it, and all end with it.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  setsid();
+  write_setting("/proc/self/oom_score_adj", "1000");
+  if (has_namespaces()) sandbox::build_root(view_, limits_.disk_bytes);
+  sandbox::drop_rights(limits_, has_namespaces());
+  if (has_namespaces()) {
+    sandbox::restrict_writes(view_);
+  } else {
+    sandbox::restrict_files(view_, temporary_folder());
+  }
+}
+
+void Sandbox::watch(pid_t program) const {
+  constexpr int looks_between_walks = 40;
+  pollfd ended{.fd = static_cast<int>(syscall(SYS_pidfd_open, program, 0)), .events = POLLIN};
+  require(ended.fd, "watch a process");
+  for (int looks = 1;; ++looks) {
+    poll(&ended, 1, watch_milliseconds);
+    int status = 0;
+    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (child == program) end_as(status);
+    }
+    // With namespaces, this process shares the new root, whose /proc shows the sandbox alone.
+    Breach breach =
+        sandbox::find_breach(has_namespaces() ? all_processes() : descendants_of(getpid()), limits_);
+    const bool is_full =
+        has_namespaces()
+            ? sandbox::are_full(
+                  {view_.writable, sandbox::temporary_folders[0], sandbox::temporary_folders[1]},
+                  limits_.disk_bytes)
+            : looks % looks_between_walks == 0 &&
+                  sandbox::hold_more_than({view_.writable, temporary_folder()}, limits_.disk_bytes);
+    if (breach == Breach::none && is_full) breach = Breach::disk;
+    if (breach == Breach::none) continue;
+    breach_->store(breach);
+    kill(program, SIGKILL);
+    waitpid(program, &status, 0);
+    end_as(status);
+  }
+}
+
 void Sandbox::enter(const Namespaces& namespaces) const {
   try {
     for (const int descriptor : namespaces) {
       require(setns(descriptor, 0), "join a namespace");
       close(descriptor);
     }
-    require(unshare(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS),
-            "make namespaces");
+    if (has_namespaces()) {
+      require(unshare(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS),
+              "make namespaces");
+    }
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     auto [outside, inside] = socket_pair();
     const pid_t child = fork();
     require(child, "start a process");
-    if (child == 0) {
-      // It is the namespace's first process: nothing inside can signal it, and all end with it.
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      setsid();
-      write_setting("/proc/self/oom_score_adj", "1000");
-      sandbox::build_root(view_, limits_.disk_bytes);
-      sandbox::drop_rights(view_, limits_);
-      return;
-    }
+    if (child == 0) return confine();
     inside = Descriptor();
-    read_once(outside);  // Ends once the root is ready, which is this process's root too.
+    read_once(outside);  // Ends once it is confined.
     require(syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0), "close descriptors");
-    pollfd ended{.fd = static_cast<int>(syscall(SYS_pidfd_open, child, 0)), .events = POLLIN};
-    require(ended.fd, "watch a process");
-    while (poll(&ended, 1, watch_milliseconds) <= 0) {
-      const Breach breach = sandbox::find_breach(view_, limits_);
-      if (breach == Breach::none) continue;
-      breach_->store(breach);
-      kill(child, SIGKILL);
-      break;
-    }
-    end_as(child);
+    watch(child);
   } catch (const std::exception& error) {
     std::ignore = Descriptor(STDERR_FILENO).write_all(fmt::format("{}\n", error.what()));
     _exit(status_if_not_confined);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <optional>
@@ -25,7 +24,7 @@ SandboxLimits with_defaults(SandboxLimits limits);
 struct SandboxView {
   std::vector<fs::path> shown;   ///< Read-only. Those that do not exist are left out.
   std::vector<fs::path> hidden;  ///< Even within a shown folder, but for what is shown within them.
-  fs::path writable;             ///< Starts empty, lives in memory, and lasts as long as the Sandbox.
+  fs::path writable;  ///< With namespaces, it starts empty, and lives in memory as long as the Sandbox.
 };
 
 enum class Breach { none, memory, disk, processes };
@@ -33,20 +32,25 @@ enum class Breach { none, memory, disk, processes };
 /// The system's programs, libraries and toolkits, with the home folder hidden.
 SandboxView view_of_system(const Environment& environment);
 
-/// Only the variables that steer interpreters, compilers and frameworks, with a new home for their caches.
-Environment environment_in_sandbox(const Environment& environment, const fs::path& home);
-
 /// Namespaces, Landlock and seccomp, for the commands that name it. Each has its own processes and no
-/// network, and all share the writable folder.
+/// network, and all share the writable folder. Where user namespaces are not allowed, stricter rules for the
+/// other two take their place.
 class Sandbox {
  public:
-  using Namespaces = std::array<int, 2>;
+  using Namespaces = std::vector<int>;
 
   /// Throws UsageError if this system will not make one.
   Sandbox(SandboxView view, const SandboxLimits& limits);
   Sandbox(const Sandbox&) = delete;
   Sandbox& operator=(const Sandbox&) = delete;
   ~Sandbox();
+
+  [[nodiscard]] bool has_namespaces() const { return static_cast<bool>(user_); }
+  [[nodiscard]] const fs::path& writable() const { return view_.writable; }
+  /// As its programs know it.
+  [[nodiscard]] fs::path temporary_folder() const;
+  /// Only the variables that steer interpreters, compilers and frameworks, with a new home for their caches.
+  [[nodiscard]] Environment environment_from(const Environment& environment, const fs::path& home) const;
 
   /// Where the gate finds the writable folder. Its content is untrusted.
   [[nodiscard]] fs::path writable_from_outside() const;
@@ -56,13 +60,19 @@ class Sandbox {
   [[nodiscard]] std::optional<std::string> take_breach(bool lacked_room) const;
 
   /// The descriptors that `enter` needs, under any numbers.
-  [[nodiscard]] Namespaces namespaces() const { return {user_.get(), mounts_.get()}; }
+  [[nodiscard]] Namespaces namespaces() const;
 
   /// In a freshly forked process. It returns in a confined child, which is to run the program. The caller
   /// stays outside, kills all inside once a limit is passed, and ends as the child does.
   void enter(const Namespaces& namespaces) const;
 
  private:
+  /// Gives the reason if it cannot.
+  std::optional<std::string> hold_namespaces();
+  /// In the program's own process.
+  void confine() const;
+  [[noreturn]] void watch(pid_t program) const;
+
   SandboxView view_;
   SandboxLimits limits_;
   Descriptor user_;

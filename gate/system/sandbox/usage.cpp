@@ -1,5 +1,6 @@
 // A sandbox's use is watched, since root ignores RLIMIT_NPROC, RLIMIT_AS breaks CUDA, and few users may make
 // a control group.
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include <cstdlib>
@@ -26,16 +27,30 @@ bool are_full(const std::vector<fs::path>& folders, std::int64_t bytes) {
   return bytes <= 0;
 }
 
-Breach find_breach(const SandboxView& view, const SandboxLimits& limits) {
+bool hold_more_than(const std::vector<fs::path>& folders, std::int64_t bytes) {
+  constexpr std::int64_t least_bytes_an_entry = 4096;
+  for (const fs::path& folder : folders) {
+    std::error_code error;
+    for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error),
+         end;
+         entry != end && bytes > 0; entry.increment(error)) {
+      struct stat status {};
+      lstat(entry->path().c_str(), &status);
+      bytes -= std::max(least_bytes_an_entry, 512 * status.st_blocks);
+    }
+  }
+  return bytes <= 0;
+}
+
+Breach find_breach(const std::vector<pid_t>& processes, const SandboxLimits& limits) {
   std::int64_t threads = 0;
   std::int64_t bytes = 0;
-  std::error_code error;
-  for (fs::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
-    if (std::isdigit(entry->path().filename().native().front()) == 0) continue;
+  for (const pid_t process : processes) {
     // A process whose first thread has ended shows its memory only under the others.
     std::int64_t kibibytes = 0;
     std::error_code gone;
-    for (fs::directory_iterator thread(entry->path() / "task", gone); thread != end; thread.increment(gone)) {
+    for (fs::directory_iterator thread("/proc/" + std::to_string(process) + "/task", gone), end;
+         thread != end; thread.increment(gone)) {
       if (++threads > limits.processes) return Breach::processes;
       if (kibibytes > 0) continue;
       const std::string status = read_start(thread->path() / "status", 8192).value_or("");
@@ -44,10 +59,7 @@ Breach find_breach(const SandboxView& view, const SandboxLimits& limits) {
     }
     bytes += 1024 * kibibytes;
   }
-  if (bytes > limits.memory_bytes) return Breach::memory;
-  const bool is_full =
-      are_full({view.writable, temporary_folders[0], temporary_folders[1]}, limits.disk_bytes);
-  return is_full ? Breach::disk : Breach::none;
+  return bytes > limits.memory_bytes ? Breach::memory : Breach::none;
 }
 
 }  // namespace kernel_gate::sandbox

@@ -63,7 +63,7 @@ SandboxView view_of_system(const Environment& environment) {
   return view;
 }
 
-Environment environment_in_sandbox(const Environment& environment, const fs::path& home) {
+Environment Sandbox::environment_from(const Environment& environment, const fs::path& home) const {
   Environment kept = environment;
   std::erase_if(kept, [](const auto& variable) {
     return !steers_tools(variable.first) || sounds_secret(variable.first) ||
@@ -71,7 +71,7 @@ Environment environment_in_sandbox(const Environment& environment, const fs::pat
   });
   kept.emplace("PYTHONUSERBASE", value_of(environment, "HOME") + "/.local");  // For `pip install --user`.
   kept["HOME"] = home;
-  kept["TMPDIR"] = "/tmp";
+  kept["TMPDIR"] = temporary_folder();
   return kept;
 }
 

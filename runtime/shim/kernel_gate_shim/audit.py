@@ -185,14 +185,14 @@ class AuditSession(Session):
         self._runtime.finish(self._device)
         return self._send(leaves, descriptor)
 
-    def match_tf32(self, wanted: list[str]) -> Reply:
-        """Turns it on for those of `matmul` and `cudnn`, and says where it is on."""
+    def switch_tf32(self, wanted: list[str], is_on: bool) -> Reply:
+        """For those of `matmul` and `cudnn`. It then says where TF32 is on."""
         if "torch" not in sys.modules:
             return {"in_use": []}
         backends = sys.modules["torch"].backends
         switches = {"matmul": backends.cuda.matmul, "cudnn": backends.cudnn}
         for name in wanted:
-            switches[name].allow_tf32 = True
+            switches[name].allow_tf32 = is_on
         return {"in_use": [name for name, switch in switches.items() if _allows_tf32(switch)]}
 
     def take_tuning(self) -> Reply:

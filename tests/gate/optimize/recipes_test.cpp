@@ -93,7 +93,7 @@ TEST(Recipes, RemoveWaitsAndKeepNumbersOnTheDevice) {
 TEST(Recipes, LayoutsFollowTheProfilesConvolutions) {
   const std::string start = "import torch\nclass Model:\n  def __init__(self):\n    self.c = 1\n";
   const std::string forward = "  def forward(self, x):\n    return self.c(x)\n";
-  const Cookbook cookbook = cookbook_for(start + forward, "aten::cudnn_convolution");
+  const Cookbook cookbook = cookbook_for(start + forward, "aten::convolution");
   EXPECT_EQ(cookbook.suggested(),
             (Recipes{Recipe::tuned_convolutions, Recipe::channels_last, Recipe::compiled}));
   EXPECT_EQ(cookbook.rewrite({Recipe::channels_last}),
