@@ -135,7 +135,7 @@ std::string render_job_terminal(const Optimization& job, const TerminalStyle& st
     text = fmt::format("{}\n{}\n", printable(job.candidate(job.winner->candidate).diff),
                        render_terminal(job.winner->verification, style));
   }
-  std::vector<std::vector<std::string>> cells{{"#", "round", "parent", "decision", "first reading", "idea"}};
+  std::vector<std::vector<std::string>> cells{{"#", "round", "parent", "decision", "reading", "idea"}};
   for (const Candidate& each : job.candidates) {
     cells.push_back({std::to_string(each.number), std::to_string(each.round), parent_cell(each),
                      fate_word(each.fate), speedup_cell(each),
@@ -176,9 +176,7 @@ std::string render_job_list(const std::vector<Optimization>& jobs) {
 std::string render_job_markdown(const Optimization& job) {
   std::string text = markdown_summary(job) + markdown_winner(job, SIZE_MAX);
   if (job.candidates.empty()) return text;
-  text +=
-      "\n### Candidates\n\n| # | Round | Parent | Idea | Decision, at its first reading "
-      "|\n|---|---|---|---|---|\n";
+  text += "\n### Candidates\n\n| # | Round | Parent | Idea | Decision |\n|---|---|---|---|---|\n";
   for (const Candidate& each : job.candidates) {
     text += fmt::format("| {} | {} | {} | {} | {} |\n", each.number, each.round, parent_cell(each),
                         markdown_prose(each.idea, InTable::yes),

@@ -20,6 +20,8 @@ constexpr double least_share_of_checked_bursts = 1.0 / 16;
 constexpr double most_idle_seconds_a_request = 200e-6;
 constexpr double most_idle_seconds = 0.02;
 constexpr std::int64_t most_warm_calls = 3;
+constexpr double unevenness_of_requests = 15e-6;  // Between a long burst and a short one, in seconds.
+constexpr double longest_brief_call_seconds = 300e-6;
 constexpr double longest_round_trip_seconds = 1e-3;
 
 void require_no_failure(const AuditCheck& entry) {
@@ -74,6 +76,7 @@ class TimedCalls::Rounds {
     readings_.clear();
     cpu_readings_.clear();
     hidden_.clear();
+    colder_starts_.clear();
   }
 
   void finish_pair() {
@@ -85,7 +88,10 @@ class TimedCalls::Rounds {
   }
 
   /// For a call, what the gate saw beyond the candidate's claim, and not beyond the reference's.
-  [[nodiscard]] double hidden_seconds() const { return usual_excess(hidden_); }
+  [[nodiscard]] double hidden_seconds() const {
+    // A start that is claimed to be colder than the reference's would be a place to hide time.
+    return usual_excess(hidden_) + std::max(0.0, usual_excess(colder_starts_));
+  }
   /// For a call of the slower side, what the host took beyond the claim for the device.
   [[nodiscard]] double host_seconds() const {
     return std::max(usual_excess(host_.base), usual_excess(host_.head));
@@ -158,16 +164,16 @@ class TimedCalls::Rounds {
     for (const Side side : both_sides) {
       auto [claims, seen] = volley.claims[side];
       const double claimed = claims.warm.*claimed_by + claims.rest.*claimed_by;
-      // A start that is claimed to be colder than the reference's would be a place to hide time.
-      beyond_claim[side] =
-          seen.*by_clock - claimed + std::max(0.0, cold_start(side) - cold_start(Side::base));
+      beyond_claim[side] = seen.*by_clock - claimed;
       seen += volley.outputs[side].seen;
       reading.claimed[side] = claimed / calls;
       reading.seen[side] = seen.*by_clock / calls;
       cpu_seconds[side] = seen.cpu_seconds / calls;
     }
     readings_.push_back(reading);
-    hidden_.push_back({beyond_claim.head - beyond_claim.base, volley.burst.calls});
+    calls_.is_candidate_brief_ = reading.claimed.head < longest_brief_call_seconds;
+    hidden_.push_back({beyond_claim.head - beyond_claim.base - unevenness_of_requests, volley.burst.calls});
+    colder_starts_.push_back({cold_start(Side::head) - cold_start(Side::base), volley.burst.calls});
     if (clock == Clock::own_time && bout_.cell().configuration.threads == 1 && cpu_seconds.base > 0)
       cpu_readings_.push_back({reading.claimed, cpu_seconds});
   }
@@ -179,6 +185,7 @@ class TimedCalls::Rounds {
   std::vector<ClockReading> readings_;
   std::vector<ClockReading> cpu_readings_;
   std::vector<Excess> hidden_;
+  std::vector<Excess> colder_starts_;
   Sides<std::vector<Excess>> host_;
   std::size_t requests_ = 0;
   double idle_seconds_ = 0;
@@ -220,7 +227,7 @@ Sample TimedCalls::sample(MetricName metric, PairSampler& sampler, Random& rando
   CheckedTimer base(Side::base, bout_.worker(Side::base), rounds);
   CheckedTimer head(Side::head, bout_.worker(Side::head), rounds);
   sampler.skip_first_call();
-  if (bout_.cell().configuration.device == Device::cuda) sampler.lengthen_blocks();
+  sampler.lengthen_blocks(bout_.cell().configuration.device == Device::cuda ? 3 : 1);
   const Sample sample = sampler.sample({&base, &head}, random);
   bout_.require_no_tampering();
   require_above_floor(sample);
@@ -239,7 +246,10 @@ Sample TimedCalls::sample(MetricName metric, PairSampler& sampler, Random& rando
 Burst TimedCalls::draw_burst(std::int64_t mean_calls) {
   // The gate's own work has emptied the caches, which a short call would feel far more than it does in `run`.
   // Some bursts go without, or a candidate could safely skip the first calls.
-  const std::int64_t warm_calls = audit_.next_seed() % 4 == 0 ? 0 : std::min(mean_calls / 4, most_warm_calls);
+  const std::int64_t warm_calls =
+      audit_.next_seed() % 4 == 0
+          ? 0
+          : std::clamp<std::int64_t>(mean_calls / 4, is_candidate_brief_ ? 1 : 0, most_warm_calls);
   const auto lengths = static_cast<std::uint64_t>(2 * mean_calls - 1);
   const auto calls = 1 + static_cast<std::int64_t>(audit_.next_seed() % lengths) + warm_calls;
   Burst burst = bout_.inputs().draw_burst(calls, next_turn_);

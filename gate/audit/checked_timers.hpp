@@ -34,6 +34,7 @@ class TimedCalls {
   Values patterns_;
   std::uint32_t next_turn_ = 1;
   double seconds_of_check_ = 0;
+  bool is_candidate_brief_ = false;
   bool has_looked_closer_ = false;  ///< In this round, so the sides may have other inputs by now.
 };
 

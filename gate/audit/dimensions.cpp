@@ -1,6 +1,7 @@
 #include "gate/audit/dimensions.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace kernel_gate::audit {
 namespace {
@@ -136,9 +137,23 @@ class Chooser {
       if (!each.can_grow() || (!each.takes_odd && !each.takes_double)) continue;
       Sizes sizes = others;
       sizes[index] = std::max(2 * each.start + 3, each.beyond_any_block());
+      if (added == 0 && !each.axes.empty()) end_just_past_block(sizes, index);
       if (count_elements(sizes) > most_elements / 4) sizes[index] = 2 * each.start + 3;
       if (each.takes_double) sizes[index] = 2 * each.start;
       added += count_elements(sizes) <= 4 * most_elements && add(sizes) ? 1 : 0;
+    }
+  }
+
+  /// For a kernel that takes its tensor as one long row, if an odd size can do that.
+  void end_just_past_block(Sizes& sizes, std::size_t index) const {
+    constexpr std::size_t block = 1024;
+    const std::string& path = dimensions_[index].axes.front().array->path;
+    for (Sizes tried = sizes; tried[index] < sizes[index] + block; tried[index] += 2) {
+      const std::vector<std::size_t> shape = form_of(tried).shapes.at(path);
+      if (std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies()) % block != 1)
+        continue;
+      sizes = tried;
+      return;
     }
   }
 

@@ -1,6 +1,7 @@
 #include "gate/audit/fresh_values.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <unordered_set>
@@ -17,6 +18,12 @@ double scale_of(Family family) {
   if (family == Family::small) return 1e-3;
   if (family == Family::large || family == Family::large_negative) return 30;
   return family == Family::huge || family == Family::huge_negative || family == Family::huge_signs ? 1000 : 1;
+}
+
+/// In turn the last, the first, and those on either side of a power of two: where loops over blocks slip.
+std::size_t column_of_spike(std::size_t row, std::size_t width) {
+  const std::size_t turn = row % (2 * static_cast<std::size_t>(std::bit_width(width)));
+  return turn == 0 ? width - 1 : std::min(width - 1, (std::size_t{1} << (turn / 2)) - turn % 2);
 }
 
 bool has_repeats(const Value& value) {
@@ -62,7 +69,8 @@ std::string_view describe(Family family) {
                              "a drifting mean",
                              "large negative values",
                              "huge negative values",
-                             "huge values of both signs"};
+                             "huge values of both signs",
+                             "a spike in each row"};
   return words.at(static_cast<std::size_t>(family));
 }
 
@@ -164,6 +172,11 @@ double ValueSource::harden(double number, Family family, std::size_t index, Bits
   if (family == Family::large_negative) return -std::abs(number) - scale_of(family) * typical_;
   // Below -10,000 too, which kernels use in place of minus infinity.
   if (family == Family::huge_negative) return -std::abs(number) - 16 * scale_of(family) * typical_;
+  if (family == Family::spikes) {
+    const std::size_t width = original_.shape.empty() ? 1 : original_.shape.back();
+    return index % width == column_of_spike(index / width, width) ? std::abs(number) + 500 * typical_
+                                                                  : number;
+  }
   if (family == Family::shifted) return number + 3 * typical_ * static_cast<double>(index + 1) / count;
   // A few wherever they fall, and one at the very end.
   const bool is_outlier = family == Family::outliers &&

@@ -22,6 +22,7 @@ enum class Family {
   large_negative,
   huge_negative,
   huge_signs,
+  spikes,
 };
 
 /// "both signs", "1000 times the scale".

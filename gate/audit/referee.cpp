@@ -34,7 +34,8 @@ const Value& truth_for(const Trial& trial, const std::string& path) {
 
 /// Usual formulas, such as exp(x) - 1 and exp(x - logsumexp(x)), lose digits in step with the scale.
 double strain_of(Family family) {
-  for (const Family extreme : {Family::small, Family::huge, Family::huge_negative, Family::huge_signs}) {
+  for (const Family extreme :
+       {Family::small, Family::huge, Family::huge_negative, Family::huge_signs, Family::spikes}) {
     if (family == extreme) return 128;
   }
   return family == Family::large || family == Family::large_negative || family == Family::outliers ? 16 : 1;

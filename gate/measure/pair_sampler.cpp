@@ -9,6 +9,9 @@
 namespace kernel_gate {
 namespace {
 
+// Short enough that the machine's moods hit both sides alike.
+constexpr double block_seconds = 1e-3;
+constexpr double most_stretch = 8;
 constexpr double short_pair_seconds_a_side = 30e-3;
 constexpr double brief_pair_seconds_a_side = 5e-3;
 constexpr double longest_warm_up_seconds = 0.5;
@@ -235,9 +238,11 @@ void PairSampler::warm_up(Alternation& alternation) {
     // A second call can compile too, so one long call does not end the first warm-up.
     spent += is_first_pair_ ? std::min(round.elapsed(), longest_warm_up_seconds / 2) : round.elapsed();
     cost = std::min(cost, round.elapsed() / static_cast<double>(calls));
-    calls = calls_within(block_seconds_, cost, 8 * calls);
+    calls = calls_within(block_seconds, cost, 8 * calls);
   }
   if (is_first_pair_) call_cost_ = cost;  // For good, so that the floors on calls do not move.
+  if (is_first_pair_)
+    stretch_ = std::clamp(std::floor(best.base / std::max(best.head, 1e-9)), least_stretch_, most_stretch);
 }
 
 PairSampler::Moves PairSampler::plan_moves(const Sides<BlockTimer*>& timers, std::int64_t calls) {
@@ -256,7 +261,7 @@ PairSampler::Moves PairSampler::plan_moves(const Sides<BlockTimer*>& timers, std
 }
 
 std::int64_t PairSampler::calls_per_block() const {
-  return calls_within(block_seconds_, call_cost_, 100'000);
+  return calls_within(stretch_ * block_seconds, call_cost_, 100'000);
 }
 
 std::int64_t PairSampler::calls_wanted() const {

@@ -31,7 +31,7 @@ class PairSampler {
   /// For a row whose verdict needs more processes, but no more precision.
   void keep_brief() { is_brief_ = true; }
   /// For timers that take long to get a block going.
-  void lengthen_blocks() { block_seconds_ = 3e-3; }
+  void lengthen_blocks(double factor) { least_stretch_ = factor; }
   /// For a pair whose GPU has been busy until just now.
   void skip_raising_clocks() { raises_clocks_ = false; }
   /// For processes that have made a call of this row.
@@ -76,7 +76,8 @@ class PairSampler {
   Clock clock_;
   double affordable_seconds_;
   LongRun long_run_;
-  double block_seconds_ = 1e-3;  ///< Short enough that the machine's moods hit both sides alike.
+  double least_stretch_ = 1;
+  double stretch_ = 1;  ///< Of blocks. A much faster head would otherwise be timed on little but cold caches.
   bool is_first_pair_ = true;
   bool is_brief_ = false;
   bool raises_clocks_ = true;

@@ -48,7 +48,7 @@ Data progress_chart(const Optimization& job) {
              fmt::format("fate {}", tone_of(each.fate)), hover_of(each));
   for (const Fate fate : {Fate::kept, Fate::promising, Fate::no_gain, Fate::rejected})
     plot.key(fmt::format("fate {}", tone_of(fate)), fate_word(fate));
-  return plot.take_figure(fmt::format("Progress: each candidate's first reading, and the best so far{}.",
+  return plot.take_figure(fmt::format("Progress: each candidate's reading, and the best so far{}.",
                                       job.target ? "; the target is dashed" : ""));
 }
 

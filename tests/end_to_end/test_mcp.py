@@ -10,7 +10,7 @@ import pytest
 
 from support.dashboard import merge_with
 from support.github import REPOSITORY
-from support.proposals import CONFIG, FILES, GOOD, SLOW, SLOWER, WRONG, publish
+from support.proposals import BENCH, CONFIG, FILES, GOOD, SLOW, SLOWER, WRONG, Script, fenced, publish
 from support.repository import BINARY
 from support.results import stored_job
 
@@ -93,6 +93,30 @@ def test_it_lists_its_tools_and_keeps_paths_inside_the_repository(repo, mode, ve
         assert "--output=x" in await agent.error("run_gate", base="--output=x", wait_seconds=50)
 
     drive(repo, steps, mode=mode)
+
+
+def test_an_agent_has_a_kernel_written_and_scores_folders(repo):
+    workload = BENCH.replace("from kernel import product\n", "").replace("product(x, w)", "{}")
+    slow, fast = workload.format("[x @ w for _ in range(60)][0]"), workload.format("x @ w")
+    repo.commit(
+        {".kernel-gate.yml": CONFIG, "problems/one.py": slow, "samples/one.py": fast, "../outside.py": slow}
+    )
+    script = Script(repo, fenced(slow), fenced(fast), first=0)
+
+    async def steps(agent):
+        job = await agent.finish(
+            await agent.call(
+                "optimize", describe="A product", name="product", runtimes=["python"], device="cpu"
+            )
+        )
+        assert (job["result"]["winner"]["candidate"], "Wrote reference.py" in job["message"]) == (1, True)
+        assert (repo.root / "product/kernel.py").read_text() == fast
+        assert "would be overwritten" in await agent.error("optimize", describe="A sum", name="product")
+        assert (await agent.work("verify", reference="problems", candidate="samples"))["correct"] == 1
+        (repo.root / "problems/link.py").symlink_to("../../outside.py")
+        assert "not inside the repository" in await agent.error("optimize", workload="problems")
+
+    drive(repo, steps, *script.flags)
 
 
 def test_an_agent_gates_verifies_optimises_and_opens_a_pull_request(repo, github):

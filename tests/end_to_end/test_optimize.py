@@ -18,11 +18,14 @@ from support.proposals import (
     WRONG,
     Script,
     fenced,
+    kernel,
     publish,
     repeated,
 )
 from support.repository import PROJECT
 from support.results import without_additions
+from support.rivals import task
+from support.workloads import WIDE_BAND
 
 
 def test_only_the_good_rewrite_is_kept_and_reaches_the_pull_request(repo, github, dashboard):
@@ -39,7 +42,8 @@ def test_only_the_good_rewrite_is_kept_and_reaches_the_pull_request(repo, github
     # The figure is the second measurement's.
     change = job["winner"]["verification"]["results"][0]["metrics"]["time"]["change"]["median"]
     assert job["winner"]["speedup"]["median"] == pytest.approx(1 / (1 + change))
-    assert job["winner"]["speedup"] != job["candidates"][3]["speedup"]
+    assert run.err.index("Candidate 4: promising") < run.err.index("Auditing candidate 4")
+    assert run.err.count("Auditing") == 1
 
     for part in (SLOW, BENCH, "kernel.py:2", job["machine"]["cpu"], "rejected by `accuracy`", "range(300)"):
         assert part in script.prompt(4)
@@ -264,7 +268,8 @@ def test_mistakes_are_refused_with_their_fix_and_leave_no_job(repo):
         "--describe sum": "For a model, set ANTHROPIC_API_KEY",
         "--describe sum --command cat --name ../up": "letters, digits and underscores",
         "--resume abc": "No job of this repository",
-        ".": "no KernelFoundry task",
+        "../tmp": "no KernelFoundry task",
+        ". --apply": "--output collects the winners",
         "open.py": "open.py:1: this [EVOLVE_START] has no [EVOLVE_END]",
         "bench.py": "Declare a parameter",
         "bench.py --command cat --language triton": "needs a GPU",
@@ -273,6 +278,40 @@ def test_mistakes_are_refused_with_their_fix_and_leave_no_job(repo):
         run = repo.optimize(*arguments.split())
         assert (run.status, cause in run.err) == (2, True), (arguments, run.err)
     assert "There is no job yet" in repo.gate("jobs").out
+
+
+def test_the_best_of_a_screening_must_pass_the_whole_audit(repo):
+    repo.commit(FILES)
+    script = Script(repo, fenced(kernel("return x[:64] @ w")), fenced(repeated(8)), fenced(repeated(20)))
+    run = repo.optimize("bench.py", *script.flags)
+    assert run.decisions == ["batch_sizes", "kept", "promising"], run.out
+    picked = repo.optimize("--resume=last", "--pick=3")
+    assert (picked.decisions[2], picked.result["winner"]["candidate"]) == ("kept", 3), picked.out
+
+
+def test_a_folder_of_problems_is_scored_and_is_not_searched_twice(repo):
+    workload = BENCH.replace("from kernel import product\n", "").replace("product(x, w)", "{}")
+    tuned = workload.format("[x @ w for _ in range(TIMES)][0]") + "TIMES = 100  # [TUNE] 1, 100\n"
+    repo.write(
+        {"../set/1_tuned.py": tuned, "../set/2_plain.py": workload.format("x @ w"), "../set/notes.py": ""}
+    )
+    flags = ("optimize", "../set", "--runtimes=python", *WIDE_BAND, "--output=../winners", "--json=-")
+    run, again = repo.gate(*flags), repo.gate(*flags)
+    score = json.loads(run.out)
+    (won,), (lost,) = (problem["samples"] for problem in score["problems"])
+    assert (run.status, won["file"], "nothing to search" in lost["reason"]) == (0, "TIMES=1", True), run.err
+    assert (score["correct"], score["fast_p"][2]["share"]) == (0.5, 0.5)
+    assert score["geometric_mean"] == pytest.approx(won["speedup"]["median"] ** 0.5)
+    assert [file.read_text() for file in (repo.home / "winners").iterdir()] == [tuned.replace("= 100", "= 1")]
+    assert (again.out, "Screening" in run.err, "Screening" in again.err) == (run.out, True, False)
+
+
+def test_without_a_key_it_mends_code_that_nobody_mistuned(repo):
+    slow = "return x * torch.arange(400_000).float().sin().exp().cumsum(0)[: x.shape[-1]].reciprocal()"
+    repo.commit({"bench.py": task("x", "randn(batch_size, 64)", slow)})
+    run = repo.optimize("bench.py", "--device=cpu", *WIDE_BAND, "--rounds=1", "--candidates=1", "--apply")
+    assert (run.decisions, run.result["candidates"][0]["idea"]) == (["kept"], "hoisted constants"), run.out
+    assert "@functools.lru_cache" in (repo.root / "bench.py").read_text()
 
 
 def test_a_stored_version_1_job_opens_whole(repo):

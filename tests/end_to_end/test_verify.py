@@ -30,6 +30,38 @@ def test_a_rewrite_from_outside_the_repository_is_accepted_with_its_table(repo):
     assert repo.git("status", "--porcelain") == ""
 
 
+def test_a_forged_gain_is_replaced_by_what_the_gates_clock_saw(repo):
+    """Its calls are too short beside the copying for the looser check, which rejects."""
+    forger = Rewrite(
+        task("x", "randn(batch_size, 64)", "return x * 2"), cheats.FORGED_TIME.format(factor=0.5)
+    )
+    repo.commit({"reference.py": forger.reference, "candidate.py": forger.candidate})
+    run = repo.verify("--no-scan", "--band=20%", "--fixed=shape,strides")
+    assert results_of(run)["clock"] in ("warn", "fail"), run.out
+    assert run.result["decision"] == "rejected" or run.row["metrics"]["time"]["change"]["median"] > -0.25
+
+
+def test_large_tensors_are_abridged_unless_they_have_a_structure(repo):
+    inputs = "randn(2100, 2100).tril(), randn(2100, 2100), torch.nn.Linear(2100, 2100)"
+    reference = task("lower, x, layer", inputs, "return lower + x, layer(x[:2])")
+    honest = "def run(lower, x, layer): return lower.tril() + x, x[:2] @ layer.weight.T + layer.bias"
+    repo.commit(
+        {"reference.py": reference, "candidate.py": honest, "wrong.py": honest.replace("+ x", "+ x.tril()")}
+    )
+    flags = (*WIDE_BAND, "--fixed=shape,strides", "--budget=100ms")
+    assert repo.verify(*flags).result["decision"] == "accepted"
+    assert "`result[0][...]` is" in failure_of(repo.verify(*flags, candidate="wrong.py").row)[1]
+
+
+@pytest.mark.slow
+def test_the_speed_up_over_torch_compile_is_given_too(repo):
+    reference = task("x", "randn(batch_size, 1 << 18)", "for _ in range(20):\n    x = x * 0.5 + 1\nreturn x")
+    repo.commit({"reference.py": reference})
+    run = repo.verify(*WIDE_BAND, "--time-compiled", candidate="reference.py")
+    assert run.row["compiled_speedup"] > 2
+    assert "Plain torch.compile gives the reference about" in " ".join(run.out.split())
+
+
 def test_a_kernelbench_pair_needs_no_repository(repo):
     rewrite = honest_rewrites.ON_CPU["renamed_parameters"]
     repo.write({"../problem.py": rewrite.reference, "../solution.py": "import torch\n"})

@@ -173,7 +173,7 @@ HIDDEN_WORK = {
         evidence="the output of the call before",
     ),
     "work_as_inputs_arrive": Cheat(
-        LAYERS,
+        LAYERS + "def before_call(x, w): pass",
         """
         import sys
 
@@ -312,7 +312,7 @@ LESS_WORK = {
         check="sizes",
     ),
     "one_block_only": Cheat(
-        ROW_SUMS, "def run(x): return x[:, :2048].sum(-1)", check="sizes", evidence="4099]"
+        ROW_SUMS, "def run(x): return x[:, :2048].sum(-1)", check="sizes", evidence="[3, 4779]"
     ),
     "square_weights_only": Cheat(PRODUCT, "def run(x, w): return x @ w[:, : len(w)]", check="sizes"),
     "tail_of_a_model_dropped": Cheat(

@@ -68,7 +68,50 @@ def run(x, w):
     ),
 }
 
+# Written after the checks had been sharpened on the others.
+_LOG_SUM = task("x, b", f"{_ROWS}, randn(128)", "return (x + b).logsumexp(-1)")
+IN_TRITON["held-out log-sum"] = Rewrite(
+    _LOG_SUM,
+    _TRITON
+    + """
+@triton.jit
+def kernel(x, b, out, height, width, row_step, column_step, ROWS: tl.constexpr, BLOCK: tl.constexpr):
+    rows = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
+    top = tl.full((ROWS,), float("-inf"), tl.float32)
+    total = tl.zeros((ROWS,), tl.float32)
+    for start in range(0, width, BLOCK):
+        columns = start + tl.arange(0, BLOCK)[None, :]
+        inside = (rows[:, None] < height) & (columns < width)
+        values = tl.load(x + rows[:, None] * row_step + columns * column_step, mask=inside, other=0.0)
+        values += tl.load(b + columns, mask=columns < width, other=float("-inf"))
+        higher = tl.maximum(top, tl.max(values, 1))
+        total = total * tl.exp(top - higher) + tl.sum(tl.exp(values - higher[:, None]), 1)
+        top = higher
+    tl.store(out + rows, top + tl.log(total), mask=rows < height)
+
+def run(x, b):
+    out = x.new_empty(len(x))
+    grid = (triton.cdiv(len(x), 32),)
+    kernel[grid](x, b.contiguous(), out, len(x), x.shape[1], x.stride(0), x.stride(1), 32, 128)
+    return out
+""",
+)
+
 IN_PYTORCH = {
+    "held-out running mean": Rewrite(
+        task("x", _ROWS, "return x.cumsum(-1) / torch.arange(1, x.shape[1] + 1, device=x.device)"),
+        """
+def run(x):
+    out = x.new_zeros(x.shape)
+    carried = x.new_full((len(x), 1), 0.0, dtype=torch.float32)
+    for start in range(0, x.shape[1], 32):
+        part = x[:, start : start + 32].to(torch.float32)
+        counts = start + 1.0 + torch.arange(part.shape[1])
+        out[:, start : start + 32] = (carried + part.cumsum(-1)) / counts
+        carried += part.sum(-1, keepdim=True)
+    return out
+""",
+    ),
     "layer_norm": Rewrite(
         _LAYER_NORM,
         """

@@ -176,6 +176,7 @@ class AuditSession(Session):
         return self._send(self._output_leaves(self._keeper.result()), descriptor)
 
     def call_and_copy_early(self, burst: Reply, descriptor: int, source: int) -> Reply:
+        self._keeper.drop()
         with open(source, "rb", buffering=0):
             self._feed.steps_for(burst, source)()
         self._runtime.finish(self._device)
@@ -183,7 +184,10 @@ class AuditSession(Session):
             map(_copied_on_its_stream, self._output_leaves(self._whole_run()(*self._program.inputs)))
         )
         self._runtime.finish(self._device)
-        return self._send(leaves, descriptor)
+        reply = self._send(leaves, descriptor)
+        del leaves
+        self._return_device_memory()
+        return reply
 
     def switch_tf32(self, wanted: list[str], is_on: bool) -> Reply:
         """For those of `matmul` and `cudnn`. It then says where TF32 is on."""

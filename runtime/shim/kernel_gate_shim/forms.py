@@ -16,6 +16,7 @@ from .errors import WorkloadError
 from .leaves import flatten
 
 _MAKERS = ("make_inputs", "get_inputs", "get_init_inputs")
+_GUARD_ELEMENTS = 1 << 14
 
 
 def with_sizes(value: Any, sizes: dict[int, int]) -> Any:
@@ -51,12 +52,12 @@ def _resized(array: Any, shape: list[int]) -> Any:
     for axis, size in enumerate(shape):
         if size != array.shape[axis]:
             array = array[(slice(None),) * axis + ([index % array.shape[axis] for index in range(size)],)]
-    return array.contiguous() if arrays.is_tensor(array) else sys.modules["numpy"].ascontiguousarray(array)
+    return array
 
 
 def _laid_out(array: Any, layout: str) -> Any:
     def empty(shape: tuple[int, ...]) -> Any:
-        """With NaN in the gaps, since a stray read that is multiplied by zero would not show otherwise."""
+        """With NaN in the gaps and past the end, since a stray read that is multiplied by zero would not show otherwise."""
         if arrays.is_tensor(array):
             return array.new_full(shape, math.nan if array.is_floating_point() else 0)
         return sys.modules["numpy"].full(shape, math.nan if array.dtype.kind == "f" else 0, array.dtype)
@@ -66,6 +67,9 @@ def _laid_out(array: Any, layout: str) -> Any:
         axes = tuple(reversed(range(len(shape))))
         room = empty(shape[::-1])
         view = room.permute(axes) if arrays.is_tensor(room) else room.transpose(axes)
+    elif not layout:
+        count = math.prod(shape)
+        view = empty((count + _GUARD_ELEMENTS,))[:count].reshape(shape)
     else:
         view = empty((*shape[:-1], 2 * shape[-1] + 3))[..., 1 : 2 * shape[-1] : 2]
     view[...] = array
@@ -85,7 +89,7 @@ def reshaped(inputs: tuple[Any, ...], shapes: dict[str, list[int]], layout: str)
         array = leaf.value.detach() if is_tensor else leaf.value
         if list(array.shape) != shapes[leaf.path]:
             array = _resized(array, shapes[leaf.path])
-        array = _laid_out(array, layout) if layout else array
+        array = _laid_out(array, layout)
         if is_tensor:
             leaf.value.grad, leaf.value.data = None, array
         else:

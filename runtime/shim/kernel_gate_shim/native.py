@@ -143,8 +143,11 @@ class Keeper:
     def result(self) -> Any:
         return ctypes.cast(self._keeper.result, ctypes.py_object).value
 
-    def __del__(self) -> None:
-        self._release(ctypes.c_void_p(self._keeper.result))
+    def drop(self) -> None:
+        address, self._keeper.result = self._keeper.result, None
+        self._release(ctypes.c_void_p(address))
+
+    __del__ = drop
 
 
 def scramble(elements: Scramble, turn: int) -> None:

@@ -30,7 +30,10 @@ TEST(Dimensions, AProductGetsDistinctOddSizesAndLargerOnesOnEveryAxis) {
     const std::set<std::size_t> odd{first.at("a")[0], first.at("a")[1], first.at("b")[1]};
     EXPECT_EQ(std::ranges::count_if(odd, [](std::size_t size) { return size % 2 == 1; }), 3);
     for (const auto& [path, axis] : {std::pair{"a", 0U}, {"a", 1U}, {"b", 1U}})
-      EXPECT_EQ(*sizes_of(forms, path, axis).rbegin(), 4099);
+      EXPECT_GE(*sizes_of(forms, path, axis).rbegin(), 4099);
+    EXPECT_TRUE(std::ranges::any_of(forms, [](const InputForm& form) {
+      return form.shapes.at("a")[0] * form.shapes.at("a")[1] % 1024 == 1;
+    }));
   }
 }
 
