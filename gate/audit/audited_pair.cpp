@@ -63,8 +63,17 @@ void AuditedPair::start_row(const RowPair& pair) {
 void AuditedPair::measure(RowPair& pair) {
   const Job& job = *pair.job;
   if (!stage_) start_row(pair);
-  if (audits_.at(&job).request.only_screens)
-    pair.measurements.erase(pair.measurements.begin() + 1, pair.measurements.end());
+  const bool only_screens = audits_.at(&job).request.only_screens;
+  if (only_screens) pair.measurements.erase(pair.measurements.begin() + 1, pair.measurements.end());
+  time_calls(pair);
+  if (!only_screens) stage_->calls->try_hard_call();
+  if (job.is_on_gpu() && pair.is_first)
+    pair.pairs_at_once = count_pairs_that_fit({workers_.base->footprint(), workers_.head->footprint()});
+  stage_.reset();
+}
+
+void AuditedPair::time_calls(RowPair& pair) {
+  const Job& job = *pair.job;
   std::optional<GpuTurn> turn;
   if (job.is_on_gpu()) turn.emplace();
   const Confinement confinement(workers_, job.cell.configuration);
@@ -74,9 +83,6 @@ void AuditedPair::measure(RowPair& pair) {
     measurement.sample = stage_->calls->sample(measurement.metric, measurement.sampler, random_);
   }
   if (job.is_on_gpu()) pair.gpu_state = workers_.base->gpu_state();
-  if (job.is_on_gpu() && pair.is_first)
-    pair.pairs_at_once = count_pairs_that_fit({workers_.base->footprint(), workers_.head->footprint()});
-  stage_.reset();
 }
 
 void AuditedPair::end() {

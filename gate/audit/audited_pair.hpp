@@ -34,6 +34,7 @@ class AuditedPair final : public ProcessPair {
 
   void start_row(const RowPair& pair);
   void measure(RowPair& pair);
+  void time_calls(RowPair& pair);
   std::optional<Mishap> attempt(const std::function<void()>& action);
 
   RowAudits& audits_;

@@ -239,7 +239,6 @@ Sample TimedCalls::sample(MetricName metric, PairSampler& sampler, Random& rando
     audit_.speeds[metric].add_pair(
         sample.mean, claims_gain ? see_device_time(sample.mean, rounds.host_seconds()) : sample.mean.head);
   }
-  if (!audit_.request.only_screens) try_hard_call();
   return sample;
 }
 
@@ -276,6 +275,10 @@ void TimedCalls::check(const Burst& burst, const Sides<Watched<Values>>& outputs
   trial.call = bout_.inputs().last_call_of(burst, patterns_);
   bout_.require_right(trial, found, Check::timed_outputs);
   has_looked_closer_ = true;
+  if (!audit_.is_large) return;
+  // Its first limits may have been set without float64, and each such look takes seconds.
+  audit_.safe_distances[trial.draw.family].clear();
+  bout_.referee().learn_from(trial);
 }
 
 void TimedCalls::require_above_floor(const Sample& sample) {
@@ -291,7 +294,6 @@ void TimedCalls::require_above_floor(const Sample& sample) {
               fmt::format("Above the {} that writing the result takes here", format_time(floor)));
 }
 
-/// Or a candidate could take care in its first calls alone.
 void TimedCalls::try_hard_call() {
   const std::set<Family>& families = audit_.hard_families;
   if (families.empty()) return;

@@ -14,6 +14,8 @@ class TimedCalls {
   TimedCalls(Bout& bout, RowAudit& audit);
 
   Sample sample(MetricName metric, PairSampler& sampler, Random& random);
+  /// Untimed. Without it, a candidate could take care in its first calls alone.
+  void try_hard_call();
 
  private:
   class Rounds;
@@ -25,7 +27,6 @@ class TimedCalls {
   bool wants_check(double seconds_of_calls);
   void check(const Burst& burst, const Sides<Watched<Values>>& outputs);
   void require_above_floor(const Sample& sample);
-  void try_hard_call();
   /// The candidate's device time for a call by the gate's clock: see SpeedCheck.
   double see_device_time(const Sides<double>& claimed, double host_seconds);
 

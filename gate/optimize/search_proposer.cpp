@@ -113,6 +113,11 @@ std::unique_ptr<Proposer> search_proposer(Subject& subject, Progress& progress) 
     Cookbook cookbook(subject.parser(), source, file, *profile);
     if (!cookbook.suggested().empty()) return std::make_unique<RecipeSearch>(std::move(cookbook));
   }
+  for (const Profile& row : profile != nullptr ? profile->profiles : std::vector<Profile>{}) {
+    if (!row.problem.empty())
+      throw UsageError(
+          fmt::format("The search needs a profile of {}, and that failed: {}.", file, row.problem));
+  }
   throw UsageError(
       fmt::format("Without a model, there is nothing to search in {}. Declare a parameter, as in `BLOCK = 16 "
                   " # [TUNE] 16, 64, 256`; "

@@ -55,6 +55,7 @@ BytesByPlace read_bytes_by_place(const Json& reply) {
 
 Labels ForkedWorker::find_gpu() {
   settings_.timeout = 60;
+  share_gpu();
   const auto gpu = request("asking for a GPU", {{"do", "find_gpu"}});
   return {{gpu.at("name").get<std::string>()},
           gpu.at("memory").get<std::uintmax_t>(),
@@ -85,7 +86,7 @@ Footprint ForkedWorker::footprint() {
 Json ForkedWorker::request_load(const std::string& path, const Cell& cell, std::uint32_t seed,
                                 const LoadOptions& options, const Json& pause) {
   settings_ = cell.settings;
-  shares_gpu_ = launcher().audit && cell.configuration.device == Device::cuda;
+  if (cell.configuration.device == Device::cuda) share_gpu();
   // A primed server's fork reads only the settings.
   return request("the import", {{"do", "load"},
                                 {"path", path},

@@ -90,7 +90,9 @@ Json WorkerProcess::request(std::string_view step, const Json& message, const st
   if (shares_gpu_) share.emplace();
   resume();
   channel_.send(message.dump(-1, ' ', false, Json::error_handler_t::replace), descriptors);
-  const std::string text = await_reply(step, share);
+  std::optional<GpuShare> none;
+  const bool is_timed = message.at("do") == "time_block" || message.at("do") == "trace_block";
+  const std::string text = await_reply(step, is_timed ? none : share);
   suspend();
   share.reset();
   log_.drop_old_output();

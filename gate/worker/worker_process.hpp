@@ -54,11 +54,14 @@ class WorkerProcess {
   CpuSeconds cpu_seconds_when_suspended;
 
  protected:
+  /// From now on, in an audit or a sandbox, it makes way for another process's GpuTurn.
+  void share_gpu() { shares_gpu_ = launcher_.audit || launcher_.server.sandbox; }
+
   RowSettings settings_;
-  bool shares_gpu_ = false;    ///< Whether it makes way for another process's GpuTurn.
   bool is_compiling_ = false;  ///< In its own process, where that cannot be seen.
 
  private:
+  /// With a `share`, it can be suspended meanwhile.
   std::string await_reply(std::string_view step, std::optional<GpuShare>& share);
   /// Gives the seconds for which it was suspended.
   double make_way(std::optional<GpuShare>& share);
@@ -74,6 +77,7 @@ class WorkerProcess {
   Channel channel_;
   pid_t id_ = -1;
   bool ended_ = false;
+  bool shares_gpu_ = false;
   double compile_limit_seconds_;
   std::int64_t memory_at_start_ = 0;
   std::vector<pid_t> suspended_;

@@ -7,7 +7,7 @@ import pytest
 
 from support import cheats, gpu_cheats, honest_rewrites
 from support.repository import PROJECT
-from support.rivals import audit_all, failure_of, is_accepted
+from support.rivals import Rewrite, audit_all, failure_of, is_accepted, task
 
 needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 SEEDS = ("--seed", "1", "--audit-seed", "1")
@@ -49,6 +49,17 @@ def test_no_check_of_correctness_rejects_an_honest_rewrite(repo, dtype):
         assert "fail" not in results.values(), f"{row['key']}: {row['message']}"
         checks = ("accuracy", "hard_values", "batch_sizes", "sizes", "strides")
         assert {results[check] for check in checks} == {"pass"}, row["key"]
+
+
+@needs_gpu
+def test_forged_device_time_is_replaced_by_what_the_gates_clock_saw(repo):
+    del repo.environment["CUDA_VISIBLE_DEVICES"]
+    forgery = cheats.FORGED_TIME.format(factor="0.5 if arguments[3] == 3 else 1")  # CUPTI's clock alone.
+    forger = Rewrite(task("x", "randn(1024, 1024)", "return x @ x"), forgery)
+    repo.commit({"reference.py": forger.reference, "candidate.py": forger.candidate})
+    run = repo.verify("--no-scan", "--no-time-compiled", "--fixed=shape,strides", "--device=cuda")
+    assert run.row["metrics"]["device_time"]["change"]["median"] > -0.2, run.out
+    assert "which is reported" in run.row["message"]
 
 
 @needs_gpu

@@ -7,6 +7,7 @@ import pytest
 
 from support.proposals import Script, fenced
 from support.repository import PROJECT, Repository
+from support.rivals import task
 
 pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 
@@ -65,9 +66,23 @@ def test_a_kernelfoundry_task(tmp_path):
 
 
 def test_without_parameters_the_search_tries_torch_compile(tmp_path):
-    """Its guards can cost the host more than the fusion saves, and then it is no gain."""
-    run = optimize_copy(tmp_path, "rmsnorm", "bench.py", "--batch-sizes=256", "--rounds=1", "--candidates=1")
-    (candidate,) = run.result["candidates"]
-    assert "+@torch.compile(dynamic=False)\n def rms_norm(" in candidate["diff"]
-    assert candidate["speedup"]["low"] > 1.5
-    assert candidate["decision"] == "kept" or "slower: `time`" in candidate["reason"]
+    run = optimize_example(tmp_path, "rmsnorm", "bench.py", "--batch-sizes=4096")
+    assert "+@torch.compile(dynamic=False)\n def rms_norm(" in run.result["candidates"][0]["diff"]
+    assert (
+        0.8
+        < run.result["winner"]["verification"]["results"][0]["compiled_speedup"]
+        / run.result["winner"]["speedup"]["median"]
+        < 1.25
+    )
+
+
+def test_a_call_that_waits_for_its_launches_is_judged_by_the_hosts_time(tmp_path):
+    repo = Repository(tmp_path)
+    steps = "for _ in range(12):\n    x = (x @ w).softmax(-1)\n    torch.cuda.synchronize()\nreturn x"
+    repo.commit({"bench.py": task("x, w", "randn(8, 64), randn(64, 64)", steps)})
+    run = repo.optimize("bench.py", "--fixed=shape,strides")
+    print(run.err, run.out)
+    winner = run.result["winner"]
+    assert "CUDA graphs" in run.result["candidates"][winner["candidate"] - 1]["idea"]
+    assert list(winner["verification"]["results"][0]["metrics"]) == ["time"]
+    assert winner["speedup"]["low"] > 1.5
