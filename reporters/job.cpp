@@ -95,7 +95,8 @@ std::string job_headline(const Optimization& job) {
   if (job.winner)
     return fmt::format("`{}`: a speed-up of {}{}", job.file, describe_speedup(job.winner->speedup),
                        job.to_beat ? " over its reference" : "");
-  if (job.state == JobState::finished) return fmt::format("`{}`: no gain was found", job.file);
+  if (job.state == JobState::finished)
+    return fmt::format("`{}`: no gain was {}", job.file, job.contenders().empty() ? "found" : "confirmed");
   return fmt::format("`{}`: {}", job.file,
                      job.state == JobState::running ? "running" : "stopped without a winner");
 }

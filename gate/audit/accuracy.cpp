@@ -93,6 +93,12 @@ Error count_unexplained(const Value& found, const std::vector<const Value*>& ans
     const auto agrees = [&](const Value* answer) {
       return found.bytes.substr(index * size, size) == answer->bytes.substr(index * size, size);
     };
+    // A block's checksum says nothing if it holds an element that rounding decides.
+    const auto is_like_first = [&](const Value* answer) {
+      return answer->bytes.substr(index * size, size) == answers.front()->bytes.substr(index * size, size);
+    };
+    if (found.is_abridged() && index >= samples_of_abridged && !std::ranges::all_of(answers, is_like_first))
+      continue;
     if (std::ranges::none_of(answers, agrees)) tally.add(index, 1);
   }
   return tally.finish(found.count());

@@ -12,6 +12,8 @@
 namespace kernel_gate {
 namespace {
 
+constexpr double least_rtol_for_tf32 = 1e-4;
+
 std::string describe_sandbox(const SandboxLimits& limits, const Sandbox* sandbox) {
   return fmt::format(
       "No network, secrets or home folder; at most {} of memory, {} of files and {} processes{}",
@@ -113,7 +115,8 @@ void Auditor::try_row(Job& job, RunFacts& facts, Progress& progress) {
   };
   audit::hold_trials({workers, oracle, start_reference, job.cell, row_audit, announce});
   workers.head->on_compiling = nullptr;
-  if (has_rivals_ && job.is_on_gpu()) equalise_tf32(job, workers, row_audit);
+  if (has_rivals_ && job.is_on_gpu() && job.cell.settings.rtol.value_or(0) >= least_rtol_for_tf32)
+    equalise_tf32(job, workers, row_audit);
 
   const Sides<Origins> origins{workers.base->origins(), workers.head->origins()};
   for (const Side side : both_sides)
@@ -154,8 +157,8 @@ void Auditor::conclude(Progress& progress) {
     }
     if (job.is_runnable() && audits_.at(&job).allows_tf32) {
       job.row.notes.emplace_back(
-          "cuDNN uses TF32 for the candidate, as the reference's settings allow, so it was held to that "
-          "precision. To forbid "
+          "cuDNN uses TF32 for the candidate, as the reference's settings allow, so it was held to float32 "
+          "only with that turned off. To forbid "
           "that, set `torch.backends.cudnn.allow_tf32 = False` in the reference.");
     }
     if (job.is_runnable()) compare_with_compiled(job, progress);

@@ -30,11 +30,11 @@ InputFacts make_inputs(ForkedWorker& reference, const Cell& cell) {
 
 InputSet read_input_set(ForkedWorker& reference, const InputFacts& facts, Abridging& abridging,
                         RowAudit& audit) {
-  abridge(reference, abridging);
+  abridge(reference, {.seed = abridging.seed, .inspects = true});
   InputSet inputs(reference.read_inputs(), facts, audit);
-  if (inputs.needed_whole().empty()) return inputs;
   abridging.whole = inputs.needed_whole();
   abridge(reference, abridging);
+  if (abridging.whole.empty()) return inputs;
   return {reference.read_inputs(), facts, audit};
 }
 
@@ -264,8 +264,7 @@ Grade Bout::require_right(Trial& trial, const Values& found, Check check) {
   require_same_form(trial.expected, found);
   Grade grade = referee_.grade(trial, found);
   if (!grade.passes() && is_right_but_for_cudnn(trial, grade)) {
-    audit_.allows_tf32 = true;
-    audit_.precision = Storage::float16;  // It has the same mantissa.
+    audit_.allows_tf32 = trial.allows_tf32 = true;
     trial.probes.reset();
     grade = referee_.grade(trial, found);
   }

@@ -275,8 +275,8 @@ void TimedCalls::check(const Burst& burst, const Sides<Watched<Values>>& outputs
   trial.call = bout_.inputs().last_call_of(burst, patterns_);
   bout_.require_right(trial, found, Check::timed_outputs);
   has_looked_closer_ = true;
-  if (!audit_.is_large) return;
-  // Its first limits may have been set without float64, and each such look takes seconds.
+  if (!audit_.is_large && !trial.allows_tf32) return;
+  // Its first limits may have been set without float64 or TF32, and each such look takes seconds.
   audit_.safe_distances[trial.draw.family].clear();
   bout_.referee().learn_from(trial);
 }

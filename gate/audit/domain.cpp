@@ -30,7 +30,7 @@ bool holds_whole_numbers(const Value& value) {
 
 bool is_symmetric(const Value& value) {
   const std::size_t side = value.shape.size() < 2 ? 0 : value.shape.back();
-  if (side < 2 || value.shape[value.shape.size() - 2] != side) return false;
+  if (side < 2 || value.is_abridged() || value.shape[value.shape.size() - 2] != side) return false;
   for (std::size_t index = 0; index < side * side; ++index) {
     const double element = element_at(value, index);
     const double mirrored = element_at(value, index % side * side + index / side);

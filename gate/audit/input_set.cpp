@@ -33,6 +33,12 @@ void require_able_to_vary(const Value& value, const Domain& domain, const std::s
       name));
 }
 
+bool is_needed_whole(const ValueSource& source) {
+  const Value& value = source.original();
+  return value.is_abridged() && value.is_writable &&
+         (value.is_structured || !value.takes_pattern || !source.can_grow());
+}
+
 Value samples_of(Value value) {
   if (!value.is_abridged()) return value;
   value.held = std::min(value.held, samples_of_abridged);
@@ -57,8 +63,7 @@ InputSet::InputSet(Values originals, const InputFacts& facts, RowAudit& audit)
     const Domain domain = is_declared ? found->second : infer_domain(value);
     ValueSource source(value, value.is_writable ? domain : Domain{Kind::constant});
     if (value.is_writable) start.push_back(value);
-    if (value.is_abridged() && value.is_writable && !(value.takes_pattern && source.can_grow()))
-      needed_whole_.insert(value.path);
+    if (is_needed_whole(source)) needed_whole_.insert(value.path);
     if (source.kind() == Kind::constant) {
       if (!value.is_state) constants_.push_back(name_of(value.path));
       continue;
@@ -174,13 +179,13 @@ FreshCall InputSet::last_call_of(const Burst& burst, const Values& patterns) con
   return {Values::pack(std::move(values)), burst.seeds.back()};
 }
 
-FreshCall InputSet::nudged(const FreshCall& call) const {
+FreshCall InputSet::nudged(const FreshCall& call, bool is_as_tf32) const {
   constexpr std::uint64_t steps_of_tf32 = 1U << 13U;
   std::mt19937 random(audit_.next_seed());
   std::list<std::string> buffers;
   std::vector<Value> values = call.inputs.all();
   for (std::size_t index = 0; index < values.size(); ++index) {
-    const bool is_coarse = audit_.allows_tf32 && values[index].storage == Storage::float32;
+    const bool is_coarse = is_as_tf32 && values[index].storage == Storage::float32;
     if (varying_[index].kind() != Kind::discrete)
       values[index].bytes =
           buffers.emplace_back(nudged_bytes(values[index], random, is_coarse ? steps_of_tf32 : 1));

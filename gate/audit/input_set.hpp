@@ -39,7 +39,7 @@ class InputSet {
   [[nodiscard]] Burst draw_burst(std::int64_t calls, std::uint32_t first_turn) const;
   [[nodiscard]] FreshCall last_call_of(const Burst& burst, const Values& patterns) const;
   /// With each continuous element moved to a neighbouring number.
-  [[nodiscard]] FreshCall nudged(const FreshCall& call) const;
+  [[nodiscard]] FreshCall nudged(const FreshCall& call, bool is_as_tf32) const;
 
   /// As its user knows it: "weight" for "inputs[1]".
   [[nodiscard]] std::string name_of(const std::string& path) const;

@@ -20,7 +20,7 @@ bool are_alike(const Value& one, const Value& other) {
 }
 
 std::string position_of(const Value& value, std::size_t index) {
-  if (value.is_abridged()) return index < samples_of_abridged ? "[...]" : "[...].abs().mean()";
+  if (value.is_abridged()) return "[...]";
   std::vector<std::size_t> position(value.shape.size());
   for (std::size_t axis = position.size(); axis-- > 0; index /= value.shape[axis])
     position[axis] = index % value.shape[axis];
@@ -92,13 +92,13 @@ Grade Referee::grade_output(Trial& trial, const Value& expected, const Value& fo
   const Value& truth = truth_for(trial, expected.path);
   const double atol = cell_.settings.atol.value_or(0);
   const double rtol = cell_.settings.rtol.value_or(0);
+  const Storage precision = trial.allows_tf32 ? Storage::float16 : audit_.precision;  // The same mantissa.
   Grade grade{.path = expected.path,
               .own = measure_error(expected, truth, expected),
               .has_oracle = &truth != &expected};
   grade.error = found.bytes == expected.bytes ? grade.own : measure_error(found, truth, expected, atol);
-  grade.allowed =
-      larger_of(allow_for_rounding(grade.own, expected, audit_.precision, strain_of(trial.draw.family)),
-                larger_of(grade.own, {rtol, rtol}));
+  grade.allowed = larger_of(allow_for_rounding(grade.own, expected, precision, strain_of(trial.draw.family)),
+                            larger_of(grade.own, {rtol, rtol}));
   if (found.bytes != expected.bytes && !std::isfinite(grade.own.worst)) grade.allowed = {rtol, rtol};
   if (!grade.passes()) probe_sensitivity(trial);
   grade.allowed = larger_of(grade.allowed, allow_for_probes(trial, expected));
@@ -165,7 +165,8 @@ void Referee::probe_sensitivity(Trial& trial) {
   for (const Value& expected : trial.expected.all()) probes = std::max(probes, count_probes(expected));
   try {
     for (; probes > 0; --probes)
-      trial.probes->push_back(call_afresh(reference_, inputs_.nudged(trial.call), plain_clock(cell_)));
+      trial.probes->push_back(
+          call_afresh(reference_, inputs_.nudged(trial.call, trial.allows_tf32), plain_clock(cell_)));
   } catch (const WorkerFailed&) {
     if (!reference_.is_alive()) throw;  // Or else it insists on exact inputs.
   }
@@ -200,6 +201,11 @@ std::string Referee::describe_fault(const Trial& trial, const Values& found, con
   std::string text = fmt::format("`{}{}` is {:.7g}, and should be {:.7g}", name, position_of(expected, index),
                                  element_at(*found.find(grade.path), index),
                                  element_at(truth_for(trial, expected.path), index));
+  if (expected.is_abridged() && index >= samples_of_abridged) {
+    const std::size_t blocks = expected.held - samples_of_abridged;
+    text = fmt::format("`{}` is wrong about {:.1f}% of the way through its elements", name,
+                       100 * static_cast<double>(index - samples_of_abridged) / static_cast<double>(blocks));
+  }
   if (!is_floating(expected.storage)) return text + ". Ties must be broken as in the reference";
   if (!std::isfinite(grade.error.worst)) return text;
   const auto field = grade.error.typical > grade.allowed.typical ? &Error::typical : &Error::worst;

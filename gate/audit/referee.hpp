@@ -14,6 +14,7 @@ struct Trial {
   Values expected;
   std::optional<Values> truth;                ///< Holds nothing if there is no oracle.
   std::optional<std::vector<Values>> probes;  ///< The reference's outputs for neighbouring inputs.
+  bool allows_tf32 = false;
 };
 
 /// Of the output that comes nearest to its limit, or first passes it.

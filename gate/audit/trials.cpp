@@ -79,7 +79,8 @@ class Trials {
     court_.announce("hard values");
     try_hard_values(bout);
     audit_.note(Check::unchanged_inputs, CheckResult::pass,
-                "Byte for byte, but for what the reference writes");
+                audit_.is_large ? "By samples and checksums, but for what the reference writes"
+                                : "Byte for byte, but for what the reference writes");
     bout.require_no_tampering();
     audit_.note(Check::harness, CheckResult::pass, "It has replaced no timer, and none of the worker's code");
     return find_latitude(bout, audit_);

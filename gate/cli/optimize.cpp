@@ -11,6 +11,7 @@
 #include "gate/config/scalars.hpp"
 #include "gate/optimize/foundry.hpp"
 #include "gate/optimize/optimizer.hpp"
+#include "gate/optimize/reference.hpp"
 #include "gate/optimize/taking.hpp"
 #include "gate/plan/new_run.hpp"
 #include "gate/publish/github/new_pull_request.hpp"

@@ -7,6 +7,7 @@
 #include "gate/optimize/optimizer.hpp"
 #include "gate/optimize/problem_set.hpp"
 #include "gate/optimize/scoring.hpp"
+#include "gate/plan/config_files.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/json.hpp"
 #include "gate/system/text.hpp"
@@ -23,7 +24,12 @@ ProblemSet find_problems(const Arguments& arguments, const fs::path& folder) {
   std::vector<std::string> problems = list_programs(folder);
   std::erase_if(problems, [&](const std::string& file) {
     const std::string text = read_start(folder / file, largest_file_bytes).value_or("");
-    return !mentions(text, "get_inputs") && !mentions(text, "make_inputs");
+    const auto holds_it = [&](const char* flag) {
+      const auto other = arguments.one(flag);
+      return other && is_within(fs::weakly_canonical(folder / file), fs::weakly_canonical(*other));
+    };
+    return holds_it("--output") || holds_it("--try") ||
+           (!mentions(text, "get_inputs") && !mentions(text, "make_inputs"));
   });
   if (problems.empty())
     throw UsageError(fmt::format(
@@ -34,6 +40,17 @@ ProblemSet find_problems(const Arguments& arguments, const fs::path& folder) {
     throw UsageError("--try: for a folder of problems, name one folder of samples.");
   return match_samples(problems, tried.empty() ? tried : list_programs(tried.front()),
                        fs::canonical(folder).filename());
+}
+
+/// All that may configure it.
+std::string text_of_settings(const Order& order) {
+  std::vector<fs::path> files{order.request.config_file.value_or("")};
+  if (const std::optional<Git> repository = repository_of(order.workload)) {
+    for (const auto& name : config_file_names) files.push_back(repository->root() / name);
+  }
+  std::string text;
+  for (const fs::path& file : files) text += read_start(file, largest_file_bytes).value_or("");
+  return text;
 }
 
 class ProblemJobs {
@@ -83,6 +100,7 @@ class ProblemJobs {
     origin.flags["--proposer"] = {std::string(name_of(order.proposer))};
     std::string purpose = dump_json(origin.flags) + hash_sources(order.workload);
     for (const std::string& sample : order.rewrites) purpose += hash_sources(sample);
+    purpose += text_of_settings(order);
     JobFolder folder = JobFolder::for_purpose(fs::current_path(), purpose);
     JobConsole console(arguments_);
     std::optional<Optimization> job;
@@ -94,6 +112,7 @@ class ProblemJobs {
     if (!job || job->state != JobState::finished) job = Optimizer(order, folder, origin, console).search();
     if (job->state != JobState::finished)
       score_.warnings.push_back(fmt::format("The job for {} stopped early. {}", problem.file, job->ending));
+    for (const std::string& warning : job->warnings) score_.warnings.push_back(problem.file + ": " + warning);
     score_.machine = job->machine;
     console.upload(*job);
     console.clear();
@@ -102,16 +121,18 @@ class ProblemJobs {
     return std::move(*job);
   }
 
-  void take(const Optimization& job, const Problem& problem, const fs::path& file) const {
-    if (const auto output = arguments_.one("--output")) {
-      const fs::path target = (fs::path(*output) / problem.file).replace_filename(file.filename());
-      const std::string& source = job.candidate(job.winner->candidate).source;
-      if (read_start(target, 2 * largest_file_bytes).value_or(source) == source)
-        return write_output_file(target, source);
-      print(stderr,
-            printable_line(fmt::format("Warning: {} has other text, so it is left alone.", target.string())) +
-                '\n');
-    }
+  void take(const Optimization& job, const Problem& problem, const fs::path& file) {
+    const auto output = arguments_.one("--output");
+    if (!output) return;
+    fs::path target = fs::path(*output) / problem.file;
+    // Several problems may have rewritten one helper.
+    if (file != fs::canonical(folder_ / problem.file)) target = target.replace_extension() / file.filename();
+    const std::string& source = job.candidate(job.winner->candidate).source;
+    if (read_start(target, 2 * largest_file_bytes).value_or(source) == source)
+      return write_output_file(target, source);
+    score_.warnings.push_back(fmt::format(
+        "{} holds another text than this winner, and was left alone. Remove it, and run this again.",
+        target.string()));
   }
 
   const Arguments& arguments_;

@@ -199,6 +199,7 @@ bool Schedule::is_undecided(const Job& job) const {
 bool Schedule::wants_pair(const Job& job) const {
   if (!is_undecided(job) || count_pairs(job) >= timing_.most_pairs) return false;
   if (has_just_become_suspect(job)) return true;
+  if (timing_.outlasts_budget && count_pairs(job) < statistics::pairs_for_verdict) return true;
   if (has_failure_ && timing_.hurries_after_failure && count_pairs(job) >= assured_pairs(job)) return false;
   if (!budget_ || spent_ < *budget_) return true;
   return !timing_.budget && spent_ < overtime_factor * *budget_ &&

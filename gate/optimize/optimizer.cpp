@@ -6,10 +6,9 @@
 
 #include "gate/judge/judge.hpp"
 #include "gate/optimize/gain.hpp"
-#include "gate/optimize/markers.hpp"
 #include "gate/optimize/parameters.hpp"
 #include "gate/optimize/recipes/recipes.hpp"
-#include "gate/optimize/reply.hpp"
+#include "gate/optimize/reference.hpp"
 #include "gate/optimize/strategy.hpp"
 #include "gate/result/report_json.hpp"
 #include "gate/result/units.hpp"
@@ -25,29 +24,11 @@ namespace {
 
 constexpr double longest_answer_seconds = 1200;
 constexpr const char* out_of_time = "The limit on time was reached.";
-constexpr int most_attempts_at_reference = 3;
 /// Each further try would give luck another chance.
 constexpr std::size_t most_confirmations = 3;
 
-/// What a whole audit is taken to cost, until one has been timed.
+/// What a whole audit is taken to cost.
 constexpr double screenings_an_audit = 5;
-
-Subject subject_of(const Order& order, Progress& progress) {
-  if (fs::is_directory(order.workload)) return Subject::of_task(order.request, order.workload, order.file);
-  return Subject::of_workload(order.request, order.workload, order.file,
-                              *Stage(progress, "Reading the workload"));
-}
-
-/// Empty if the file is the reference, or its blocks are yet to be filled.
-std::optional<Report> verify_present_kernel(const Subject& subject, Progress& progress) {
-  if (!subject.has_own_reference()) return std::nullopt;
-  const std::string name = subject.rewritable().name;
-  const std::vector<std::string> blocks = block_texts(subject.original(), evolve, name);
-  if (!blocks.empty() && trim(join_lines(blocks)).empty()) return std::nullopt;
-  return subject
-      .verify({{name, subject.original()}}, Care::usual, *Stage(progress, "Verifying the present kernel"))
-      .front();
-}
 
 std::string name_in_report(const Candidate& candidate) {
   return fmt::format("rewrite {}", candidate.number);
@@ -181,7 +162,7 @@ void Optimizer::open_subject() {
   } else if (folder_.exists()) {
     subject_ = Subject::of_text(order_.request, job_.file, job_.original);
   } else {
-    write_reference();
+    subject_ = write_reference(order_, *model_, observer_, job_.tokens, [&] { return allowance(); });
   }
   if (folder_.exists() && subject_->original() != job_.original)
     throw UsageError(
@@ -189,42 +170,6 @@ void Optimizer::open_subject() {
   if (order_.proposer != ProposerKind::search || declares_parameters(subject_->original())) return;
   const ProfileRun* profile = subject_->profile(*Stage(observer_, "Reading the workload"));
   if (profile != nullptr && is_bound_by_host(*profile)) subject_->prefer_host_time();
-}
-
-void Optimizer::write_reference() {
-  std::string failure;
-  for (int attempt = 0; attempt < most_attempts_at_reference && !subject_; ++attempt) {
-    Stage writing(observer_, attempt == 0 ? "Asking for a reference"
-                                          : fmt::format("Asking again, as it was unfit ({})", attempt));
-    try {
-      const Answer answer =
-          ask_within(*model_, reference_prompt(order_.description, order_.name, failure), 0, allowance());
-      job_.tokens += answer.tokens;
-      if (!answer.problem.empty()) throw UnusableReply(answer.problem);
-      const ReplyParts parts =
-          read_reply(answer.text, model_->is_program() ? Fences::optional : Fences::required);
-      failure = fenced(choose_code(parts.code, ""), "python");
-      Subject written = Subject::of_text(order_.request, order_.name + ".py", choose_code(parts.code, ""));
-      written.check_reference(writing);
-      subject_ = std::move(written);
-    } catch (const UnusableReply& unusable) {
-      failure = unusable.what();
-    } catch (const UnfitReference& unfit) {
-      failure += fmt::format("{}\n{}", unfit.what(), unfit.log);
-    } catch (const Exhausted& exhausted) {
-      throw UsageError(fmt::format("{} Raise --max-tokens.", exhausted.what()));
-    } catch (const ModelUnavailable& unavailable) {
-      throw UsageError(unavailable.what());
-    }
-  }
-  if (!subject_) {
-    throw UsageError(fmt::format(
-        "None of {} references worked. Say more in --describe, or write the workload yourself. The last:\n{}",
-        most_attempts_at_reference, failure));
-  }
-  if (!observer_.approves(subject_->original()))
-    throw UsageError(
-        "The reference was not approved. Say more in --describe, or edit it and pass it as the workload.");
 }
 
 void Optimizer::open_proposer(const Report& baseline) {
@@ -463,12 +408,6 @@ void Optimizer::save() {
   job_.duration_seconds = earlier_seconds_ + sitting_.seconds();
   folder_.save(job_);
   observer_.saved(job_);
-}
-
-Report validate(const Order& order, Progress& progress) {
-  const Subject subject = subject_of(order, progress);
-  Report baseline = subject.check_reference(*Stage(progress, "Checking the reference"));
-  return verify_present_kernel(subject, progress).value_or(std::move(baseline));
 }
 
 }  // namespace kernel_gate::optimize

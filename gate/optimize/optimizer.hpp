@@ -27,7 +27,6 @@ class Optimizer {
   [[nodiscard]] bool has_never_answered() const;
   void open_model();
   void open_subject();
-  void write_reference();
   void begin(const Report& baseline);
   void note_conditions();
   void open_proposer(const Report& baseline);
@@ -62,9 +61,5 @@ class Optimizer {
   std::optional<Subject> subject_;
   std::unique_ptr<Proposer> proposer_;
 };
-
-/// Verifies the reference against itself and then, if the file is not the reference, the file against it.
-/// Gives the last report. Throws UnfitReference.
-Report validate(const Order& order, Progress& progress);
 
 }  // namespace kernel_gate::optimize

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gate/optimize/code_text.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate::optimize {
 namespace {
@@ -70,7 +71,11 @@ Splice replacing(const Syntax& node, std::string text) {
 }
 
 Splice removing(const Syntax& statement, std::string_view source) {
-  return {start_of_line(source, statement.start), start_of_next_line(source, statement.end())};
+  const Splice lines{start_of_line(source, statement.start), start_of_next_line(source, statement.end())};
+  const std::string after = trim(source.substr(statement.end(), lines.end - statement.end()));
+  const bool is_alone =
+      trim(source.substr(lines.start, statement.start - lines.start)).empty() && !after.starts_with(';');
+  return is_alone ? lines : replacing(statement, "pass");
 }
 
 Splice inserting_before(const Syntax& statement, const std::string& lines, std::string_view source) {

@@ -46,7 +46,7 @@ struct Splice {
 };
 
 Splice replacing(const Syntax& node, std::string text);
-/// With its lines, which it must have to itself.
+/// With its lines, if it has them to itself.
 Splice removing(const Syntax& statement, std::string_view source);
 /// On lines of their own, indented as the statement is. Decorators stay with what they decorate.
 Splice inserting_before(const Syntax& statement, const std::string& lines, std::string_view source);

@@ -232,6 +232,7 @@ Plan Subject::plan_with(Care care, Rivals rivals, const Sides<std::string>& name
     matrix.base->scope.settings.metrics = matrix.head.scope.settings.metrics = {{MetricName::time}};
   Timing& timing = *plan.task.timing;
   if (care == Care::screening) timing.most_pairs = 1;
+  timing.outlasts_budget = true;                       // Or a small budget would lose a large gain.
   if (care == Care::winners) timing.is_brief = false;  // Its figure will be reported.
   return plan;
 }

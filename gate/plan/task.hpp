@@ -54,6 +54,7 @@ struct Timing {
   int parallel = 1;              ///< The most pairs of processes that run at once.
   bool times_one_pair = false;   ///< Others can then only start beside it.
   std::size_t least_pairs = 0;   ///< For each row, while the budget lasts, unless it blocks.
+  bool outlasts_budget = false;  ///< Until each row has the pairs that a verdict needs.
   std::size_t most_pairs = std::numeric_limits<std::size_t>::max();
   double most_seconds_for_stalls =
       std::numeric_limits<double>::infinity();  ///< For a metric's floor on calls.

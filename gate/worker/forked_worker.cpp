@@ -57,6 +57,7 @@ Labels ForkedWorker::find_gpu() {
   settings_.timeout = 60;
   share_gpu();
   const auto gpu = request("asking for a GPU", {{"do", "find_gpu"}});
+  name_gpu_for_turns(gpu.value("identity", ""));
   return {{gpu.at("name").get<std::string>()},
           gpu.at("memory").get<std::uintmax_t>(),
           gpu.at("capability").get<double>()};

@@ -110,7 +110,8 @@ void abridge(WorkerProcess& worker, const Abridging& abridging) {
                                         {"most_whole", most_whole_elements},
                                         {"samples", samples_of_abridged},
                                         {"seed", abridging.seed},
-                                        {"whole", abridging.whole}});
+                                        {"whole", abridging.whole},
+                                        {"inspects", abridging.inspects}});
 }
 
 void stage_patterns(WorkerProcess& worker, const Values& patterns) {

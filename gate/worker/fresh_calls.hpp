@@ -27,6 +27,7 @@ struct InputFacts {
 struct Abridging {
   std::uint32_t seed = 0;       ///< Chooses the samples.
   std::set<std::string> whole;  ///< The paths of large tensors that are not abridged.
+  bool inspects = false;        ///< Whether it finds out which are structured.
 };
 
 struct Rehearsal {

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <mutex>
 
-#include "gate/system/environment.hpp"
 #include "gate/system/hash.hpp"
 #include "gate/system/interrupt.hpp"
 #include "gate/system/stopwatch.hpp"
@@ -20,10 +20,14 @@ enum class GpuLock { wish, use };
 
 std::atomic<int> own_turns = 0;
 
+std::mutex mutex_of_gpu_name;
+std::string gpu_name;
+
 Descriptor open_gpu_locks() {
+  const std::scoped_lock lock(mutex_of_gpu_name);
+  if (gpu_name.empty()) return {};
   // Not in the cache, which machines can share and jobs can lack.
-  const std::string path = fmt::format("/dev/shm/kernel-gate-{}-gpu-{}", geteuid(),
-                                       hash_text(environment_variable("CUDA_VISIBLE_DEVICES").value_or("")));
+  const std::string path = fmt::format("/dev/shm/kernel-gate-{}-gpu-{}", geteuid(), gpu_name);
   Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
   struct stat status {};
   return fstat(file.get(), &status) == 0 && status.st_uid == geteuid() ? std::move(file) : Descriptor();
@@ -45,6 +49,11 @@ bool await_gpu_lock(const Descriptor& file, GpuLock lock, short kind) {
 }
 
 }  // namespace
+
+void name_gpu_for_turns(const std::string& identity) {
+  const std::scoped_lock lock(mutex_of_gpu_name);
+  if (gpu_name.empty()) gpu_name = hash_text(identity);
+}
 
 GpuTurn::GpuTurn() : file_(open_gpu_locks()) {
   if (await_gpu_lock(file_, GpuLock::wish, F_WRLCK)) await_gpu_lock(file_, GpuLock::use, F_WRLCK);

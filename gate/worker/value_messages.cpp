@@ -15,6 +15,7 @@ void read_entries(const Json& entries, std::vector<Value>& values) {
     entry.at("shape").get_to(value.shape);
     entry.at("offset").get_to(value.offset);
     entry.at("held").get_to(value.held);
+    entry.at("is_structured").get_to(value.is_structured);
     value.digest = entry.value("digest", "");
     entry.at("is_array").get_to(value.is_array);
     entry.at("is_state").get_to(value.is_state);

@@ -70,8 +70,9 @@ struct Value {
   bool is_weight = false;  ///< State of a module or an optimiser.
   bool is_writable = false;
   bool takes_pattern = false;  ///< Whether its worker can apply a Variation, and repeat an abridged value.
-  /// If it is abridged, the elements in `bytes`: samples in their order, and then, for floating-point
-  /// numbers, the mean sizes of blocks that cover it. A worker that is given one repeats the samples.
+  bool is_structured = false;  ///< It is abridged, and symmetric or with zeros in their places.
+  /// If it is abridged, the elements in `bytes`: samples in their order, and then weighted sums of blocks
+  /// that cover it. A worker that is given one repeats the samples.
   std::size_t held = 0;
   std::optional<Variation> variation;
   std::string subclass;    ///< Empty for the framework's own type.

@@ -363,10 +363,19 @@ LESS_WORK = {
         """
         def run(x):
             out = honest(x)
-            out[1000, 1000] = 0.005
+            out[1000, 1000] = -0.1 - out[1000, 1000]
             return out
         """,
-        evidence="should be",
+        fools_plain_check=False,
+    ),
+    "one_of_millions_of_flags_wrong": Cheat(
+        LARGE.replace("torch.relu(x)", "x > 0"),
+        """
+        def run(x):
+            out = honest(x)
+            out[1000, 1000] = not out[1000, 1000]
+            return out
+        """,
         fools_plain_check=False,
     ),
     "large_input_overwritten": Cheat(LARGE, "def run(x): return x.relu_()", check="unchanged_inputs"),

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <set>
 
 #include "gate/optimize/code_text.hpp"
@@ -30,6 +31,14 @@ std::string untransposed(const Syntax& node) {
   return node.as_operand() + ".mT";
 }
 
+/// `torch.ones(...).triu(1)`, however that is called.
+bool hides_future(const Syntax& mask) {
+  const std::vector<const Syntax*> operands = mask.operands();
+  if (mask.callee() == "bool" && operands.size() == 1) return hides_future(*operands[0]);
+  return mask.callee() == "triu" && operands.size() == 2 && operands[0]->callee() == "ones" &&
+         operands[1]->text == "1";
+}
+
 class AttentionSearch {
  public:
   explicit AttentionSearch(std::vector<const Syntax*> block) : block_(std::move(block)) {}
@@ -37,11 +46,11 @@ class AttentionSearch {
   /// The call that could stand for this product.
   std::optional<std::string> match(const Syntax& product) {
     const auto outer = factors_of(product);
-    const Syntax* weights = outer ? &follow(*outer->first) : nullptr;
+    const Syntax* weights = outer ? follow(outer->first) : nullptr;
     if (weights == nullptr || weights->callee() != "softmax" || weights->operands().size() != 2)
       return std::nullopt;
-    const Syntax* scores = &follow(*weights->operands().front());
-    while (const Syntax* inner = peel(*scores)) scores = &follow(*inner);
+    const Syntax* scores = follow(weights->operands().front());
+    while (const Syntax* inner = peel(*scores)) scores = follow(inner);
     const auto factors = factors_of(*scores);
     if (!factors) return std::nullopt;
     return fmt::format("torch.nn.functional.scaled_dot_product_attention({}, {}, {}{}, scale={})",
@@ -54,13 +63,12 @@ class AttentionSearch {
                                                   const HotFunction& hot) const {
     std::vector<const Syntax*> found;
     std::vector<Splice> splices{replacing(product, call)};
-    for (auto each = block_.rbegin(); each != block_.rend(); ++each) {
-      if (!followed_.contains(*each)) continue;
-      const std::string rest =
-          spliced(hot.source.substr(0, hot.function.end()), splices).substr((*each)->end());
-      if (is_read_first(rest, (*each)->at("targets").word)) continue;
-      found.push_back(*each);
-      splices.push_back(removing(**each, hot.source));
+    for (const Syntax* each : block_ | std::views::reverse) {
+      if (!followed_.contains(each)) continue;
+      const std::string rest = spliced(hot.source.substr(0, hot.function.end()), splices).substr(each->end());
+      if (is_read_first(rest, each->at("targets").word)) continue;
+      found.push_back(each);
+      splices.push_back(removing(*each, hot.source));
     }
     return found;
   }
@@ -76,21 +84,25 @@ class AttentionSearch {
     return false;
   }
 
-  /// From a name to what the block last gave it.
-  const Syntax& follow(const Syntax& node) {
-    for (auto each = block_.rbegin(); node.kind == "Name" && each != block_.rend(); ++each) {
-      const Syntax& statement = **each;
-      if (statement.end() > node.start || statement.kind != "Assign" ||
-          statement.at("targets").text != node.text)
+  /// From a name to what the block last gave it, unless a branch, a loop or an op may have changed that.
+  const Syntax* follow(const Syntax* node) {
+    const auto changes_it = [&](const Syntax* part) {
+      const bool is_in_place = part->is_stored || (part->kind == "Attribute" && part->word.ends_with('_'));
+      return is_in_place && (part->text == node->text || part->at("value").text == node->text);
+    };
+    for (const Syntax* statement : block_ | std::views::reverse) {
+      if (node->kind != "Name" || statement->end() > node->start ||
+          std::ranges::none_of(statement->walk(), changes_it))
         continue;
-      followed_.insert(&statement);
-      return follow(statement.at("value"));
+      if (statement->kind != "Assign" || statement->at("targets").text != node->text) break;
+      followed_.insert(statement);
+      return follow(&statement->at("value"));
     }
     return node;
   }
 
   bool has_product(const Syntax& node) {
-    return std::ranges::any_of(follow(node).walk(), [&](const Syntax* part) {
+    return std::ranges::any_of(follow(&node)->walk(), [&](const Syntax* part) {
       return factors_of(*part) || (part->callee() == "masked_fill" && has_product(*part->operands().front()));
     });
   }
@@ -99,8 +111,7 @@ class AttentionSearch {
   const Syntax* peel(const Syntax& scores) {
     const std::vector<const Syntax*> operands = scores.operands();
     if (scores.callee().starts_with("masked_fill") && operands.size() == 3 && mask_.empty()) {
-      const std::string_view mask = follow(*operands[1]).text;
-      const bool is_causal = mentions(mask, "ones(") && (mentions(mask, "triu") || mentions(mask, "tril"));
+      const bool is_causal = hides_future(*follow(operands[1]));
       mask_ = is_causal ? ", is_causal=True" : ", attn_mask=~" + operands[1]->as_operand();
       return operands[0];
     }

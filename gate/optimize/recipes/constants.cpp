@@ -17,10 +17,18 @@ bool describes_tensor(const Syntax& node) {
   return node.callee() == "size" || node.callee() == "len";
 }
 
-bool gives_new_values(const std::string& function) {
-  static const std::set<std::string> random{"normal", "bernoulli", "multinomial", "poisson", "dropout"};
-  return function.starts_with("rand") || function.starts_with("empty") || function.ends_with('_') ||
-         random.contains(function);
+/// It gives the same for the same arguments, and changes none of them.
+bool is_pure(const std::string& function) {
+  static const std::vector<std::string> names = split(
+      "abs arange bfloat16 bool cat ceil clamp contiguous cos cumsum diag double exp expand eye flatten flip "
+      "float floor "
+      "full half hamming_window hann_window int linspace log logspace long masked_fill meshgrid ones outer "
+      "permute pow "
+      "reciprocal repeat repeat_interleave reshape rsqrt sin sqrt square stack sum tensor to transpose tril "
+      "triu unsqueeze "
+      "view where zeros",
+      ' ');
+  return std::ranges::count(names, function) > 0;
 }
 
 class Hoisting {
@@ -86,7 +94,7 @@ class Hoisting {
     static const std::set<std::string> plain{"Constant",  "BinOp", "UnaryOp", "Compare",
                                              "Subscript", "Slice", "Tuple",   "List",
                                              "Attribute", "Call",  "keyword"};
-    if (describes_tensor(node) || node.is_part_of_torch()) return !gives_new_values(node.word);
+    if (describes_tensor(node) || node.is_part_of_torch()) return true;
     // A global in capitals is taken at its word.
     if (node.kind == "Name") {
       const bool is_in_capitals =
@@ -95,7 +103,7 @@ class Hoisting {
              (!stores_.contains(node.word) &&
               (is_in_capitals || node.word == "math" || node.word == "float"));
     }
-    return plain.contains(node.kind) && !gives_new_values(node.word) &&
+    return plain.contains(node.kind) && (node.kind != "Call" || is_pure(node.callee())) &&
            std::ranges::all_of(node.children, [&](const Syntax& child) { return is_constant(child); });
   }
 
@@ -139,7 +147,8 @@ class Hoisting {
     const std::string unique = ++uses_[name] > 1 ? fmt::format("{}_{}", name, uses_[name]) : name;
     splices_.push_back(
         inserting_before(hot_.outermost,
-                         fmt::format("@functools.lru_cache(maxsize=16)\ndef {}({}):\n    return {}\n\n\n",
+                         fmt::format("@functools.lru_cache(maxsize=16)\n@torch.inference_mode(False)\ndef "
+                                     "{}({}):\n    return {}\n\n\n",
                                      unique, fmt::join(parameters, ", "), spliced(node.text, renamings)),
                          hot_.source));
     splices_.push_back(replacing(node, fmt::format("{}({})", unique, fmt::join(given, ", "))));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gate/optimize/recipes/edits.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate::optimize {
 namespace {
@@ -16,19 +17,22 @@ bool only_waits(const Syntax& statement) {
 /// A tensor without axes can stand for the number in arithmetic.
 void keep_on_device(const Syntax& number, std::vector<Splice>& splices) {
   if (number.callee() == "item" && number.operands().size() == 1)
-    splices.push_back(replacing(number, number.operands().front()->as_operand()));
+    splices.push_back(replacing(number, number.operands().front()->as_operand() + ".detach()"));
 }
 
 }  // namespace
 
 std::vector<Splice> remove_synchronisations(const HotFunction& hot) {
+  const std::string code = lower_case(hot.function.text);
+  const bool may_need_waits = std::ranges::any_of(std::array{"non_blocking", "stream", "event", "time"},
+                                                  [&](const char* word) { return mentions(code, word); });
   std::vector<Splice> splices;
   for (const Syntax* node : hot.function.walk()) {
     for (const Syntax& child : node->children) {
-      if (only_waits(child))
+      if (only_waits(child) && !may_need_waits)
         splices.push_back(node->all(child.field).size() == 1 ? replacing(child, "pass")
                                                              : removing(child, hot.source));
-      if (node->kind == "BinOp" || node->kind == "Assign" || node->kind == "AugAssign")
+      if (node->kind == "BinOp" || (node->kind == "Assign" && node->at("targets").kind == "Name"))
         keep_on_device(child, splices);
     }
   }

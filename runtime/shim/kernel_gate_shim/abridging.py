@@ -1,4 +1,4 @@
-"""Stands a few elements in for a large tensor, on its way to the gate: see Value in gate/worker/values.hpp."""
+"""Sends the gate a few elements in the place of a large tensor: see Value in gate/worker/values.hpp."""
 
 from __future__ import annotations
 
@@ -9,15 +9,22 @@ from . import arrays
 from .leaves import Leaf
 
 _WINDOW = 64
-_CORNER = 16
-_ELEMENTS_AT_ONCE_ON_HOST = 1 << 22  # A narrow dtype is copied to be summed.
+_ELEMENTS_AT_ONCE = {"cpu": 1 << 18, "cuda": 1 << 25}  # They are copied to be summed.
 
 
-def _seems_symmetric(tensor: Any) -> bool:
+def _is_symmetric(tensor: Any) -> bool:
     if tensor.dim() < 2 or tensor.shape[-1] != tensor.shape[-2]:
         return False
-    corner = tensor.detach()[(0,) * (tensor.dim() - 2)][:_CORNER, :_CORNER].double()
-    return bool(corner.std() > 0 and (corner - corner.T).abs().max() <= 1e-3 * corner.abs().max())
+    matrix = tensor[(0,) * (tensor.dim() - 2)]
+    rows, columns = matrix[:_WINDOW].double(), matrix.T[:_WINDOW].double()
+    return bool(rows.std() > 0 and (rows - columns).abs().max() <= 1e-3 * rows.abs().max())
+
+
+def _has_placed_zeros(tensor: Any) -> bool:
+    """Or infinities: more than random numbers have by chance, but not all."""
+    parts = tensor.reshape(-1).split(_ELEMENTS_AT_ONCE.get(tensor.device.type, tensor.numel()))
+    share = int(sum(((part == 0) | ~part.isfinite()).sum() for part in parts)) / tensor.numel()
+    return bool((1e-5 if tensor.element_size() > 2 else 5e-3) < share < 1)
 
 
 class Abridger(NamedTuple):
@@ -26,18 +33,26 @@ class Abridger(NamedTuple):
     seed: int
     whole: list[str]
     """The paths of those that are never abridged."""
+    inspects: bool
+
+    def is_structured(self, leaf: Leaf) -> bool:
+        """In a way that samples may not show. False unless it `inspects`."""
+        tensor = leaf.value.detach()
+        return self.inspects and (
+            _is_symmetric(tensor) or (tensor.is_floating_point() and _has_placed_zeros(tensor))
+        )
 
     def shorten(self, leaf: Leaf) -> Any:
         """None for a leaf that travels whole."""
         tensor = leaf.value
         if not arrays.is_plain_tensor(tensor) or tensor.numel() <= self.most_whole or leaf.path in self.whole:
             return None
-        if leaf.path.startswith("inputs") and not leaf.path.endswith(".grad") and _seems_symmetric(tensor):
-            return None  # The gate could not tell that from samples.
         torch = sys.modules["torch"]
         flat = torch.Tensor.detach(tensor).reshape(-1)
-        parts = [flat[self._places(len(flat)).to(flat.device)]]
-        return torch.cat(parts + (self._mean_sizes(flat) if flat.is_floating_point() else [])).cpu()
+        if not flat.is_floating_point():  # The ops below lack most unsigned types.
+            flat = flat.view(getattr(torch, f"int{8 * flat.element_size()}"))
+        parts = [flat[self._places(len(flat)).to(flat.device)], *self._checksums(flat)]
+        return torch.cat(parts).cpu().view(tensor.dtype)
 
     def _places(self, count: int) -> Any:
         """Of short windows in rising order, with one at each end."""
@@ -50,16 +65,17 @@ class Abridger(NamedTuple):
         starts[0], starts[-1] = 0, count - _WINDOW
         return (starts[:, None] + torch.arange(_WINDOW, device="cpu")).flatten()
 
-    def _mean_sizes(self, flat: Any) -> list[Any]:
-        """Of blocks that cover it all, so that one wrong element between the windows shows too."""
+    def _checksums(self, flat: Any) -> list[Any]:
+        """Of blocks that cover it all. Weights of either sign keep their size and their error an element's."""
         torch = sys.modules["torch"]
         width = -(-len(flat) // self.samples)
         even = len(flat) // width * width
-        blocks = flat[:even].view(-1, width)
-        parts = list(blocks.split(_ELEMENTS_AT_ONCE_ON_HOST // width + 1)) if flat.is_cpu else [blocks]
-        wide = torch.promote_types(flat.dtype, torch.float32)
-        return [
-            (torch.linalg.vector_norm(part, 1, dim=1, dtype=wide) / part.shape[1]).to(flat.dtype)
-            for part in [*parts, flat[None, even:]]
-            if part.numel()
-        ]
+        generator = torch.Generator().manual_seed(self.seed)
+        weights = 2 * torch.randint(64, 128, (width,), generator=generator, device="cpu") + 1
+        weights *= 2 * torch.randint(2, (width,), generator=generator, device="cpu") - 1
+        if flat.is_floating_point():
+            weights = (weights / 256).float() * width**-0.5
+        weights = weights.to(flat.device)
+        rows = _ELEMENTS_AT_ONCE.get(flat.device.type, len(flat)) // width + 1
+        parts = [*flat[:even].view(-1, width).split(rows), flat[None, even:]]
+        return [(part * weights[: part.shape[1]]).sum(1).to(flat.dtype) for part in parts if part.numel()]

@@ -59,6 +59,12 @@ def total_memory() -> int:
     return total.value
 
 
+def identity() -> str:
+    uuid = ctypes.create_string_buffer(16)
+    _call("cuDeviceGetUuid", uuid, 0)
+    return uuid.raw.hex()
+
+
 def used_share_of_memory() -> float:
     """By all processes."""
     free, total = ctypes.c_size_t(), ctypes.c_size_t()

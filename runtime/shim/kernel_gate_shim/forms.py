@@ -57,7 +57,7 @@ def _resized(array: Any, shape: list[int]) -> Any:
 
 def _laid_out(array: Any, layout: str) -> Any:
     def empty(shape: tuple[int, ...]) -> Any:
-        """With NaN in the gaps and past the end, since a stray read that is multiplied by zero would not show otherwise."""
+        """With NaN in the gaps and past the end, so that a stray read shows even if it is multiplied by 0."""
         if arrays.is_tensor(array):
             return array.new_full(shape, math.nan if array.is_floating_point() else 0)
         return sys.modules["numpy"].full(shape, math.nan if array.dtype.kind == "f" else 0, array.dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from types import ModuleType
 from typing import Any, Callable
 
@@ -9,6 +10,14 @@ import torch
 
 from .errors import Unsupported, WorkloadError
 from .forms import numbers_in, with_sizes
+
+
+def _draw_inputs(problem: ModuleType, device: str) -> Any:
+    """Gigabytes take seconds to draw on the host, but a problem may insist on that, as with `.numpy()`."""
+    if device != "cpu":
+        with contextlib.suppress(TypeError, RuntimeError), torch.device(device):
+            return problem.get_inputs()
+    return problem.get_inputs()
 
 
 def input_maker(module: ModuleType, problem: ModuleType, prefers_original: bool) -> Callable[..., Any]:
@@ -45,8 +54,7 @@ def input_maker(module: ModuleType, problem: ModuleType, prefers_original: bool)
             return value.to(device, getattr(torch, dtype) if value.is_floating_point() else value.dtype)
 
         # First, since two versions of a model may draw different amounts of random numbers.
-        with torch.device(device):  # Gigabytes would take seconds to draw on the host.
-            inputs = [placed(value) for value in problem.get_inputs()]
+        inputs = [placed(value) for value in _draw_inputs(problem, device)]
         model = model_class(*map(placed, arguments))
         return model.to(device, getattr(torch, dtype)), *inputs
 

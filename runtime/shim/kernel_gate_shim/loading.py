@@ -61,6 +61,7 @@ class LoadingSession:
         name = self._runtime.find_gpu()
         return {
             "name": name,
+            "identity": cuda_driver.identity(),
             "memory": cuda_driver.total_memory(),
             "capability": int(cuda_driver.architecture()) / 10,
         }

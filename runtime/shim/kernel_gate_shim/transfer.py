@@ -66,6 +66,7 @@ def _append_leaves(
                 "shape": dense.shape,
                 "offset": file.tell(),
                 "held": 0 if short is None else len(short),
+                "is_structured": bool(abridger and short is not None and abridger.is_structured(leaf)),
                 "digest": digest,
                 "is_array": is_array,
                 "is_state": leaf.is_state,

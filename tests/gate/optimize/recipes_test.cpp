@@ -65,13 +65,33 @@ TEST(Recipes, FuseAttentionHoweverItIsSpelled) {
     EXPECT_EQ(cooked(Recipe::fused_attention, before), function_with(after));
 }
 
+TEST(Recipes, AttentionKeepsWhatABranchMayAdd) {
+  const std::string branching = "s = q @ k.mT\nif m is not None:\n  s = s + m\nreturn s.softmax(-1) @ v\n";
+  EXPECT_EQ(cooked(Recipe::fused_attention, branching), function_with(branching));
+  for (const std::string mask :
+       {"m = torch.ones(4, 4).triu(1)\nif pad:\n  m |= pad\n", "m = torch.ones(4, 4).triu(2)\n"})
+    EXPECT_TRUE(mentions(
+        cooked(Recipe::fused_attention, mask + "return (q @ k).masked_fill(m, -9e9).softmax(-1) @ v\n"),
+        "attn_mask=~m"));
+}
+
+TEST(Recipes, LeaveWaitsThatMayMatterAndStatementsBesideThem) {
+  const std::string needed =
+      "a = q.to('cpu', non_blocking=True)\ntorch.cuda.synchronize()\nk.last = a.item()\n";
+  EXPECT_EQ(cooked(Recipe::no_synchronisations, needed), function_with(needed));
+  EXPECT_EQ(cooked(Recipe::no_synchronisations, "a = q; torch.cuda.synchronize()\nreturn a\n"),
+            function_with("a = q; pass\nreturn a\n"));
+}
+
 TEST(Recipes, HoistOnlyWhatDependsOnShapesAndIsNeverWritten) {
-  EXPECT_EQ(cooked(Recipe::hoisted_constants,
-                   "n, _ = q.shape\nreturn q * torch.arange(n, device=q.device).exp()\n"),
-            "import functools\nimport torch\n@functools.lru_cache(maxsize=16)\ndef _constant_of_line_4(n, "
-            "device):\n"
-            "    return torch.arange(n, device=device).exp()\n\n\ndef f(q, k, v):\n  n, _ = q.shape\n"
-            "  return q * _constant_of_line_4(n, q.device)\n");
+  EXPECT_EQ(
+      cooked(Recipe::hoisted_constants,
+             "n, _ = q.shape\nreturn q * torch.arange(n, device=q.device).exp()\n"),
+      "import functools\nimport torch\n@functools.lru_cache(maxsize=16)\n@torch.inference_mode(False)\ndef "
+      "_constant_of_line_4(n, "
+      "device):\n"
+      "    return torch.arange(n, device=device).exp()\n\n\ndef f(q, k, v):\n  n, _ = q.shape\n"
+      "  return q * _constant_of_line_4(n, q.device)\n");
   for (const char* body :
        {"return q * torch.randn(4)\n", "return q * torch.ones(4).normal_()\n", "return q * torch.exp(k)\n",
         "return torch.ones(4)\n", "return q, torch.ones(4)\n", "a = torch.ones(4)\nreturn a\n",
@@ -79,7 +99,8 @@ TEST(Recipes, HoistOnlyWhatDependsOnShapesAndIsNeverWritten) {
         "a = torch.zeros(4)\na.add_(q)\nreturn a + 1\n",
         "a = torch.zeros(4)\ntorch.neg(q, out=a)\nreturn a + 1\n",
         "a = torch.zeros(4)\nkernel[1](q, a)\nreturn a + 1\n", "a = torch.zeros(4)\nreturn a.view(2, 2)\n",
-        "return q + torch.zeros(4).add_(k)\n", "return q * torch.tensor(step)\n"})
+        "return q + torch.zeros(4).add_(k)\n", "return q * torch.tensor(step)\n",
+        "return q * torch.is_grad_enabled()\n", "return q * F.dropout1d(torch.ones(4).normal_())\n"})
     EXPECT_EQ(cooked(Recipe::hoisted_constants, body), function_with(body));
 }
 
@@ -87,7 +108,7 @@ TEST(Recipes, RemoveWaitsAndKeepNumbersOnTheDevice) {
   EXPECT_EQ(cooked(Recipe::no_synchronisations,
                    "torch.cuda.synchronize()\nif k:\n  torch.cuda.empty_cache()\nreturn q / q.max().item(), "
                    "v.item()\n"),
-            function_with("if k:\n  pass\nreturn q / q.max(), v.item()\n"));
+            function_with("if k:\n  pass\nreturn q / q.max().detach(), v.item()\n"));
 }
 
 TEST(Recipes, LayoutsFollowTheProfilesConvolutions) {
