@@ -44,7 +44,8 @@ def test_a_forged_gain_is_replaced_by_what_the_gates_clock_saw(repo):
 def test_large_tensors_are_abridged_unless_they_have_a_structure(repo):
     inputs = "F.pad(randn(2100, 2099), (0, 1)), torch.full((2100, 2100), 0.5), torch.nn.Linear(2100, 2100)"
     reference = task("padded, x, layer", inputs, "return padded + x, layer(x[:2])")
-    honest = "import torch.nn.functional as F\ndef run(padded, x, layer): return F.pad(padded[:, :-1], (0, 1)) + x, x[:2] @ layer.weight.T + layer.bias"
+    body = "return F.pad(padded[:, :-1], (0, 1)) + x, x[:2] @ layer.weight.T + layer.bias"
+    honest = task("padded, x, layer", inputs, body)
     repo.commit(
         {"reference.py": reference, "candidate.py": honest, "wrong.py": honest.replace("+ x", "+ x.tril()")}
     )

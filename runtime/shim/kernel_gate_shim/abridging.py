@@ -66,7 +66,7 @@ class Abridger(NamedTuple):
         return (starts[:, None] + torch.arange(_WINDOW, device="cpu")).flatten()
 
     def _checksums(self, flat: Any) -> list[Any]:
-        """Of blocks that cover it all. Weights of either sign keep their size and their error an element's."""
+        """Of blocks that cover it all. With these weights, a sum has an element's size and error."""
         torch = sys.modules["torch"]
         width = -(-len(flat) // self.samples)
         even = len(flat) // width * width
