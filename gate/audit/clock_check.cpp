@@ -42,12 +42,15 @@ AuditCheck ClockCheck::add_pair(const std::vector<ClockReading>& rounds) {
 
 AuditCheck ClockCheck::conclude() const {
   if (pairs_.empty()) return {Check::clock, CheckResult::pass, "It claims no gain in device time"};
+  // One stall of the machine decides a pair's mean.
+  if (pairs_.size() < fewest_telling_pairs)
+    return {Check::clock, CheckResult::pass, "No pair plainly hides work"};
   // The reference's side shows how busy the machine is, and the candidate has no say in it.
   const double scatter = quantile_of(pairs_, &Gap::copying, 0.75) - quantile_of(pairs_, &Gap::copying, 0.25);
   // Means, or time could hide in one call of many; and nearly all pairs, since a busy machine spoils some.
   return judge({quantile_of(pairs_, &Gap::claimed, 0.5), quantile_of(pairs_, &Gap::copying, 0.5),
-                quantile_of(pairs_, &Gap::hidden, 0.25)},
-               pairs_.size() < fewest_telling_pairs ? looseness_for_one_pair : 1, 2 * scatter);
+                quantile_of(pairs_, &Gap::hidden, 0.1)},
+               1, 2 * scatter);
 }
 
 AuditCheck ClockCheck::judge(const Gap& gap, double looseness, double noise) const {

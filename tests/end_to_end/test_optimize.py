@@ -309,7 +309,15 @@ def test_a_folder_of_problems_is_scored_and_is_not_searched_twice(repo):
 def test_without_a_key_it_mends_code_that_nobody_mistuned(repo):
     slow = "return x * torch.arange(400_000).float().sin().exp().cumsum(0)[: x.shape[-1]].reciprocal()"
     repo.commit({"bench.py": task("x", "randn(batch_size, 64)", slow)})
-    run = repo.optimize("bench.py", "--device=cpu", *WIDE_BAND, "--rounds=1", "--candidates=1", "--apply")
+    run = repo.optimize(
+        "bench.py",
+        "--device=cpu",
+        *WIDE_BAND,
+        "--rounds=1",
+        "--candidates=1",
+        "--fixed=shape,strides",
+        "--apply",
+    )
     assert (run.decisions, run.result["candidates"][0]["idea"]) == (["kept"], "hoisted constants"), run.out
     assert "@functools.lru_cache" in (repo.root / "bench.py").read_text()
 

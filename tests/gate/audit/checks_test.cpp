@@ -98,6 +98,16 @@ CheckResult judge_clock(double hidden_share, int spoilt_pairs) {
   return clock.conclude().result;
 }
 
+TEST(ClockCheck, AStallInEachOfAFewPairsIsNoHiddenWork) {
+  ClockCheck clock;
+  std::vector<ClockReading> rounds(12, {{3e-3, 40e-6}, {3.2e-3, 240e-6}});
+  rounds.front().seen.head += 8e-3;
+  for (int pair = 0; pair < 3; ++pair) {
+    EXPECT_NE(clock.add_pair(rounds).result, CheckResult::fail);
+    EXPECT_EQ(clock.conclude().result, CheckResult::pass);
+  }
+}
+
 TEST(ClockCheck, FindsHiddenTimeAndForgivesABusyMachine) {
   EXPECT_EQ(judge_clock(0, 0), CheckResult::pass);
   EXPECT_EQ(judge_clock(0, 3), CheckResult::pass);
