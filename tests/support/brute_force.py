@@ -29,14 +29,10 @@ def draw(inputs, chance, values):
 
 def main():
     right, mutant = map(runpy.run_path, sys.argv[1:])
-    chance = random.Random(1)
+    chance, made = random.Random(1), right["make_inputs"](1)
     torch.manual_seed(1)
     for values in itertools.islice(itertools.cycle(VALUES), 150):
-        inputs = draw(
-            right["make_inputs"](1) if "w" in right["run"].__code__.co_varnames[:2] else [None],
-            chance,
-            values,
-        )
+        inputs = draw(made if isinstance(made, tuple) else [made], chance, values)
         expected, found = right["run"](*inputs), mutant["run"](*inputs)
         torch.testing.assert_close(
             found, expected, rtol=1e-4, atol=1e-4 * expected.square().mean().sqrt().item()
