@@ -10,8 +10,8 @@
 // Views of /proc. A process that has gone simply has no threads, children or libraries.
 namespace kernel_gate {
 
-/// In order of creation, unless ids have wrapped around.
 std::vector<pid_t> all_processes();
+/// In order of creation, unless ids have wrapped around.
 std::vector<pid_t> threads_of(pid_t process);
 
 /// Parents come before their children. The `left_out` ones take their own descendants with them.

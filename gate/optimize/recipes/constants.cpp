@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gate/optimize/recipes/edits.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate::optimize {
 namespace {
