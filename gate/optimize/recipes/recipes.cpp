@@ -1,6 +1,7 @@
 #include "gate/optimize/recipes/recipes.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "gate/optimize/markers.hpp"

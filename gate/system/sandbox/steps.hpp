@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <array>
+
 #include "gate/system/sandbox/sandbox.hpp"
 
 // What Sandbox is made of. All throw std::system_error.
