@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "gate/revision/installed_copies.hpp"
 #include "gate/system/text.hpp"
 
