@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <deque>
 #include <ranges>
 
+#include "gate/audit/pair_clocks.hpp"
 #include "gate/result/units.hpp"
 #include "gate/system/on_both_sides.hpp"
 #include "gate/system/stopwatch.hpp"
@@ -16,35 +19,9 @@ namespace {
 constexpr double least_call_seconds = 20e-9;
 constexpr std::uint64_t checks_between_looks_at_inputs = 16;
 constexpr double least_share_of_checked_bursts = 1.0 / 16;
-// A process takes a moment to stop.
-constexpr double most_idle_seconds_a_request = 200e-6;
-constexpr double most_idle_seconds = 0.02;
 constexpr std::int64_t most_warm_calls = 3;
-constexpr double unevenness_of_requests = 15e-6;  // Between a long burst and a short one, in seconds.
 constexpr double longest_brief_call_seconds = 300e-6;
 constexpr double longest_round_trip_seconds = 1e-3;
-
-void require_no_failure(const AuditCheck& entry) {
-  if (entry.result == CheckResult::fail) reject(entry.check, entry.evidence);
-}
-
-std::int64_t counted_calls(const Burst& burst) {
-  return burst.calls - burst.warm_calls;
-}
-
-/// The same calls on both sides.
-struct Volley {
-  Burst burst;
-  bool is_checked = false;
-  Sides<Watched<Claims>> claims;
-  Sides<Watched<Values>> outputs;
-};
-
-struct Round {
-  Side leader = Side::base;
-  std::vector<Volley> volleys;
-  double drawing_seconds = 0;
-};
 
 }  // namespace
 
@@ -52,7 +29,11 @@ struct Round {
 /// second has it checked.
 class TimedCalls::Rounds {
  public:
-  explicit Rounds(TimedCalls& calls) : calls_(calls), bout_(calls.bout_), audit_(calls.audit_) {}
+  explicit Rounds(TimedCalls& calls)
+      : calls_(calls),
+        bout_(calls.bout_),
+        audit_(calls.audit_),
+        clocks_(bout_.cell().configuration.threads) {}
 
   Block time_block(Side side, Clock clock, std::int64_t calls) {
     const bool leads = open_.empty() || open_.front().leader == side;
@@ -72,36 +53,19 @@ class TimedCalls::Rounds {
     return block;
   }
 
-  void start_counting() {
-    readings_.clear();
-    cpu_readings_.clear();
-    hidden_.clear();
-    colder_starts_.clear();
-  }
-
-  void finish_pair() {
-    if (idle_seconds_ > most_idle_seconds + most_idle_seconds_a_request * static_cast<double>(requests_))
-      reject(Check::clock,
-             fmt::format("It worked for {} while it was suspended", format_time(idle_seconds_)));
-    require_no_failure(audit_.clock.add_pair(readings_));
-    require_no_failure(audit_.cpu_clock.add_pair(cpu_readings_));
-  }
-
-  /// For a call, what the gate saw beyond the candidate's claim, and not beyond the reference's.
-  [[nodiscard]] double hidden_seconds() const {
-    // A start that is claimed to be colder than the reference's would be a place to hide time.
-    return usual_excess(hidden_) + std::max(0.0, usual_excess(colder_starts_));
-  }
-  /// For a call of the slower side, what the host took beyond the claim for the device.
-  [[nodiscard]] double host_seconds() const {
-    return std::max(usual_excess(host_.base), usual_excess(host_.head));
-  }
+  PairClocks& clocks() { return clocks_; }
 
  private:
+  struct Round {
+    Side leader = Side::base;
+    std::vector<Volley> volleys;
+    double drawing_seconds = 0;
+  };
+
   Round draw_round(Side leader, std::int64_t calls) {
     const Stopwatch drawing;
     Round round{leader};
-    for (std::int64_t drawn = 0; 2 * drawn < calls; drawn += counted_calls(round.volleys.back().burst))
+    for (std::int64_t drawn = 0; 2 * drawn < calls; drawn += round.volleys.back().counted_calls())
       round.volleys.push_back({calls_.draw_burst(calls)});
     round.drawing_seconds = drawing.seconds();
     return round;
@@ -114,7 +78,7 @@ class TimedCalls::Rounds {
     for (const Volley& volley : round.volleys) {
       const auto& [claims, seen] = volley.claims[side];
       const Block& claim = claims.rest;
-      made += counted_calls(volley.burst);
+      made += volley.counted_calls();
       sum.seconds += claim.seconds;
       sum.wall_seconds += claim.wall_seconds;
       const double most_elapsed = seen.wall_seconds - claims.warm.elapsed;
@@ -136,59 +100,16 @@ class TimedCalls::Rounds {
         &volley == &open_.front().volleys.back() && audit_.next_seed() % checks_between_looks_at_inputs == 0)
       bout_.require_unchanged_inputs(bout_.inputs().last_call_of(burst, calls_.patterns_));
     latest_burst_seconds_ = claims.base.seen.wall_seconds + claims.head.seen.wall_seconds;
-    requests_ += is_checked ? 2 : 1;
-    idle_seconds_ += claims.head.seen.idle_seconds + outputs.head.seen.idle_seconds;
-    if (clock != Clock::cupti && clock != Clock::cuda_events) return read_clocks(volley, clock);
-    for (const Side side : both_sides) {
-      const Block& claim = claims[side].reply.rest;
-      host_[side].push_back({(clock == Clock::cupti ? claim.wall_seconds : claim.elapsed) - claim.seconds,
-                             counted_calls(burst)});
-    }
-  }
-
-  void read_clocks(const Volley& volley, Clock clock) {
-    const auto calls = static_cast<double>(volley.burst.calls);
-    const bool takes_wall_time = clock != Clock::own_time || volley.claims.base.reply.rest.waits_for_itself ||
-                                 volley.claims.head.reply.rest.waits_for_itself;
-    const auto by_clock = takes_wall_time ? &Seen::wall_seconds : &Seen::own_seconds;
-    const auto claimed_by =
-        clock == Clock::own_time && takes_wall_time ? &Block::wall_seconds : &Block::seconds;
-    const auto cold_start = [&](Side side) {
-      const auto& [warm, rest] = volley.claims[side].reply;
-      return warm.*claimed_by - rest.*claimed_by * static_cast<double>(volley.burst.warm_calls) /
-                                    static_cast<double>(counted_calls(volley.burst));
-    };
-    ClockReading reading;
-    Sides<double> cpu_seconds;
-    Sides<double> beyond_claim;
-    for (const Side side : both_sides) {
-      auto [claims, seen] = volley.claims[side];
-      const double claimed = claims.warm.*claimed_by + claims.rest.*claimed_by;
-      beyond_claim[side] = seen.*by_clock - claimed;
-      seen += volley.outputs[side].seen;
-      reading.claimed[side] = claimed / calls;
-      reading.seen[side] = seen.*by_clock / calls;
-      cpu_seconds[side] = seen.cpu_seconds / calls;
-    }
-    readings_.push_back(reading);
-    calls_.is_candidate_brief_ = reading.claimed.head < longest_brief_call_seconds;
-    hidden_.push_back({beyond_claim.head - beyond_claim.base - unevenness_of_requests, volley.burst.calls});
-    colder_starts_.push_back({cold_start(Side::head) - cold_start(Side::base), volley.burst.calls});
-    if (clock == Clock::own_time && bout_.cell().configuration.threads == 1 && cpu_seconds.base > 0)
-      cpu_readings_.push_back({reading.claimed, cpu_seconds});
+    clocks_.read(volley, clock);
+    if (const auto claimed = clocks_.latest_claim())
+      calls_.is_candidate_brief_ = *claimed < longest_brief_call_seconds;
   }
 
   TimedCalls& calls_;
   Bout& bout_;
   RowAudit& audit_;
   std::deque<Round> open_;
-  std::vector<ClockReading> readings_;
-  std::vector<ClockReading> cpu_readings_;
-  std::vector<Excess> hidden_;
-  std::vector<Excess> colder_starts_;
-  Sides<std::vector<Excess>> host_;
-  std::size_t requests_ = 0;
-  double idle_seconds_ = 0;
+  PairClocks clocks_;
   double latest_burst_seconds_ = 0;
 };
 
@@ -204,7 +125,7 @@ class TimedCalls::CheckedTimer final : public BlockTimer {
   void called_once() override { worker_.called_once(); }
   void warmed_up() override {
     worker_.warmed_up();
-    rounds_.start_counting();
+    rounds_.clocks().start_counting();
   }
 
  private:
@@ -231,13 +152,14 @@ Sample TimedCalls::sample(MetricName metric, PairSampler& sampler, Random& rando
   const Sample sample = sampler.sample({&base, &head}, random);
   bout_.require_no_tampering();
   require_above_floor(sample);
-  rounds.finish_pair();
+  rounds.clocks().add_to(audit_);
   if (metric != MetricName::device_time) {
-    audit_.speeds[metric].add_pair(sample.mean, sample.mean.head + rounds.hidden_seconds());
+    audit_.speeds[metric].add_pair(sample.mean, sample.mean.head + rounds.clocks().hidden_seconds());
   } else if (bout_.cell().settings.cold_l2 && !audit_.request.only_screens) {
     const bool claims_gain = sample.mean.head < 0.99 * sample.mean.base;
     audit_.speeds[metric].add_pair(
-        sample.mean, claims_gain ? see_device_time(sample.mean, rounds.host_seconds()) : sample.mean.head);
+        sample.mean,
+        claims_gain ? see_device_time(sample.mean, rounds.clocks().host_seconds()) : sample.mean.head);
   }
   return sample;
 }

@@ -17,7 +17,7 @@ struct Level {
 
 using Axis = std::array<Level, Niche::highest_level + 1>;
 
-constexpr std::array<Axis, Niche::axes.size()> axes{{
+constexpr std::array<Axis, Niche::axes.size()> niche_axes{{
     {{{"plain reads and writes", ""},
       {"vector or in-place access",
        "float4 float2 half2 int4 __ldg tl.load out= .add_( .mul_( .div_( .sub_( .exp_( "
@@ -48,7 +48,7 @@ std::string without_comments(const std::string& source) {
 
 int distance(const Niche& one, const Niche& other) {
   int sum = 0;
-  for (std::size_t axis = 0; axis < axes.size(); ++axis)
+  for (std::size_t axis = 0; axis < niche_axes.size(); ++axis)
     sum += std::abs(one.levels.at(axis) - other.levels.at(axis));
   return sum;
 }
@@ -72,9 +72,9 @@ int draw_parent(const Optimization& job, const std::vector<const Candidate*>& el
 Niche niche_of(const std::string& source) {
   const std::string code = without_comments(source);
   Niche niche;
-  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+  for (std::size_t axis = 0; axis < niche_axes.size(); ++axis) {
     int level = 0;
-    for (const Level& each : axes.at(axis)) {
+    for (const Level& each : niche_axes.at(axis)) {
       if (std::ranges::any_of(split(each.signs, ' '),
                               [&](const std::string& sign) { return mentions(code, sign); }))
         niche.levels.at(axis) = level;
@@ -85,7 +85,7 @@ Niche niche_of(const std::string& source) {
 }
 
 std::string_view describe_level(std::size_t axis, int level) {
-  return axes.at(axis).at(static_cast<std::size_t>(level)).meaning;
+  return niche_axes.at(axis).at(static_cast<std::size_t>(level)).meaning;
 }
 
 std::vector<const Candidate*> elites_before(const Optimization& job, int round) {
