@@ -1,12 +1,10 @@
 #include "gate/system/write_guard.hpp"
 
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 
 #include "gate/system/environment.hpp"
 #include "gate/system/files.hpp"
+#include "gate/system/sandbox/landlock.hpp"
 #include "gate/system/sandbox/steps.hpp"
 
 namespace kernel_gate {
@@ -43,14 +42,8 @@ void guard_with_mounts(const WriteGuard& guard) {
 
 /// Landlock can only allow, so it is given all that lies beside the way to a read-only path.
 void guard_with_landlock(const WriteGuard& guard) {
-  constexpr std::uint64_t truncation = 1U << 14U;  // Older headers lack it, and older kernels refuse it.
-  constexpr std::uint64_t file_writes = LANDLOCK_ACCESS_FS_WRITE_FILE | truncation;
-  constexpr std::uint64_t all_writes =
-      (2 * truncation - 1) &
-      ~(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR);
-  const landlock_ruleset_attr handled{.handled_access_fs = all_writes};
-  const Descriptor rules(static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
-  sandbox::require(rules.get(), "start Landlock");
+  constexpr std::uint64_t writes = (sandbox::all_of_version_2 | sandbox::truncation) & ~sandbox::reads;
+  const sandbox::Rules rules(writes);
 
   std::set<fs::path> ways;
   std::set<std::pair<dev_t, ino_t>> closed;  // Not by name: a container may mount one folder twice.
@@ -66,12 +59,9 @@ void guard_with_landlock(const WriteGuard& guard) {
     for (const char* name : {"/.cache", "/.triton", "/.nv", "/.cupy"}) mkdir((*home + name).c_str(), 0700);
   }
   const auto allow = [&](const fs::path& path) {
-    const Descriptor entry(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
-    if (fstat(entry.get(), &status) != 0 || closed.contains({status.st_dev, status.st_ino})) return;
-    const landlock_path_beneath_attr rule{
-        .allowed_access = S_ISDIR(status.st_mode) ? all_writes : file_writes, .parent_fd = entry.get()};
-    syscall(SYS_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    if (lstat(path.c_str(), &status) == 0 && !closed.contains({status.st_dev, status.st_ino}))
+      rules.allow(path, writes);
   };
   for (const fs::path& way : ways) {
     std::error_code error;
@@ -80,7 +70,7 @@ void guard_with_landlock(const WriteGuard& guard) {
   }
   for (const fs::path& path : guard.writable) allow(path);
   sandbox::require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up new privileges");
-  sandbox::require(syscall(SYS_landlock_restrict_self, rules.get(), 0), "apply Landlock");
+  rules.apply();
 }
 
 bool can_guard_with(WriteGuard::Method method) {

@@ -1,5 +1,6 @@
+#include "gate/system/sandbox/landlock.hpp"
+
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,10 +13,6 @@
 namespace kernel_gate::sandbox {
 namespace {
 
-constexpr std::uint64_t truncation = 1U << 14U;  // Older headers lack it.
-constexpr std::uint64_t all_of_version_2 = truncation - 1;
-constexpr std::uint64_t reads =
-    LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
 constexpr std::uint64_t file_writes = LANDLOCK_ACCESS_FS_WRITE_FILE | truncation;
 // The gate could hang on reading one.
 constexpr std::uint64_t special_files = LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK |
@@ -25,51 +22,44 @@ long landlock_version() {
   return syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
 }
 
-class Rules {
- public:
-  /// These are refused wherever no rule allows them.
-  explicit Rules(std::uint64_t handled) {
-    const landlock_ruleset_attr attributes{.handled_access_fs = handled};
-    rules_ =
-        Descriptor(static_cast<int>(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
-    require(rules_.get(), "start Landlock");
-  }
-
-  /// A link, or a path that cannot be reached, gets no rule.
-  void allow(const fs::path& path, std::uint64_t access) const {
-    const Descriptor entry(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-    struct stat status {};
-    if (fstat(entry.get(), &status) != 0 || S_ISLNK(status.st_mode)) return;
-    if (!S_ISDIR(status.st_mode)) access &= (reads | file_writes) & ~LANDLOCK_ACCESS_FS_READ_DIR;
-    const landlock_path_beneath_attr rule{.allowed_access = access, .parent_fd = entry.get()};
-    require(syscall(SYS_landlock_add_rule, rules_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0),
-            "add a Landlock rule");
-  }
-
-  /// Landlock can only allow, so a folder that holds a hidden one is allowed piece by piece.
-  void show(const fs::path& path, const Layout& layout) const {
-    const auto is_hidden_within = [&](const auto& entry) {
-      return !entry.second && is_within(entry.first, path);
-    };
-    if (std::ranges::none_of(layout.is_shown, is_hidden_within)) return allow(path, reads);
-    if (layout.is_shown.contains(path) && !layout.is_shown.at(path)) return;
-    allow(path, LANDLOCK_ACCESS_FS_READ_DIR);
-    std::error_code error;
-    for (fs::directory_iterator entry(path, error), end; entry != end; entry.increment(error))
-      show(entry->path(), layout);
-  }
-
-  void apply() const { require(syscall(SYS_landlock_restrict_self, rules_.get(), 0), "apply Landlock"); }
-
- private:
-  Descriptor rules_;
-};
+/// Landlock can only allow, so a folder that holds a hidden one is allowed piece by piece.
+void show(const Rules& rules, const fs::path& path, const Layout& layout) {
+  const auto is_hidden_within = [&](const auto& entry) {
+    return !entry.second && is_within(entry.first, path);
+  };
+  if (std::ranges::none_of(layout.is_shown, is_hidden_within)) return rules.allow(path, reads);
+  if (layout.is_shown.contains(path) && !layout.is_shown.at(path)) return;
+  rules.allow(path, LANDLOCK_ACCESS_FS_READ_DIR);
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error), end; entry != end; entry.increment(error))
+    show(rules, entry->path(), layout);
+}
 
 bool has_gpu_driver() {
   return entry_exists("/dev/nvidiactl") || entry_exists("/dev/dxg");
 }
 
 }  // namespace
+
+Rules::Rules(std::uint64_t handled) {
+  const landlock_ruleset_attr attributes{.handled_access_fs = handled};
+  rules_ =
+      Descriptor(static_cast<int>(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
+  require(rules_.get(), "start Landlock");
+}
+
+void Rules::allow(const fs::path& path, std::uint64_t access) const {
+  const Descriptor entry(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status {};
+  if (fstat(entry.get(), &status) != 0 || S_ISLNK(status.st_mode)) return;
+  if (!S_ISDIR(status.st_mode)) access &= (reads | file_writes) & ~LANDLOCK_ACCESS_FS_READ_DIR;
+  const landlock_path_beneath_attr rule{.allowed_access = access, .parent_fd = entry.get()};
+  syscall(SYS_landlock_add_rule, rules_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+}
+
+void Rules::apply() const {
+  require(syscall(SYS_landlock_restrict_self, rules_.get(), 0), "apply Landlock");
+}
 
 void restrict_writes(const SandboxView& view) {
   if (landlock_version() < 2) return;  // The first forbids renames.
@@ -92,7 +82,7 @@ void restrict_files(const SandboxView& view, const fs::path& temporary) {
   const Layout layout = lay_out(view);
   const Rules rules(all_of_version_2 | truncation);
   for (const auto& [path, is_shown] : layout.is_shown) {
-    if (is_shown) rules.show(path, layout);
+    if (is_shown) show(rules, path, layout);
     if (is_shown && is_within(path, "/dev") && !is_within(path, "/dev/shm")) rules.allow(path, file_writes);
   }
   rules.allow("/proc", reads | (has_gpu_driver() ? file_writes : 0));
