@@ -54,6 +54,10 @@ std::vector<Option> sandbox_options() {
           {"--max-processes", "1024", "Of each side, threads included"}};
 }
 
+std::vector<Option> optional_sandbox_options() {
+  return concatenate({{sandbox_option()}, sandbox_options()});
+}
+
 Option no_scan_option() {
   return {"--no-scan", "", "Leave the static scan out"};
 }
@@ -115,6 +119,12 @@ std::optional<SandboxRequest> read_sandbox(const Arguments& arguments) {
       throw UsageError(option.name + ": it belongs to the sandbox. Add --sandbox.");
   }
   return std::nullopt;
+}
+
+Request read_confinable_request(const Arguments& arguments) {
+  Request request = read_request_for_one_machine(arguments);
+  request.sandbox = read_sandbox(arguments);
+  return request;
 }
 
 }  // namespace kernel_gate

@@ -24,4 +24,8 @@ void read_audit(const Arguments& arguments, Request& request);
 /// Empty without --sandbox.
 std::optional<SandboxRequest> read_sandbox(const Arguments& arguments);
 
+/// --sandbox with its options, and the request for one machine that may have them.
+std::vector<Option> optional_sandbox_options();
+Request read_confinable_request(const Arguments& arguments);
+
 }  // namespace kernel_gate

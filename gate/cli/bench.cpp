@@ -1,5 +1,6 @@
 #include "gate/workflows/bench.hpp"
 
+#include "gate/cli/audit_flags.hpp"
 #include "gate/cli/console.hpp"
 #include "gate/cli/flags.hpp"
 #include "gate/cli/output_files.hpp"
@@ -12,7 +13,7 @@ namespace kernel_gate {
 namespace {
 
 RuntimeBench bench_with_progress(const Arguments& arguments) {
-  const Request request = read_request_for_one_machine(arguments);
+  const Request request = read_confinable_request(arguments);
   const std::vector<Located>& named = request.flags.scope.axes.runtimes;
   std::string baseline = named.size() > 1 ? named.front().value : default_runtime;
   if (const auto typed = arguments.one("--baseline"))
@@ -41,7 +42,8 @@ Subcommand bench_command() {
       {"--band", "2%", "Differences within this count as equivalent"},
       figures_option()};
   return {"bench", "Compare runtimes with each other, on the working tree",
-          concatenate({own, matrix_options(), setup_options(), limit_options()}), run_bench};
+          concatenate({own, matrix_options(), setup_options(), limit_options(), optional_sandbox_options()}),
+          run_bench};
 }
 
 }  // namespace kernel_gate

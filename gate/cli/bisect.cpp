@@ -1,5 +1,6 @@
 #include "gate/workflows/bisect.hpp"
 
+#include "gate/cli/audit_flags.hpp"
 #include "gate/cli/console.hpp"
 #include "gate/cli/flags.hpp"
 #include "gate/cli/output_files.hpp"
@@ -10,7 +11,7 @@ namespace kernel_gate {
 namespace {
 
 Bisection bisect_with_progress(const Arguments& arguments) {
-  Request request = read_request_for_one_machine(arguments);
+  Request request = read_confinable_request(arguments);
   request.flags.refs = {Located{arguments.one("GOOD").value(), "GOOD"},
                         Located{arguments.one("BAD").value(), "BAD"}};
   ConsoleProgress progress;
@@ -35,8 +36,8 @@ Subcommand bisect_command() {
       seed_option(),
       figures_option()};
   return {"bisect", "Find the first slow commit, or release of a package, between two",
-          concatenate(
-              {own, matrix_options(), setup_options(), limit_options(), policy_options(), memory_options()}),
+          concatenate({own, matrix_options(), setup_options(), limit_options(), policy_options(),
+                       memory_options(), optional_sandbox_options()}),
           run_bisect, true};
 }
 

@@ -1,5 +1,6 @@
 #include "gate/workflows/calibrate.hpp"
 
+#include "gate/cli/audit_flags.hpp"
 #include "gate/cli/console.hpp"
 #include "gate/cli/flags.hpp"
 #include "gate/cli/output_files.hpp"
@@ -15,7 +16,7 @@ Calibration calibrate_with_progress(const Arguments& arguments) {
   const double slowdown =
       read_percentage(as_node("--slowdown", {arguments.one("--slowdown").value_or("5%")}));
   ConsoleProgress progress;
-  return calibrate(read_request_for_one_machine(arguments), static_cast<int>(runs), slowdown, any_executor(),
+  return calibrate(read_confinable_request(arguments), static_cast<int>(runs), slowdown, any_executor(),
                    progress);
 }
 
@@ -36,8 +37,9 @@ Subcommand calibrate_command() {
   std::erase_if(thresholds, [](const Option& option) { return option.name == "--strict"; });
   return {"calibrate",
           "Measure this machine's noise and false alarms on your workloads, and suggest settings",
-          concatenate({own, matrix_options(), setup_options(), limit_options(), thresholds}), run_calibration,
-          true};
+          concatenate({own, matrix_options(), setup_options(), limit_options(), thresholds,
+                       optional_sandbox_options()}),
+          run_calibration, true};
 }
 
 }  // namespace kernel_gate

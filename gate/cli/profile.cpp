@@ -23,8 +23,7 @@ std::vector<Option> file_options() {
 }
 
 ProfileRun profile_with_progress(const Arguments& arguments) {
-  Request request = read_request_for_one_machine(arguments);
-  request.sandbox = read_sandbox(arguments);
+  Request request = read_confinable_request(arguments);
   for (const std::string& path : arguments.all("FILE"))
     request.flags.workloads.push_back({.path = {path, "FILE"}});
   ConsoleProgress progress;
@@ -64,8 +63,8 @@ Subcommand profile_command() {
                        file_options(),
                        matrix_options(),
                        setup_options(),
-                       {timeout_option(), sandbox_option()},
-                       sandbox_options()}),
+                       {timeout_option()},
+                       optional_sandbox_options()}),
           run_profile, true};
 }
 

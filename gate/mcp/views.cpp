@@ -37,7 +37,12 @@ Json suggestions_of(const Json& row) {
 Json result_of(const Session& session, const Task& task) {
   if (!task.optimization.empty())
     return view_optimization(optimize::JobFolder::find(session.settings.root, task.optimization).read());
-  if (task.result.parent_path().filename() == "scores") return read_kept(task.result);
+  if (const fs::path kind = task.result.parent_path().filename(); kind == "scores" || kind == "figures") {
+    Json figures = read_kept(task.result);
+    if (value_at(figures, "/result").is_object())
+      figures["result"] = view_run(read_run(figures["result"].dump()));
+    return figures;
+  }
   if (task.tool != "benchmark") return view_run(read_kept_run(task.result));
   const Json profile = read_kept(task.result);
   return {{"results", view_ops(profile)}, {"suggestions", view_suggestions(profile)}};

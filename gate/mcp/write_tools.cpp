@@ -72,30 +72,52 @@ Json measure(Session& session, const Tool& tool, const Json& arguments, const Wo
                 {"--json=" + task.result.string()}});
 }
 
+Words confined(const Session& session, Words command) {
+  return joined(joined(std::move(command), {"--sandbox"}), session.settings.sandbox_flags);
+}
+
 Json run_gate(Session& session, const Tool& tool, const Json& arguments) {
-  Words command = joined({"run", "--sandbox"}, session.settings.sandbox_flags);
+  Words command = confined(session, {"run"});
   if (const auto& python = session.settings.interpreters; python && session.settings.runner_flags.empty())
     command.push_back("--base-python=" + python->base);
   return measure(session, tool, arguments, command, "runs");
 }
 
 Json benchmark(Session& session, const Tool& tool, const Json& arguments) {
-  return measure(session, tool, arguments, joined({"profile", "--sandbox"}, session.settings.sandbox_flags),
-                 "profiles");
+  return measure(session, tool, arguments, confined(session, {"profile"}), "profiles");
 }
 
-/// Throws UsageError if a link in it leads out of the repository.
+Json bisect(Session& session, const Tool& tool, const Json& arguments) {
+  const Words ends{arguments["good"], arguments["bad"]};
+  if (std::ranges::any_of(ends, [](const std::string& ref) { return ref.starts_with('-'); }))
+    throw UsageError("`good` and `bad` are git refs, which cannot start with a dash.");
+  return measure(session, tool, arguments, confined(session, joined({"bisect"}, ends)), "figures");
+}
+
+Json compare_runtimes(Session& session, const Tool& tool, const Json& arguments) {
+  return measure(session, tool, arguments, confined(session, {"bench"}), "figures");
+}
+
+Json calibrate(Session& session, const Tool& tool, const Json& arguments) {
+  return measure(session, tool, arguments, confined(session, {"calibrate"}), "figures");
+}
+
 bool is_folder_of_programs(const Session& session, const std::string& path) {
   const fs::path folder = session.settings.root / path;
-  if (!fs::is_directory(folder) || optimize::looks_like_task(folder)) return false;
+  return fs::is_directory(folder) && !optimize::looks_like_task(folder);
+}
+
+void require_no_link_out(const Session& session, const std::string& path) {
+  if (!is_folder_of_programs(session, path)) return;
+  const fs::path folder = session.settings.root / path;
   for (const std::string& file : optimize::list_programs(folder)) {
     if (!is_within(fs::weakly_canonical(folder / file), session.settings.root))
       throw UsageError(fmt::format("{} in {} is not inside the repository. Remove that link.", file, path));
   }
-  return true;
 }
 
 Json verify(Session& session, const Tool& tool, const Json& arguments) {
+  for (const char* side : {"reference", "candidate"}) require_no_link_out(session, arguments[side]);
   const bool has_problems = is_folder_of_programs(session, arguments["reference"]);
   const bool has_samples = is_folder_of_programs(session, arguments["candidate"]);
   return measure(session, tool, arguments, joined({"verify"}, session.settings.audit_flags),
@@ -146,9 +168,10 @@ Json start_optimizing(Session& session, const Tool& tool, const Json& arguments)
   Words command = joined(joined({"optimize"}, settings.audit_flags),
                          needs_no_model ? own_proposer : settings.proposer_flags);
   for (const Json& rewrite : arguments.value("rewrites", Json::array()))
-    is_folder_of_programs(session, rewrite);
+    require_no_link_out(session, rewrite);
   if (is_given("workload")) {
     command.insert(command.begin() + 1, "./" + arguments["workload"].get<std::string>());
+    require_no_link_out(session, arguments["workload"]);
     if (is_folder_of_programs(session, arguments["workload"]))
       return measure(session, tool, arguments, command, "scores");
   } else if (const std::string name = arguments.value("name", "kernel"); entry_exists(settings.root / name)) {
@@ -224,6 +247,34 @@ std::vector<Tool> write_tools() {
        run_gate, 0},
       {"benchmark", "Times and profiles the working tree's workloads. Starts a job: poll `get_job`.",
        Effect::runs, with_matrix({workloads}), benchmark, 0},
+      {"bisect",
+       "Finds the first slow commit between two, and its slow line. It takes minutes. Starts a job: poll "
+       "`get_job`.",
+       Effect::runs,
+       with_matrix({{"good", Type::text, "A git ref that is fast", Form::required},
+                    {"bad", Type::text, "A later one that is slow", Form::required},
+                    workloads,
+                    budget,
+                    band}),
+       bisect, 0},
+      {"compare_runtimes",
+       "Compares the speed and outputs of `runtimes` with those of the first. Starts a job: poll `get_job`.",
+       Effect::runs,
+       with_matrix(
+           {workloads,
+            {"price_per_hour", Type::number, "For the cost of a million items", Form::optional, "--price"},
+            budget,
+            band}),
+       compare_runtimes, 0},
+      {"calibrate",
+       "Measures this machine's noise and false alarms on the workloads. It takes minutes. Starts a job: "
+       "poll `get_job`.",
+       Effect::runs,
+       with_matrix({workloads,
+                    {"runs", Type::count, "Of each kind (default 3)", Form::optional, "--runs"},
+                    budget,
+                    band}),
+       calibrate, 0},
       {"verify",
        "Decides in a sandbox whether a rewrite is correct and its speed honest, and times it. Starts a job: "
        "poll `get_job`.",

@@ -20,6 +20,9 @@ jsonschema = pytest.importorskip("jsonschema")
 WRITE_TOOLS = {
     "run_gate",
     "benchmark",
+    "bisect",
+    "compare_runtimes",
+    "calibrate",
     "verify",
     "optimize",
     "apply_candidate",
@@ -222,6 +225,25 @@ def test_a_batch_is_answered_as_one_once_its_last_call_is(repo):
     assert answers.keys() == {1, 2, None}
     assert answers[1]["result"]["structuredContent"]["state"] == "failed"
     assert (answers[2]["result"], answers[None]["error"]["code"]) == ({}, -32600)
+
+
+def test_an_agent_bisects_compares_and_calibrates_in_the_sandbox(repo):
+    reaching = f"import os\nassert not os.path.exists({str(repo.home / '.gitconfig')!r})\n"
+    config = json.dumps({**json.loads(CONFIG), "min_pairs": 5, "long_run": "0.01s", "explain": 0})
+    good = repo.commit({"bench.py": reaching + BENCH, "kernel.py": GOOD, ".kernel-gate.yml": config})
+    slow = repo.commit({"kernel.py": SLOW})
+
+    async def steps(agent):
+        assert "with a dash" in await agent.error("bisect", good="--no-sandbox", bad="HEAD")
+        found = await agent.work("bisect", good=good, bad="HEAD")
+        assert (found["first_slow"], found["result"]["results"][0]["verdict"]) == (slow, "slower")
+        compared = await agent.work(
+            "compare_runtimes", runtimes=["python", "pytorch_eager"], price_per_hour=2
+        )
+        assert [row["cost_per_million"] > 0 for row in compared["results"]] == [True, True]
+        assert (await agent.work("calibrate", runs=1, budget_seconds=1))["results"][0]["noise"] > 0
+
+    drive(repo, steps)
 
 
 def test_jobs_are_cancelled_by_the_tool_by_the_client_and_by_its_going(repo, leftovers):
