@@ -98,10 +98,11 @@ def test_the_pause_comes_before_anything_that_a_fork_would_lose_or_share(imports
     for name, code in unsafe.items():
         files[f"w_{name}.py"] = plain_workload(top=f"import before_{name}, with_{name}")
         files[f"before_{name}.py"] = imports.slow(f"before_{name}")
-        files[f"with_{name}.py"] = imports.noting(name, f"import time\n{code}")
+        # The note comes last, since a pause may rightly lie within one of the imports before the code.
+        files[f"with_{name}.py"] = f"import time\n{code}\n{imports.noting(name)}"
     counts = imports.count(files)
     assert {name: counts[f"before_{name}"] for name in unsafe} == dict.fromkeys(unsafe, ONCE)
-    assert min(counts[name] for name in unsafe) >= 2 * PAIRS
+    assert {name: counts[name] for name in unsafe if counts[name] < 2 * PAIRS} == {}
 
 
 def test_a_late_import_stays_behind_the_variable_that_it_reads(imports):
