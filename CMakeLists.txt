@@ -40,14 +40,14 @@ endfunction()
 # Each folder can use only those before it.
 foreach(folder statistics gate/result gate/judge gate/system reporters runtime/timer gate/config gate/revision gate/plan
                gate/worker gate/workspace gate/check gate/measure gate/audit gate/profile gate/execute gate/remote
-               gate/workflows gate/publish gate/store gate/dashboard gate/optimize gate/mcp gate/cli)
+               gate/workflows gate/publish gate/optimize gate/store gate/hosting gate/dashboard gate/mcp gate/cli)
   add_subdirectory(${folder})
 endforeach()
 foreach(target config plan execute mcp kernel-gate)
   target_compile_definitions(${target} PRIVATE KERNEL_GATE_VERSION="${PROJECT_VERSION}")
 endforeach()
 # Nothing in these is worth the quarter more that -O2 takes to compile.
-foreach(target config plan workspace execute remote workflows publish optimize mcp kernel-gate)
+foreach(target config plan workspace execute remote workflows publish optimize hosting mcp kernel-gate)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -7,6 +7,7 @@ find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp)
 find_path(CURL_HEADER_DIR curl/curl.h)  # The library is opened at run time.
 find_path(DTL_INCLUDE_DIR dtl/dtl.hpp)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp)
+find_path(POSTGRES_HEADER_DIR libpq-fe.h PATH_SUFFIXES postgresql)  # Opened at run time too.
 find_path(SECCOMP_INCLUDE_DIR seccomp.h)
 find_path(SODIUM_INCLUDE_DIR sodium.h)
 find_path(SQLITE_INCLUDE_DIR sqlite3.h)
@@ -26,7 +27,7 @@ set(missing "")
 foreach(found fmt_FOUND nlohmann_json_FOUND BOOST_INCLUDE_DIR CEREAL_INCLUDE_DIR CLI11_INCLUDE_DIR CURL_HEADER_DIR XXHASH_INCLUDE_DIR
               YAML_CPP_HEADER_DIR YAML_CPP_LIBRARY SODIUM_INCLUDE_DIR SODIUM_LIBRARY SQLITE_INCLUDE_DIR SQLITE_LIBRARY
               ZLIB_HEADER_DIR ZLIB_ARCHIVE MUSTACHE_INCLUDE_DIR SECCOMP_INCLUDE_DIR SECCOMP_LIBRARY TOML11_INCLUDE_DIR
-              UTFCPP_INCLUDE_DIR DTL_INCLUDE_DIR)
+              UTFCPP_INCLUDE_DIR DTL_INCLUDE_DIR POSTGRES_HEADER_DIR)
   if(NOT ${found})
     string(APPEND missing " ${found}")
   endif()
@@ -57,6 +58,7 @@ foreach(header IN LISTS dtl_headers)
 endforeach()
 kernel_gate_dependency(with_dtl ${CMAKE_BINARY_DIR}/mended)
 kernel_gate_dependency(with_mustache ${MUSTACHE_INCLUDE_DIR})
+kernel_gate_dependency(with_postgres_headers ${POSTGRES_HEADER_DIR})
 kernel_gate_dependency(with_seccomp ${SECCOMP_INCLUDE_DIR} ${SECCOMP_LIBRARY})
 kernel_gate_dependency(with_sodium ${SODIUM_INCLUDE_DIR} ${SODIUM_LIBRARY})
 kernel_gate_dependency(with_sqlite ${SQLITE_INCLUDE_DIR} ${SQLITE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})

@@ -74,6 +74,15 @@ std::string short_id(const std::string& id) {
   return id.substr(0, id.find('-'));
 }
 
+std::string branch_of_winner(const Optimization& job) {
+  return fmt::format("kernel-gate/{}-{}", short_id(job.id), job.winner->candidate);
+}
+
+std::string title_of_winner(const Optimization& job) {
+  return fmt::format("Speed up {} by {}", printable_line(job.file),
+                     format_speedup(job.winner->speedup.median / job.to_beat.value_or(Speedup{}).median));
+}
+
 std::string describe_speedup(const Speedup& speedup) {
   return fmt::format("{} ({} to {})", format_speedup(speedup.median), format_speedup(speedup.low),
                      format_speedup(speedup.high));

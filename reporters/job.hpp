@@ -30,6 +30,9 @@ std::string render_candidate(const Candidate& candidate);
 std::string render_job_list(const std::vector<Optimization>& jobs);
 
 std::string render_job_markdown(const Optimization& job);
+/// Of the winner's pull request.
+std::string branch_of_winner(const Optimization& job);
+std::string title_of_winner(const Optimization& job);
 /// The winner alone, within GitHub's limit on a body.
 std::string render_pull_request(const Optimization& job);
 

@@ -54,12 +54,12 @@ std::string render_ops(const Profile& profile, std::size_t most) {
   return text;
 }
 
-std::string render_profile(const Profile& profile, std::size_t most) {
+std::string render_profile(const Profile& profile, const ProfileRun& run, std::size_t most) {
   std::string text = printable_line(profile.configuration.key()) + '\n';
   if (!profile.problem.empty())
     return text + sentences(fmt::format("No profile: {}.", profile.problem)) + quoted_log(profile.log);
-  text += sentences(describe_call(profile)) + '\n' + render_ops(profile, most) +
-          sentences(describe_remainder(profile, most));
+  text += sentences(describe_call(profile) + " " + describe_cost(profile, run)) + '\n' +
+          render_ops(profile, most) + sentences(describe_remainder(profile, most));
   for (const std::string& sentence : describe_device(profile)) text += sentences(sentence);
   if (const std::vector<Cells> limits = tabulate_limits(profile, most); limits.size() > 1)
     text += fmt::format("\n  {}:\n{}", limits_title, fmt::join(aligned(limits), ""));
@@ -76,7 +76,7 @@ std::string render_profile(const Profile& profile, std::size_t most) {
 
 std::string render_profiles(const ProfileRun& run, std::size_t most_ops) {
   std::string text;
-  for (const Profile& profile : run.profiles) text += render_profile(profile, most_ops) + '\n';
+  for (const Profile& profile : run.profiles) text += render_profile(profile, run, most_ops) + '\n';
   for (const std::string& warning : run.warnings)
     text += wrap(printable_line("Warning: " + warning), "", line_width);
   return fmt::format("{}{}.\n", text, printable_line(name_hardware(run.machine)));

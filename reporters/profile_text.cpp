@@ -72,6 +72,15 @@ std::string describe_call(const Profile& profile) {
                      peaks.empty() ? "" : fmt::format(" Peak memory: {}.", fmt::join(peaks, ", ")));
 }
 
+std::string describe_cost(const Profile& profile, const ProfileRun& run) {
+  if (profile.configuration.is_of_suite() || profile.configuration.batch_size <= 0) return "";
+  const std::string time =
+      format_time(1e6 * profile.seconds / static_cast<double>(profile.configuration.batch_size));
+  if (!run.price_an_hour) return fmt::format("A million items take {}.", time);
+  return fmt::format("A million items take {}, and cost {} at {} an hour.", time,
+                     format_figure(run.cost_of(profile)), *run.price_an_hour);
+}
+
 std::string describe_remainder(const Profile& profile, std::size_t most) {
   std::size_t count = 0;
   double seconds = 0;

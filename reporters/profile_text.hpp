@@ -14,6 +14,8 @@ std::span<const ProfiledOp> shown_ops(const Profile& profile, std::size_t most);
 
 /// "1.20 ms a call, over 200 traced calls. Peak memory: ..."
 std::string describe_call(const Profile& profile);
+/// Of a million items. Empty for a row without a batch.
+std::string describe_cost(const Profile& profile, const ProfileRun& run);
 
 /// What `shown_ops` leave of the call.
 std::string describe_remainder(const Profile& profile, std::size_t most);

@@ -19,7 +19,8 @@ using Repositories = std::vector<store::Repository>;
 
 ExitCode back_up(const Arguments& arguments) {
   const std::string file = arguments.one("FILE").value();
-  store::open_store(data_folder(arguments), store::IfAbsent::refuse)->back_up(file);
+  if (database_url(arguments)) throw UsageError("`backup` copies SQLite. For PostgreSQL, use pg_dump.");
+  open_store(arguments, store::IfAbsent::refuse)->back_up(file);
   print(stdout,
         fmt::format("Wrote {}. To restore it, copy it into an empty folder as dashboard.sqlite.\n", file));
   return ExitCode::passed;
@@ -79,8 +80,8 @@ ExitCode export_data(const Arguments& arguments) {
   const auto folder = arguments.one("--results");
   const auto table = arguments.one("--csv");
   if (!folder && !table) throw UsageError("Pass --results FOLDER, --csv FILE or both.");
-  const auto store = store::open_store(data_folder(arguments), store::IfAbsent::refuse);
-  Repositories repositories = store->list_repositories();
+  const auto store = open_store(arguments, store::IfAbsent::refuse);
+  Repositories repositories = store->list_repositories(std::nullopt);
   if (const auto name = arguments.one("--repository")) {
     std::erase_if(repositories,
                   [&](const store::Repository& one) { return lower_case(one.name) != lower_case(*name); });
@@ -104,10 +105,11 @@ ExitCode export_data(const Arguments& arguments) {
 }  // namespace
 
 Subcommand backup_command() {
-  return {"backup",
-          "Copy the dashboard's database, also while it is being served",
-          {{"FILE", "FILE", "The copy, which is replaced whole or not at all"}, data_option()},
-          back_up};
+  return {
+      "backup",
+      "Copy the dashboard's database, also while it is being served",
+      {{"FILE", "FILE", "The copy, which is replaced whole or not at all"}, data_option(), database_option()},
+      back_up};
 }
 
 Subcommand export_command() {
@@ -115,6 +117,7 @@ Subcommand export_command() {
       "export",
       "Write the dashboard's results as files",
       {data_option(),
+       database_option(),
        {"--results", "FOLDER", "One JSON file a run, as it was uploaded; `upload FOLDER` sends them again"},
        {"--csv", "FILE", "One line a measurement; - for standard output"},
        {"--repository", "NAME", "Only this one"}},

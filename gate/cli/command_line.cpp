@@ -50,7 +50,7 @@ std::optional<std::string> Arguments::one(const std::string& name) const {
   return given.empty() ? std::nullopt : std::optional(given.back());
 }
 
-ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char* const* argv) {
+ExitCode dispatch(const std::vector<Subcommand>& commands, const std::vector<std::string>& words) {
   CLI::App app("Stops slow kernels from being merged.", "kernel-gate");
   app.set_version_flag("--version", "kernel-gate " KERNEL_GATE_VERSION);
   app.footer("Exit status: 0 passed, 1 the gate failed, 2 wrong usage or set-up, 3 the tool failed.");
@@ -65,7 +65,6 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char*
           "ARGUMENTS`.");
   }
   Arguments arguments;
-  const std::vector<std::string> words(argv, argv + argc);
   const auto dashes = std::ranges::find(words, "--");
   const bool has_command =
       dashes != words.end() && std::ranges::any_of(commands, [&](const Subcommand& command) {
@@ -73,7 +72,8 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char*
       });
   if (has_command) arguments.command.emplace(dashes + 1, words.end());
   try {
-    app.parse(has_command ? static_cast<int>(dashes - words.begin()) : argc, argv);
+    // CLI11 takes them from the back, and without the program's name.
+    app.parse(std::vector(std::make_reverse_iterator(has_command ? dashes : words.end()), words.rend() - 1));
   } catch (const CLI::Success& done) {
     app.exit(done);
     return ExitCode::passed;

@@ -55,10 +55,11 @@ Subcommand serve_command();
 Subcommand token_command();
 Subcommand backup_command();
 Subcommand export_command();
+Subcommand move_command();
 /// What `--on` starts on the far side.
 Subcommand agent_command();
 
 /// Runs the command that was asked for, or prints help. Throws UsageError for arguments that it cannot parse.
-ExitCode dispatch(const std::vector<Subcommand>& commands, int argc, const char* const* argv);
+ExitCode dispatch(const std::vector<Subcommand>& commands, const std::vector<std::string>& words);
 
 }  // namespace kernel_gate

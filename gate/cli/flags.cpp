@@ -133,6 +133,15 @@ std::vector<Option> concatenate(const std::vector<std::vector<Option>>& groups) 
   return options;
 }
 
+std::vector<std::string> as_typed(const Arguments& arguments, const std::vector<Option>& options) {
+  std::vector<std::string> words;
+  for (const Option& option : options) {
+    for (const std::string& value : arguments.all(option.name))
+      words.push_back(option.value_name.empty() ? option.name : option.name + "=" + value);
+  }
+  return words;
+}
+
 Request read_request(const Arguments& arguments) {
   Node keys{.kind = Node::Kind::map};
   for (const char* flag : flags_that_are_keys) {

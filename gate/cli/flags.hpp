@@ -34,4 +34,7 @@ Request read_request(const Arguments& arguments);
 /// Refuses several runners.
 Request read_request_for_one_machine(const Arguments& arguments);
 
+/// Those of `options` that were given, as words for another command.
+std::vector<std::string> as_typed(const Arguments& arguments, const std::vector<Option>& options);
+
 }  // namespace kernel_gate

@@ -29,22 +29,9 @@ Or write a Python file like this one, anywhere in the repository:
 
 )";
 
-constexpr const char* workflow_path = ".github/workflows/kernel-gate.yml";
-
 void refuse_to_replace(const std::string& name, const Arguments& arguments) {
   if (!arguments.one("--force"))
     throw UsageError(fmt::format("{} exists already. Edit it, or pass --force to replace it.", name));
-}
-
-std::string install_command(const fs::path& root) {
-  const std::string config = read_start(root / find_config_file(root).value_or(""), 65536).value_or("");
-  const std::string start =
-      mentions(config, "pytest") ? "pip install numpy pytest-benchmark" : "pip install numpy";
-  if (entry_exists(root / "requirements.txt")) return start + " -r requirements.txt";
-  const bool is_package =
-      entry_exists(root / "setup.py") ||
-      read_start(root / "pyproject.toml", 65536).value_or("").find("[project]") != std::string::npos;
-  return is_package ? start + " setuptools ." : start;
 }
 
 void write_config(const Git& repository, const std::string& name) {
@@ -80,7 +67,9 @@ ExitCode init(const Arguments& arguments) {
   }
   if (entry_exists(root / workflow_path)) refuse_to_replace(workflow_path, arguments);
   if (!existing) write_config(repository, config_file_names.front());
-  write_output_file(root / workflow_path, starter_workflow(install_command(root)));
+  write_output_file(root / workflow_path, starter_workflow(install_command([&](const std::string& name) {
+                      return read_start(root / name, 65536);
+                    })));
   print(stdout,
         fmt::format("Wrote {}.\nNext: check its `pip install` lines, commit, and open a pull request.\n",
                     workflow_path));

@@ -4,6 +4,7 @@
 #include "gate/cli/job_output.hpp"
 #include "gate/config/scalars.hpp"
 #include "gate/optimize/job_folder.hpp"
+#include "gate/result/units.hpp"
 #include "gate/system/secrets.hpp"
 #include "reporters/job.hpp"
 #include "reporters/plain_text.hpp"
@@ -29,6 +30,14 @@ void list_jobs(const Arguments& arguments) {
 ExitCode show_jobs(const Arguments& arguments) {
   guard_model_keys();
   const auto id = arguments.one("ID");
+  if (const auto days = arguments.one("--prune")) {
+    if (arguments.values.size() > 1)
+      throw UsageError("--prune takes every old job. Leave the other arguments out.");
+    const std::size_t count =
+        JobFolder::prune(fs::current_path(), read_count(as_node("--prune", {*days}), 50'000));
+    print(stdout, fmt::format("Removed {}.\n", format_count(count, "job")));
+    return ExitCode::passed;
+  }
   if (!id) {
     list_jobs(arguments);
     return ExitCode::passed;
@@ -57,6 +66,7 @@ Subcommand jobs_command() {
        .value_name = "N",
        .help = "Show this candidate's decision, log and diff",
        .is_optional = true},
+      {"--prune", "DAYS", "Remove the jobs that have not changed for so long"},
       {"--upload", "URL", "Send the job to a dashboard, with the token in KERNEL_GATE_TOKEN"}};
   return {"jobs", "List this repository's jobs of `optimize`, or show one",
           concatenate({own, job_file_options()}), show_jobs};

@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
+#include <span>
 
 #include "gate/cli/command_line.hpp"
 #include "gate/cli/console.hpp"
@@ -34,15 +36,26 @@ void fill_standard_descriptors() {
   }
 }
 
-int run_command_line(int argc, char** argv) {
+/// Any process can read a command line, and a database's URL may hold its password.
+std::vector<std::string> take_words(int argc, char** argv) {
+  std::vector<std::string> words(argv, argv + argc);
+  for (char* word : std::span(argv, words.size())) {
+    char* const rest = std::strstr(word, "://");
+    if (rest != nullptr && std::strstr(word, "postgres") != nullptr)
+      std::memset(rest + 3, '*', std::strlen(rest + 3));
+  }
+  return words;
+}
+
+int run_command_line(const std::vector<std::string>& words) {
   try {
     return static_cast<int>(dispatch(
         {run_command(),    report_command(),    merge_command(),    comment_command(), init_command(),
          doctor_command(), calibrate_command(), bench_command(),    profile_command(), bisect_command(),
          verify_command(), scan_command(),      optimize_command(), jobs_command(),    mcp_command(),
          upload_command(), serve_command(),     token_command(),    backup_command(),  export_command(),
-         agent_command()},
-        argc, argv));
+         move_command(),   agent_command()},
+        words));
   } catch (const Interrupted&) {
     wait_for_clean_up();
     throw;
@@ -60,7 +73,7 @@ int main(int argc, char** argv) {
   hide_tokens_from_proc();
   catch_interrupts();
   try {
-    const int status = run_command_line(argc, argv);
+    const int status = run_command_line(take_words(argc, argv));
     wait_for_clean_up();
     return status;
   } catch (const Interrupted& interrupted) {

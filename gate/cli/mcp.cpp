@@ -21,21 +21,13 @@ namespace kernel_gate {
 namespace {
 
 std::vector<Option> server_options() {
-  return {{"--dashboard", "URL", "Read this one too, with an `agent` token in KERNEL_GATE_TOKEN"},
-          {"--read-only", "", "Hide and refuse the write tools, as KERNEL_GATE_MCP_READ_ONLY=1 does"}};
+  return {
+      {"--dashboard", "URL", "Use this server too, with an `agent` or `member` token in KERNEL_GATE_TOKEN"},
+      {"--read-only", "", "Hide and refuse the write tools, as KERNEL_GATE_MCP_READ_ONLY=1 does"}};
 }
 
 std::vector<Option> safety_options() {
   return concatenate({sandbox_options(), {no_scan_option()}});
-}
-
-std::vector<std::string> as_typed(const Arguments& arguments, const std::vector<Option>& options) {
-  std::vector<std::string> words;
-  for (const Option& option : options) {
-    for (const std::string& value : arguments.all(option.name))
-      words.push_back(option.value_name.empty() ? option.name : option.name + "=" + value);
-  }
-  return words;
 }
 
 /// A value that is not understood must not leave the write tools on.

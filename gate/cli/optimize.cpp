@@ -160,12 +160,8 @@ class OptimizeCommand {
     const Candidate& winner = job.candidate(job.winner->candidate);
     try {
       job.pull_request_url = opener(origin_.file)
-                                 .open({job.file, job.original, winner.source,
-                                        fmt::format("kernel-gate/{}-{}", short_id(job.id), winner.number),
-                                        fmt::format("Speed up {} by {}", printable_line(job.file),
-                                                    format_speedup(job.winner->speedup.median /
-                                                                   job.to_beat.value_or(Speedup{}).median)),
-                                        render_pull_request(job)});
+                                 .open({job.file, job.original, winner.source, branch_of_winner(job),
+                                        title_of_winner(job), render_pull_request(job)});
     } catch (const BackendError& error) {
       return fmt::format("Warning: no pull request was opened, as GitHub {}. To try again: {} --open-pr",
                          error.what(), resuming(job.id));
@@ -212,7 +208,10 @@ ExitCode run_optimize(const Arguments& arguments) {
     if (const auto folder = arguments.one("WORKLOAD");
         folder && fs::is_directory(*folder) && !looks_like_task(*folder))
       return optimize_problems(arguments, *folder);
-    if (!arguments.one("--validate")) return OptimizeCommand(arguments).run();
+    if (!arguments.one("--validate")) {
+      if (!arguments.one("--resume")) JobFolder::prune(fs::current_path(), std::nullopt);
+      return OptimizeCommand(arguments).run();
+    }
     const Delivery delivery(arguments);
     return delivery.show(validate_with_progress(arguments));
   } catch (const UnfitReference& unfit) {

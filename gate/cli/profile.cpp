@@ -14,8 +14,6 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::size_t default_most_ops = 15;
-
 std::vector<Option> file_options() {
   return {figures_option(),
           {"--trace", "FILE", "Write a few calls as a trace that Perfetto opens"},
@@ -34,8 +32,12 @@ ExitCode run_profile(const Arguments& arguments) {
   const OutputFiles files(arguments, file_options());
   const auto top = arguments.one("--top");
   const std::size_t most_ops =
-      top ? static_cast<std::size_t>(read_count(as_node("--top", {*top}), 1'000'000)) : default_most_ops;
-  const ProfileRun run = profile_with_progress(arguments);
+      top ? static_cast<std::size_t>(read_count(as_node("--top", {*top}), 1'000'000)) : usual_most_ops;
+  const auto typed_price = arguments.one("--price");
+  const auto price =
+      typed_price ? std::optional(read_price(as_node("--price", {*typed_price}))) : std::nullopt;
+  ProfileRun run = profile_with_progress(arguments);
+  run.price_an_hour = price;
   print(files.console(), render_profiles(run, most_ops));
   files.write([&](const std::string& format) {
     if (format == "html") return render_html(run, most_ops);
@@ -57,6 +59,7 @@ Subcommand profile_command() {
        .repeats = true,
        .is_optional = true},
       {"--top", "15", "The most ops shown for each row"},
+      {"--price", "2.50", "The machine's price an hour, for the cost of a million items"},
       {"--counters", "", "On a GPU, add each kernel's DRAM throughput, SM use and occupancy"}};
   return {"profile", "Show where the working tree's calls spend their time, and what may help",
           concatenate({own,

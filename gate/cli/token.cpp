@@ -16,31 +16,34 @@ namespace {
 
 void create(const Arguments& arguments) {
   const auto role = arguments.one("--role");
-  if (!role) throw UsageError("Pass --role admin, ci, agent or read.");
+  if (!role) throw UsageError("Pass --role admin, member, ci, agent or read.");
   store::Token token;
   token.role = read_word<Role>(as_node("--role", {*role}));
   token.name = trim(arguments.one("--name").value_or(""));
   if (const auto repository = arguments.one("--repository")) token.repository = trim(*repository);
-  print(stdout,
-        dashboard::issue_token(*store::open_store(data_folder(arguments), store::IfAbsent::create), token)
-                .secret +
-            "\n");
+  if (const auto team = arguments.one("--team"))
+    token.team = read_count(as_node("--team", {*team}), INT32_MAX);
+  const auto store = open_store(arguments, store::IfAbsent::create);
+  if (!store->find_team(token.team))
+    throw UsageError("--team: there is no such team. The Server page gives their ids.");
+  print(stdout, dashboard::issue_token(*store, token).secret + "\n");
 }
 
 void list(const Arguments& arguments) {
-  std::vector<std::vector<std::string>> lines{{"id", "name", "role", "repository", "created", "revoked"}};
+  std::vector<std::vector<std::string>> lines{
+      {"id", "name", "role", "repository", "team", "created", "revoked"}};
   for (const store::Token& token :
-       store::open_store(data_folder(arguments), store::IfAbsent::refuse)->list_tokens()) {
+       open_store(arguments, store::IfAbsent::refuse)->list_tokens(std::nullopt)) {
     lines.push_back({std::to_string(token.id), printable_line(token.name), std::string(name_of(token.role)),
-                     printable_line(token.repository.value_or("all")), format_utc(token.created),
-                     token.revoked ? format_utc(*token.revoked) : ""});
+                     printable_line(token.repository.value_or("all")), std::to_string(token.team),
+                     format_utc(token.created), token.revoked ? format_utc(*token.revoked) : ""});
   }
   print(stdout, fmt::format("{}\n", fmt::join(align_columns(lines), "\n")));
 }
 
 void revoke_one(const Arguments& arguments) {
-  const auto store = store::open_store(data_folder(arguments), store::IfAbsent::refuse);
-  const std::vector<store::Token> tokens = store->list_tokens();
+  const auto store = open_store(arguments, store::IfAbsent::refuse);
+  const std::vector<store::Token> tokens = store->list_tokens(std::nullopt);
   const auto token = std::ranges::find(tokens, trim(arguments.one("ID").value_or("")),
                                        [](const store::Token& one) { return std::to_string(one.id); });
   if (token == tokens.end())
@@ -68,7 +71,9 @@ Subcommand token_command() {
           {{"ACTION", "ACTION", "create, list or revoke"},
            {.name = "ID", .value_name = "ID", .help = "The token to revoke", .is_optional = true},
            data_option(),
-           {"--role", "admin|ci|agent|read", "What a new token may do"},
+           database_option(),
+           {"--role", "admin|member|ci|agent|read", "What a new token may do"},
+           {"--team", "ID", "Whose it is (default: 1, the team that runs the server)"},
            {"--name", "TEXT", "Who or what it is for"},
            {"--repository", "NAME", "Limits it to one, such as owner/name"}},
           token};

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "gate/config/config.hpp"
 #include "gate/result/units.hpp"
 #include "gate/system/text.hpp"
 
@@ -94,8 +97,32 @@ std::string starter_config(const std::vector<std::string>& workloads,
   return text.append(workloads.empty() ? "" : workload_extras);
 }
 
-std::string starter_workflow(const std::string& install) {
-  return replace_all(std::string(workflow), "<install>", install);
+std::string starter_config(const std::string& workload, const std::vector<std::string>& lines,
+                           bool has_build_script) {
+  return fmt::format("{}{}{}{}\nworkloads:\n  - path: {}\n{}", settings, lines.empty() ? "" : "\n",
+                     join_lines(lines), has_build_script ? build_advice : "", yaml_text(workload),
+                     workload_extras);
+}
+
+std::string install_command(const std::function<std::optional<std::string>(const std::string&)>& read) {
+  const bool uses_pytest = std::ranges::any_of(
+      config_file_names, [&](const char* name) { return mentions(read(name).value_or(""), "pytest"); });
+  const std::string start = uses_pytest ? "pip install numpy pytest-benchmark" : "pip install numpy";
+  if (read("requirements.txt")) return start + " -r requirements.txt";
+  const bool is_package = read("setup.py") || mentions(read("pyproject.toml").value_or(""), "[project]");
+  return is_package ? start + " setuptools ." : start;
+}
+
+std::string starter_workflow(const std::string& install, const std::optional<StarterDashboard>& dashboard) {
+  std::string text = replace_all(std::string(workflow), "<install>", install);
+  if (!dashboard) return text;
+  // A push that cancelled the one before would leave a gap in the history.
+  text = replace_all(text, "${{ github.ref }}", "${{ github.event.pull_request.number || github.sha }}");
+  text = replace_all(
+      text, "  merge_group:\n",
+      fmt::format("  merge_group:\n  push:\n    branches:\n      - {}\n", yaml_text(dashboard->branch)));
+  return text + "        with:\n          dashboard-url: " + yaml_text(dashboard->url) +
+         "\n          dashboard-token: ${{ secrets.KERNEL_GATE_TOKEN }}\n";
 }
 
 }  // namespace kernel_gate

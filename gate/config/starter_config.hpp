@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +20,22 @@ std::string starter_config(const std::vector<std::string>& workloads,
                            const std::vector<FoundCommand>& commands, bool has_build_script,
                            bool takes_batch_sizes);
 
-/// A workflow that gates pull requests. `install` is a command that installs what the workloads import.
-std::string starter_workflow(const std::string& install);
+/// The same for one workload, with these lines of settings.
+std::string starter_config(const std::string& workload, const std::vector<std::string>& lines,
+                           bool has_build_script);
+
+inline constexpr const char* workflow_path = ".github/workflows/kernel-gate.yml";
+
+/// A command that installs what the workloads import. `read` gives a file of the repository, if it has it.
+std::string install_command(const std::function<std::optional<std::string>(const std::string&)>& read);
+
+struct StarterDashboard {
+  std::string url;
+  std::string branch;  ///< Whose pushes make its history.
+};
+
+/// A workflow that gates pull requests.
+std::string starter_workflow(const std::string& install,
+                             const std::optional<StarterDashboard>& dashboard = {});
 
 }  // namespace kernel_gate

@@ -1,7 +1,6 @@
 #include "gate/dashboard/access.hpp"
 
 #include <fmt/format.h>
-#include <sodium.h>
 
 #include <algorithm>
 
@@ -9,20 +8,20 @@
 #include "gate/system/text.hpp"
 
 namespace kernel_gate::dashboard {
-namespace {
-
-using Bytes = std::array<unsigned char, crypto_hash_sha256_BYTES>;
-
-std::string in_hexadecimal(const Bytes& bytes) {
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
-}
-
-}  // namespace
 
 bool Viewer::meets(Need need) const {
-  if (!token) return need == Need::nothing || need == Need::visitor;
-  if (token->role == Role::admin || need == Need::nothing) return true;
-  return token->role == Role::ci ? need == Need::uploader : need == Need::visitor || need == Need::reader;
+  if (need == Need::nothing) return true;
+  if (!token) return need == Need::visitor;
+  switch (token->role) {
+    case Role::admin:
+      return need != Need::server_admin || (token->team == store::first_team && !token->repository);
+    case Role::member:
+      return need < Need::admin;
+    case Role::ci:
+      return need == Need::uploader;
+    default:
+      return need <= Need::reader;
+  }
 }
 
 bool Viewer::covers(const std::optional<std::string>& repository) const {
@@ -30,12 +29,20 @@ bool Viewer::covers(const std::optional<std::string>& repository) const {
          (!token->repository || (repository && lower_case(*repository) == lower_case(*token->repository)));
 }
 
+bool Viewer::owns(const store::Repository& repository) const {
+  return covers(repository.name) && repository.team == token->team;
+}
+
 bool Viewer::can_read(const store::Repository& repository) const {
-  return repository.is_public || (meets(Need::reader) && covers(repository.name));
+  return repository.is_public || (meets(Need::reader) && owns(repository));
 }
 
 bool Viewer::administers(const std::optional<std::string>& repository) const {
   return meets(Need::admin) && covers(repository);
+}
+
+bool Viewer::can_publish(const store::Repository& repository) const {
+  return meets(Need::admin) && owns(repository) && repository.team == store::first_team;
 }
 
 std::string Viewer::form_key() const {
@@ -43,21 +50,7 @@ std::string Viewer::form_key() const {
 }
 
 bool Viewer::has_form_key(const std::string& given) const {
-  const std::string key = form_key();
-  return given.size() == key.size() && sodium_memcmp(given.data(), key.data(), key.size()) == 0;
-}
-
-std::string new_secret() {
-  if (sodium_init() < 0) throw std::runtime_error("there is no source of random numbers");
-  Bytes bytes{};
-  randombytes_buf(bytes.data(), bytes.size());
-  return in_hexadecimal(bytes);
-}
-
-std::string digest_of(std::string_view text) {
-  Bytes bytes{};
-  crypto_hash_sha256(bytes.data(), reinterpret_cast<const unsigned char*>(text.data()), text.size());
-  return in_hexadecimal(bytes);
+  return hosting::is_same_secret(given, form_key());
 }
 
 IssuedToken issue_token(store::Store& store, store::Token token) {
@@ -65,7 +58,7 @@ IssuedToken issue_token(store::Store& store, store::Token token) {
   require_name("A token's name", token.name);
   if (token.repository) require_name("A repository's name", *token.repository);
   token.created = current_time();
-  std::string secret = "kg_" + new_secret();
+  std::string secret = "kg_" + hosting::new_secret();
   token.id = store.add_token(token, digest_of(secret));
   return {std::move(token), std::move(secret)};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate/store/store.hpp"
+#include "gate/hosting/host.hpp"
 
 // Who may do what.
 namespace kernel_gate::dashboard {
@@ -18,7 +18,9 @@ enum class Need {
   visitor,  ///< A reader, or nobody, who then sees public repositories alone.
   reader,
   uploader,
+  member,
   admin,
+  server_admin,  ///< An admin of the whole first team.
 };
 
 struct Viewer {
@@ -26,20 +28,19 @@ struct Viewer {
   std::string session;  ///< The cookie's secret, if that is how the token is known.
 
   [[nodiscard]] bool meets(Need need) const;
-  /// Whether the token is for this repository. No name stands for all repositories.
+  /// Whether the token is for this repository of its team. No name stands for all of the team's work.
   [[nodiscard]] bool covers(const std::optional<std::string>& repository) const;
+  [[nodiscard]] bool owns(const store::Repository& repository) const;
   [[nodiscard]] bool can_read(const store::Repository& repository) const;
   [[nodiscard]] bool administers(const std::optional<std::string>& repository) const;
+  /// Only the first team's can be public, since every visitor then sees them.
+  [[nodiscard]] bool can_publish(const store::Repository& repository) const;
   /// What this session's forms must carry.
   [[nodiscard]] std::string form_key() const;
   [[nodiscard]] bool has_form_key(const std::string& given) const;
 };
 
-/// 256 random bits, in hexadecimal.
-std::string new_secret();
-
-/// SHA-256, in hexadecimal. A secret is too long to guess, so it needs no salt and no slow hash.
-std::string digest_of(std::string_view text);
+using hosting::digest_of;
 
 struct IssuedToken {
   store::Token token;

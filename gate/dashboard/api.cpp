@@ -1,7 +1,7 @@
 #include "gate/dashboard/api.hpp"
 
 #include "gate/config/scalars.hpp"
-#include "gate/dashboard/api_json.hpp"
+#include "gate/dashboard/api_answers.hpp"
 #include "gate/dashboard/csv.hpp"
 #include "gate/dashboard/intake.hpp"
 #include "gate/dashboard/settings.hpp"
@@ -11,30 +11,9 @@ namespace {
 
 using json_writing::or_null;
 
-constexpr std::size_t usual_limit = 50;
-constexpr const char* json_type = "application/json";
-
-Response answer(const Json& json, int status = 200) {
-  return {status, json_type, json_writing::as_text(json, -1)};
-}
-
-/// One page of records that are in the order of their ids.
-template <typename Record, typename IdOf, typename Write>
-Response answer_by_id(const Call& call, const char* name, const std::vector<Record>& records, IdOf id_of,
-                      Write write) {
-  const store::Page page = call.page(usual_limit);
-  auto next = std::ranges::upper_bound(records, page.before.value_or(store::Position{}).run, {}, id_of);
-  Json list = Json::array();
-  for (; next != records.end() && list.size() < page.limit; ++next) list.push_back(write(*next));
-  return answer(
-      {{name, std::move(list)},
-       {"next", next == records.end() ? Json() : Json(as_cursor({0, std::invoke(id_of, *(next - 1))}))}});
-}
-
 std::map<store::Id, std::string> repository_names(const Call& call) {
   std::map<store::Id, std::string> names;
-  for (const store::Repository& repository : call.store.list_repositories())
-    names[repository.id] = repository.name;
+  for (const store::Repository& repository : call.repositories()) names[repository.id] = repository.name;
   return names;
 }
 
@@ -68,7 +47,8 @@ Response health(const Call& call) {
 
 Response add_run(const Call& call) {
   const auto& limit = call.viewer.token->repository;
-  const store::NewRun run = take_in(call.request.body, limit.value_or("unnamed"));
+  store::NewRun run = take_in(call.request.body, limit.value_or("unnamed"));
+  run.repository.team = call.token().team;
   require_token_for(run.repository.name, call);
   return receipt(call.store.add_run(run), "runs", run.run.id);
 }
@@ -77,9 +57,8 @@ Response list_runs(const Call& call) {
   const store::Page page = call.page(usual_limit);
   const std::vector<store::Run> runs = call.store.list_runs(call.run_filter(), page);
   const auto names = repository_names(call);
-  Json list = Json::array();
-  for (const store::Run& run : runs) list.push_back(write_run(run, names.at(run.repository)));
-  return answer({{"runs", std::move(list)}, {"next", or_null(cursor_after(runs, page))}});
+  return answer_by_time("runs", runs, page,
+                        [&](const store::Run& run) { return write_run(run, names.at(run.repository)); });
 }
 
 Response get_run(const Call& call) {
@@ -94,25 +73,17 @@ Response remove_run(const Call& call) {
 Response put_job(const Call& call) {
   const auto [repository, job] = take_in_job(call.request.body);
   require_token_for(repository, call);
-  return receipt(call.store.put_job(repository, job, call.request.body), "jobs", job.id);
+  return receipt(call.store.put_job({.name = repository, .team = call.token().team}, job, call.request.body),
+                 "jobs", job.id);
 }
 
 Response list_jobs(const Call& call) {
   const store::Page page = call.page(usual_limit);
   const std::vector<store::StoredJob> jobs = call.jobs(page);
   const auto names = repository_names(call);
-  Json list = Json::array();
-  for (const store::StoredJob& job : jobs) list.push_back(write_job(job, names.at(job.repository)));
-  return answer({{"jobs", std::move(list)}, {"next", or_null(cursor_after(jobs, page))}});
-}
-
-Response get_job(const Call& call) {
-  return {200, json_type, call.document_of(call.job())};
-}
-
-Response remove_job(const Call& call) {
-  call.store.remove_job(call.job());
-  return {204};
+  return answer_by_time("jobs", jobs, page, [&](const store::StoredJob& job) {
+    return write_job(job, names.at(job.repository));
+  });
 }
 
 Response list_repositories(const Call& call) {

@@ -7,10 +7,6 @@ namespace {
 
 using json_writing::or_null;
 
-Json unless_empty(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
 Json write_change(const Change& change) {
   return {{"median", change.median}, {"low", change.low}, {"high", change.high}};
 }
@@ -39,6 +35,10 @@ Json write_link(const Link& link, const store::Series& series, Historian& histor
 }
 
 }  // namespace
+
+Json unless_empty(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
 
 Json write_repository(const store::Repository& repository) {
   return {{"id", repository.id},
@@ -135,6 +135,7 @@ Json write_token(const store::Token& token) {
           {"name", token.name},
           {"role", name_of(token.role)},
           {"repository", or_null(token.repository)},
+          {"is_person", token.person.has_value()},
           {"created_at", format_utc(token.created)},
           {"revoked_at", token.revoked ? Json(format_utc(*token.revoked)) : Json()}};
 }

@@ -8,6 +8,8 @@ namespace kernel_gate::dashboard::api {
 
 using json_writing::Json;
 
+Json unless_empty(const std::string& text);
+
 Json write_repository(const store::Repository& repository);
 Json write_run(const store::Run& run, const std::string& repository);
 Json write_job(const store::StoredJob& job, const std::string& repository);

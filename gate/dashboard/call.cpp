@@ -25,35 +25,21 @@ std::optional<Number> parse_number(std::string_view text, int base = 10) {
 
 }  // namespace
 
-Fields decode_fields(std::string_view encoded) {
-  Fields fields;
-  for (const std::string& pair : split(replace_all(std::string(encoded), "+", " "), '&')) {
-    const auto equals = pair.find('=');
-    fields[percent_decoded(pair.substr(0, equals))] =
-        equals == std::string::npos ? "" : percent_decoded(pair.substr(equals + 1));
-  }
-  return fields;
-}
-
-std::string encode_fields(const Fields& fields) {
-  std::vector<std::string> pairs;
-  for (const auto& [name, value] : fields) {
-    if (!value.empty()) pairs.push_back(percent_encoded(name) + "=" + percent_encoded(value));
-  }
-  return fmt::format("{}", fmt::join(pairs, "&"));
-}
-
 Fields read_json_fields(const std::string& body) {
   const auto json = nlohmann::json::parse(body, nullptr, false);
   if (!json.is_object()) throw UsageError("The body is not a JSON object. See /api/v1/openapi.json.");
   Fields fields;
   for (const auto& item : json.items()) {
-    const nlohmann::json& value = item.value();
-    if (value.is_structured()) throw UsageError(fmt::format("'{}' takes a single value.", item.key()));
-    if (value.is_null())
-      fields[item.key()] = "";
-    else
-      fields[item.key()] = value.is_string() ? value.get<std::string>() : value.dump();
+    const auto text_of = [&](const nlohmann::json& value) {
+      if (value.is_structured()) throw UsageError(fmt::format("'{}' takes plain values.", item.key()));
+      return value.is_string() ? value.get<std::string>() : value.dump();
+    };
+    std::vector<std::string> values;
+    if (item.value().is_array())
+      std::ranges::transform(item.value(), std::back_inserter(values), text_of);
+    else if (!item.value().is_null())
+      values.push_back(text_of(item.value()));
+    fields[item.key()] = fmt::format("{}", fmt::join(values, ","));
   }
   return fields;
 }
@@ -108,7 +94,7 @@ store::RunFilter Call::run_filter() const {
 }
 
 std::vector<store::Repository> Call::repositories() const {
-  std::vector<store::Repository> all = store.list_repositories();
+  std::vector<store::Repository> all = store.list_repositories(viewer.token ? viewer.token->team : 0);
   std::erase_if(all, [&](const store::Repository& one) { return !viewer.can_read(one); });
   if (all.empty() && !viewer.token) refuse_as_absent();
   return all;
@@ -141,14 +127,14 @@ store::Run Call::run() const {
 std::vector<store::StoredJob> Call::jobs(const store::Page& page) const {
   std::vector<store::Id> ids = chosen_repositories();
   for (const store::Repository& one : repositories()) {
-    if (!viewer.covers(one.name)) std::erase(ids, one.id);
+    if (!viewer.owns(one)) std::erase(ids, one.id);
   }
   return store.list_jobs(ids, page);
 }
 
 store::StoredJob Call::job() const {
   const auto found = store.find_job(parameter);
-  if (!found || !viewer.covers(repository(found->repository).name)) refuse_as_absent();
+  if (!found || !viewer.owns(repository(found->repository))) refuse_as_absent();
   return *found;
 }
 
@@ -173,7 +159,11 @@ store::Series Call::series() const {
 
 void Call::refuse_as_absent() const {
   if (!viewer.token) throw Refusal(401, "This needs a token. Send it as `Authorization: Bearer TOKEN`.");
-  throw Refusal(404, "There is no such thing here, or this token is for another repository.");
+  throw Refusal(404, "There is no such thing here, or it is another team's or repository's.");
+}
+
+std::string Call::own_url() const {
+  return (is_secure() ? "https://" : "http://") + request.header("host");
 }
 
 bool Call::is_secure() const {

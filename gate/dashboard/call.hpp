@@ -3,27 +3,27 @@
 #include "gate/config/node.hpp"
 #include "gate/dashboard/access.hpp"
 #include "gate/dashboard/http_server.hpp"
+#include "gate/dashboard/multipart.hpp"
+#include "gate/system/backend.hpp"
 
 namespace kernel_gate::dashboard {
 
-using Fields = std::map<std::string, std::string>;
-
-/// A query or a form. A stray % stays as it is.
-Fields decode_fields(std::string_view encoded);
-/// The reverse, for those that are not empty.
-std::string encode_fields(const Fields& fields);
-
-/// The fields of a flat JSON object, as text; null is empty. Throws UsageError for anything else.
+/// The fields of a flat JSON object, as text; null is empty, and a list is joined by commas. Throws
+/// UsageError for anything else.
 Fields read_json_fields(const std::string& body);
 
 /// One request, and what its caller may see. Mistakes throw UsageError or Refusal.
 struct Call {
   const Request& request;
+  const hosting::Host& host;
   store::Store& store;
   Viewer viewer;
   std::string parameter;  ///< What stands for the route's {id}.
   Fields fields;          ///< Of the query and the body.
+  std::optional<FormPart> file;
 
+  /// On a route that needs one.
+  [[nodiscard]] const store::Token& token() const { return viewer.token.value(); }
   /// Trimmed; empty if that leaves nothing.
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
   /// For the configuration's readers of single values.
@@ -52,6 +52,8 @@ struct Call {
 
   /// Behind a TLS proxy too.
   [[nodiscard]] bool is_secure() const;
+  /// As the caller reached it, without a path.
+  [[nodiscard]] std::string own_url() const;
 };
 
 std::string as_cursor(const store::Position& position);

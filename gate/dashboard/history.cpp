@@ -63,7 +63,7 @@ std::string confirming_command(const store::Series& series, const Sides<std::str
 std::vector<UsedRunner> used_runners(const Call& call) {
   std::vector<store::Id> repositories;
   for (const store::Repository& repository : call.repositories()) {
-    if (call.viewer.covers(repository.name)) repositories.push_back(repository.id);
+    if (call.viewer.owns(repository)) repositories.push_back(repository.id);
   }
   const auto uses = call.store.runner_uses(repositories);
   std::vector<UsedRunner> used;

@@ -259,7 +259,7 @@ Response repository(const Call& call) {
                {"trends", trends_view(trends_of(call, owner), owner.default_branch)},
                {"runs", runs_table(call.store.list_runs({{owner.id}}, {latest_runs}), {owner})},
                {"runs_url", runs_url(owner)},
-               {"can_change_access", call.viewer.administers(owner.name)},
+               {"can_change_access", call.viewer.can_publish(owner)},
                {"is_public", owner.is_public}});
 }
 

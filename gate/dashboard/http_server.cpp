@@ -33,8 +33,13 @@ constexpr Seconds transfer_limit{120};
 constexpr Seconds farewell_limit{5};
 constexpr std::uint32_t largest_header_bytes = 32 << 10U;
 constexpr std::size_t most_connections = 1000;
-constexpr std::size_t most_held_bytes = 4 * largest_body_bytes;
+constexpr std::size_t most_held_bytes = std::size_t{512} << 20U;
+constexpr std::size_t slowest_bytes_a_second = 128 << 10U;
 constexpr rlim_t other_descriptors = 64;
+
+Seconds time_for(std::size_t bytes) {
+  return transfer_limit + Seconds(bytes / slowest_bytes_a_second);
+}
 
 std::string serialise(const Response& response, bool is_head, bool stays_open) {
   http::response<http::empty_body> head;
@@ -60,6 +65,7 @@ struct Server {
   // Apart, so that pages do not queue behind uploads that wait for the disk.
   asio::thread_pool readers{3};
   asio::thread_pool writers{3};
+  asio::thread_pool waiters{8};
 };
 
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -150,14 +156,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
       std::string& value = request_.headers[lower_case(std::string(field.name_string()))];
       value += (value.empty() ? "" : "; ") + std::string(field.value());
     }
+    Error gone;
+    request_.peer = replace_all(socket_.remote_endpoint(gone).address().to_string(), "::ffff:", "");
+    limit_ = {};
     if (!parser_->chunked() && parser_->content_length().value_or(0) <= small_body_bytes)
       return invite_body();
-    ask(server_.readers, [](Connection& self) { return self.server_.service.refuse_body(self.request_); });
+    ask(server_.readers, [](Connection& self) -> std::optional<Response> {
+      auto verdict = self.server_.service.admit_body(self.request_);
+      if (auto* refusal = std::get_if<Response>(&verdict)) return std::move(*refusal);
+      self.limit_ = std::get<BodyLimit>(verdict);
+      return std::nullopt;
+    });
   }
 
   void invite_body() {
-    if (parser_->content_length().value_or(0) > largest_body_bytes) return refuse_size();
-    allow(transfer_limit);
+    allow(time_for(parser_->content_length().value_or(limit_.bytes)));
     if (parser_->is_done() || lower_case(request_.header("expect")) != "100-continue") return read_body();
     outgoing_ = "HTTP/1.1 100 Continue\r\n\r\n";
     asio::async_write(socket_, asio::buffer(outgoing_), then(&Connection::read_body));
@@ -165,11 +178,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void read_body() {
     std::string& body = parser_->get().body();
-    if (body.size() > largest_body_bytes) return refuse_size();
+    if (body.size() > limit_.bytes) return refuse(413, limit_.complaint);
     hold(body.size());
     if (parser_->is_done()) {
       request_.body = std::move(body);
-      return ask(request_.method == "GET" ? server_.readers : server_.writers,
+      asio::thread_pool& quick = request_.method == "GET" ? server_.readers : server_.writers;
+      return ask(server_.service.is_slow(request_) ? server_.waiters : quick,
                  [](Connection& self) { return std::optional(self.server_.service.answer(self.request_)); });
     }
     buffer_.reserve(small_body_bytes);  // Or Beast reads 512 bytes at a time.
@@ -192,9 +206,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
         });
   }
 
-  void refuse_size() {
-    refuse(413, "The request is larger than the limit of 16 MiB. Split the run with --shard.");
-  }
   void refuse(int status, const std::string& cause) { send(server_.service.complain(status, cause), false); }
 
   void send(const Response& response, bool stays_open) {
@@ -204,7 +215,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::string().swap(request_.body);
     parser_.reset();
     hold(outgoing_.size());
-    allow(transfer_limit);
+    allow(time_for(outgoing_.size()));
     asio::async_write(socket_, asio::buffer(outgoing_), then(&Connection::finish));
     make_room(server_, most_connections);
   }
@@ -234,6 +245,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   boost::beast::flat_buffer buffer_{small_body_bytes};
   std::optional<http::request_parser<http::string_body>> parser_;
   Request request_;
+  BodyLimit limit_;
   std::string outgoing_;
   std::size_t held_bytes_ = 0;
   State state_ = State::reading;

@@ -4,19 +4,25 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace kernel_gate::dashboard {
 
 /// Any request may have so long a body; a longer one must be admitted first.
 inline constexpr std::size_t small_body_bytes = std::size_t{64} << 10U;
-inline constexpr std::size_t largest_body_bytes = std::size_t{16} << 20U;
+
+struct BodyLimit {
+  std::size_t bytes = small_body_bytes;
+  std::string complaint = "Only an upload may have a body over 64 KiB.";
+};
 
 struct Request {
   std::string method;  ///< HEAD arrives as GET.
   std::string target;
   std::map<std::string, std::string> headers;  ///< Names in lower case.
   std::string body;
+  std::string peer;  ///< Its IP address.
 
   /// Empty if it is absent.
   [[nodiscard]] std::string header(const std::string& name) const;
@@ -32,8 +38,10 @@ struct Response {
 /// Any thread may call these, and they must not throw.
 struct Service {
   std::function<Response(const Request&)> answer;
-  /// Asked before a long body is read. Empty if it is welcome.
-  std::function<std::optional<Response>(const Request&)> refuse_body;
+  /// Asked before a long or chunked body is read. A response refuses it.
+  std::function<std::variant<Response, BodyLimit>(const Request&)> admit_body;
+  /// Whether the answer waits for another service or program. It must itself be quick.
+  std::function<bool(const Request&)> is_slow;
   /// For what is no request, or is past a limit.
   std::function<Response(int status, const std::string& cause)> complain;
 };

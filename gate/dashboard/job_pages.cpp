@@ -1,6 +1,7 @@
-// The jobs of `optimize`.
+// The jobs of `optimize` that were uploaded.
 #include <algorithm>
 
+#include "gate/dashboard/hosted.hpp"
 #include "gate/dashboard/layout.hpp"
 #include "gate/dashboard/pages.hpp"
 #include "gate/judge/judge.hpp"
@@ -42,6 +43,7 @@ Response jobs(const Call& call) {
 }
 
 Response job(const Call& call) {
+  if (const auto hosted = find_hosted_job(call)) return hosted_job(call, *hosted);
   const store::StoredJob found = call.job();
   const Optimization whole = read_job_json(call.document_of(found), "The stored job", judge);
   Response response = page(call, found.file, "job_page",

@@ -11,10 +11,10 @@
 
 namespace kernel_gate::dashboard {
 
-std::string session_in(const Request& request) {
+std::string cookie_in(const Request& request, std::string_view name) {
   for (const std::string& cookie : split(request.header("cookie"), ';')) {
     const auto equals = cookie.find('=');
-    if (trim(cookie.substr(0, equals)) == session_cookie) return trim(cookie.substr(equals + 1));
+    if (trim(cookie.substr(0, equals)) == name) return trim(cookie.substr(equals + 1));
   }
   return "";
 }
@@ -25,9 +25,10 @@ Response page(const Call& call, std::string_view title, std::string_view view, D
                   {"content", std::move(content)},
                   {"token_name", viewer.token ? viewer.token->name : ""},
                   {"is_reader", viewer.meets(Need::reader)},
+                  {"runs_server", viewer.meets(Need::server_admin)},
                   {"@is_admin", viewer.meets(Need::admin)},
                   {"@form_key", viewer.session.empty() ? "" : viewer.form_key()},
-                  {"@own_url", (call.is_secure() ? "https://" : "http://") + call.request.header("host")}};
+                  {"@own_url", call.own_url()}};
   return {status, "text/html; charset=utf-8", html::render("layout", view, data, dashboard_assets())};
 }
 
@@ -48,6 +49,10 @@ std::string url_of_older(const Call& call, const std::optional<std::string>& cur
   Fields fields = call.fields;
   fields["cursor"] = *cursor;
   return "?" + encode_fields(fields);
+}
+
+std::string safe_link(const std::string& url) {
+  return origin_of(url).empty() ? "" : url;
 }
 
 std::string runs_url(const store::Repository& repository) {

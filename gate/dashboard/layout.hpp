@@ -16,7 +16,7 @@ using html::table_of;
 inline constexpr std::string_view session_cookie = "kernel_gate_session";
 
 /// The cookie's value; empty without one.
-std::string session_in(const Request& request);
+std::string cookie_in(const Request& request, std::string_view name);
 
 /// The template `view`, filled with `content`, under the navigation.
 Response page(const Call& call, std::string_view title, std::string_view view, Data content,
@@ -29,6 +29,8 @@ std::string format_minute(UnixTime time);
 std::string commit_url(const store::Repository& repository, const std::string& commit);
 /// The same page, from a cursor on. Empty without one.
 std::string url_of_older(const Call& call, const std::optional<std::string>& cursor);
+/// Empty unless it is http or https.
+std::string safe_link(const std::string& url);
 /// Of the list of its runs.
 std::string runs_url(const store::Repository& repository);
 

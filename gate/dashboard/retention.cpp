@@ -1,32 +1,24 @@
 #include "gate/dashboard/retention.hpp"
 
-#include <condition_variable>
-
 #include "gate/result/units.hpp"
+#include "gate/system/rest.hpp"
 
 namespace kernel_gate::dashboard {
 namespace {
 
-constexpr std::size_t runs_a_transaction = 50;
-constexpr UnixTime seconds_a_day = 86'400;
+constexpr std::size_t records_a_transaction = 50;
 
-/// False if it was stopped.
-bool rest(std::chrono::milliseconds time, const std::stop_token& stop) {
-  std::mutex unshared;
-  std::unique_lock lock(unshared);
-  return !std::condition_variable_any().wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
-}
-
-std::size_t prune(store::Store& store, bool are_merges, const std::optional<std::int64_t>& days,
-                  const std::stop_token& stop) {
+template <typename Record, typename List>
+std::size_t prune(store::Store& store, const std::optional<std::int64_t>& days, const std::stop_token& stop,
+                  const List& list_older_than, void (store::Store::*remove)(const std::vector<Record>&)) {
   std::size_t removed = 0;
   // The pauses let uploads in.
   while (days && rest(std::chrono::milliseconds(10), stop)) {
-    const auto runs =
-        store.oldest_runs(are_merges, current_time() - *days * seconds_a_day, runs_a_transaction);
-    if (runs.empty()) break;
-    store.remove_runs(runs);
-    removed += runs.size();
+    const std::vector<Record> records =
+        list_older_than(current_time() - *days * seconds_a_day, records_a_transaction);
+    if (records.empty()) break;
+    (store.*remove)(records);
+    removed += records.size();
   }
   return removed;
 }
@@ -35,13 +27,23 @@ std::size_t prune(store::Store& store, bool are_merges, const std::optional<std:
 
 void keep_pruning(store::Store& store, const Retention& retention, const std::stop_token& stop,
                   const std::function<void(const std::string&)>& log) {
+  using store::Store;
   do {
     try {
-      const std::size_t removed =
-          prune(store, false, retention.others, stop) + prune(store, true, retention.merges, stop);
-      if (removed > 0) log("Removed " + format_count(removed, "old run") + ".");
+      const std::size_t runs =
+          prune(store, retention.others, stop, std::bind_front(&Store::oldest_runs, &store, false),
+                &Store::remove_runs) +
+          prune(store, retention.merges, stop, std::bind_front(&Store::oldest_runs, &store, true),
+                &Store::remove_runs);
+      if (runs > 0) log("Removed " + format_count(runs, "old run") + ".");
+      const std::size_t jobs =
+          prune(store, retention.uploaded_jobs, stop, std::bind_front(&Store::oldest_jobs, &store),
+                &Store::remove_jobs) +
+          prune(store, retention.hosted_jobs, stop, std::bind_front(&Store::oldest_hosted_jobs, &store),
+                &Store::remove_hosted_jobs);
+      if (jobs > 0) log("Removed " + format_count(jobs, "old job") + ".");
     } catch (const std::exception& error) {
-      log(std::string("Old runs were not removed: ") + error.what());
+      log(std::string("Old runs and jobs were not removed: ") + error.what());
     }
   } while (rest(std::chrono::hours(1), stop));
 }

@@ -15,6 +15,7 @@ void delete_run(const Call& call);
 std::vector<store::Token> administered_tokens(const Call& call);
 /// From `role`, `name` and `repository`.
 IssuedToken create_token(const Call& call);
-void revoke_token(const Call& call);
+/// For a person, that removes them from the team.
+store::Token revoke_token(const Call& call);
 
 }  // namespace kernel_gate::dashboard

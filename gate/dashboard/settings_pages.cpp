@@ -1,7 +1,5 @@
-// Signing in, runners and tokens.
+// Access to a repository, runners and tokens.
 #include <fmt/format.h>
-
-#include <algorithm>
 
 #include "gate/dashboard/history.hpp"
 #include "gate/dashboard/layout.hpp"
@@ -12,30 +10,8 @@
 namespace kernel_gate::dashboard::pages {
 namespace {
 
-constexpr UnixTime session_seconds = UnixTime{30} * 86'400;
-
-/// Only a path on this server.
-std::string next_path(const Call& call) {
-  const std::string path = call.text("next").value_or("/");
-  const bool is_plain =
-      std::ranges::all_of(path, [](char letter) { return letter > ' ' && letter <= '~' && letter != '\\'; });
-  return is_plain && path.starts_with('/') && !path.starts_with("//") ? path : "/";
-}
-
-Response with_cookie(Response response, const Call& call, const std::string& value, UnixTime seconds) {
-  // Lax, so that a link in a pull request opens signed in.
-  response.headers["Set-Cookie"] =
-      fmt::format("{}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}", session_cookie, value, seconds,
-                  call.is_secure() ? "; Secure" : "");
-  return response;
-}
-
-Response sign_in_page(const Call& call, std::string_view problem, int status) {
-  return page(call, "Sign in", "sign_in_page", {{"problem", prose(problem)}, {"next", next_path(call)}},
-              status);
-}
-
 Data token_line(const store::Token& token) {
+  if (token.person) return nullptr;
   return {{"id", token.id},
           {"name", token.name},
           {"role", name_of(token.role)},
@@ -55,25 +31,6 @@ Response tokens_page(const Call& call, const Data& issued, int status) {
 
 }  // namespace
 
-Response sign_in_form(const Call& call) {
-  return sign_in_page(call, "", 200);
-}
-
-Response sign_in(const Call& call) {
-  const Viewer viewer{call.store.find_token(digest_of(call.text("token").value_or("")))};
-  if (!viewer.token) return sign_in_page(call, "This token is unknown, or was revoked.", 401);
-  if (!viewer.meets(Need::reader))
-    return sign_in_page(call, "A `ci` token can only upload. Use one that can read.", 403);
-  const std::string session = new_secret();
-  call.store.add_session(viewer.token->id, digest_of(session), current_time() + session_seconds);
-  return with_cookie(redirect(next_path(call)), call, session, session_seconds);
-}
-
-Response sign_out(const Call& call) {
-  call.store.remove_session(digest_of(call.viewer.session));
-  return with_cookie(redirect("/sign-in"), call, "", 0);
-}
-
 Response change_repository(const Call& call) {
   return redirect(fmt::format("/repositories/{}", change_visibility(call).id));
 }
@@ -92,7 +49,7 @@ Response runners(const Call& call) {
                      {"latest", format_minute(latest)},
                      {"noise", noise ? fmt::format("{:.2f}%", 100 * *noise) : ""},
                      {"price", runner.price_an_hour ? fmt::format("{}", *runner.price_an_hour) : ""},
-                     {"can_set_price", call.viewer.administers(std::nullopt)}});
+                     {"can_set_price", call.viewer.meets(Need::server_admin)}});
   }
   return page(call, "Runners", "runners_page", {{"lines", std::move(lines)}});
 }
@@ -112,8 +69,7 @@ Response add_token(const Call& call) {
 }
 
 Response remove_token(const Call& call) {
-  revoke_token(call);
-  return redirect("/tokens");
+  return redirect(revoke_token(call).person ? "/team" : "/tokens");
 }
 
 }  // namespace kernel_gate::dashboard::pages

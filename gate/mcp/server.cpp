@@ -90,6 +90,7 @@ class Server {
  public:
   explicit Server(const Settings& settings) : session_{settings, Tasks(settings.root)}, tools_(read_tools()) {
     std::ranges::move(write_tools(), std::back_inserter(tools_));
+    if (settings.dashboard) std::ranges::move(server_tools(), std::back_inserter(tools_));
   }
 
   void run() {

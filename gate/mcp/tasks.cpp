@@ -17,13 +17,6 @@ namespace {
 constexpr int most_waiting = 16;
 constexpr double seconds_to_clean_up = 5;
 
-/// From its "kernel-gate: " on, which follows the lines of progress.
-std::string cause_in(const std::string& log) {
-  constexpr std::string_view prefix = "\nkernel-gate: ";
-  const auto start = ("\n" + log).rfind(prefix);
-  return trim(start == std::string::npos ? log : log.substr(start + prefix.size() - 1));
-}
-
 }  // namespace
 
 Tasks::~Tasks() {
@@ -94,7 +87,7 @@ void Tasks::finish(const std::optional<ExitStatus>& status) {
       status && !status->signal() && (task.result.empty() ? status->succeeded() : entry_exists(task.result));
   task.state = is_done ? Task::State::finished : Task::State::failed;
   if (!is_done && running_->cancelled) task.state = Task::State::cancelled;
-  task.output = redact(is_done ? running_->output.tail() : cause_in(running_->log.tail()));
+  task.output = redact(is_done ? running_->output.tail() : cause_of_failure(running_->log.tail()));
   if (task.state == Task::State::failed && status->signal()) task.output = "It " + status->describe() + ".";
   running_.reset();
 }

@@ -52,5 +52,10 @@ struct Tool {
 
 std::vector<Tool> read_tools();
 std::vector<Tool> write_tools();
+/// They need a dashboard.
+std::vector<Tool> server_tools();
+
+/// With the parameters that choose rows.
+std::vector<Parameter> with_matrix(std::vector<Parameter> own);
 
 }  // namespace kernel_gate::mcp

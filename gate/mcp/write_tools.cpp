@@ -200,6 +200,8 @@ Json cancel_job(Session& session, const Tool& /*tool*/, const Json& arguments) {
   return view_task(*session.tasks.find(id));
 }
 
+}  // namespace
+
 std::vector<Parameter> with_matrix(std::vector<Parameter> own) {
   own.insert(
       own.end(),
@@ -214,8 +216,6 @@ std::vector<Parameter> with_matrix(std::vector<Parameter> own) {
        {"device", Type::text, "Default: auto", Form::optional, "--device", {"auto", "cpu", "cuda"}}});
   return own;
 }
-
-}  // namespace
 
 std::vector<Tool> write_tools() {
   const Parameter workloads{"workloads", Type::path, "Default: all", Form::list, "--workload"};

@@ -56,6 +56,31 @@ std::vector<JobFolder> JobFolder::list(const fs::path& directory) {
   return folders;
 }
 
+std::optional<JobFolder> JobFolder::only_one_in(const fs::path& state_home) {
+  for (const fs::path& project : newest_first(state_home / "kernel-gate/projects")) {
+    for (const fs::path& path : newest_first(project / "jobs")) {
+      if (JobFolder folder(path); folder.exists()) return folder;
+    }
+  }
+  return std::nullopt;
+}
+
+std::size_t JobFolder::prune(const fs::path& directory, std::optional<std::int64_t> days) {
+  std::size_t count = 0;
+  for (const JobFolder& folder : list(directory)) {
+    const std::int64_t kept = days.value_or(whole_at(
+        parse_json(read_start(folder.path_ / origin_name, largest_stored_bytes).value_or("")), "/keep_days"));
+    std::error_code gone;
+    const auto changed = fs::last_write_time(folder.path_ / job_name, gone);
+    if (gone || kept <= 0 || fs::file_time_type::clock::now() - changed < std::chrono::days(kept)) continue;
+    if (const Descriptor lock = try_lock(folder.path_ / "lock", LockKind::exclusive)) {
+      remove_tree(folder.path_);
+      ++count;
+    }
+  }
+  return count;
+}
+
 JobFolder JobFolder::find(const fs::path& directory, const std::string& id) {
   std::vector<JobFolder> folders = list(directory);
   const std::string start = lower_case(trim(id));
@@ -106,7 +131,8 @@ JobOrigin JobFolder::read_origin() const {
   const nlohmann::json json = parse_json(read_stored(path_ / origin_name));
   JobOrigin origin{.directory = text_at(json, "/directory"),
                    .file = text_at(json, "/file"),
-                   .conditions = text_at(json, "/conditions")};
+                   .conditions = text_at(json, "/conditions"),
+                   .keep_days = whole_at(json, "/keep_days")};
   for (const nlohmann::json& flag : items_at(json, "/flags"))
     origin.flags[text_at(flag, "/name")].push_back(text_at(flag, "/value"));
   return origin;
@@ -136,6 +162,7 @@ void JobFolder::save(const JobOrigin& origin) const {
   write_output_file(path_ / origin_name, dump_json({{"directory", origin.directory},
                                                     {"file", origin.file},
                                                     {"conditions", origin.conditions},
+                                                    {"keep_days", origin.keep_days},
                                                     {"flags", flags}}));
 }
 

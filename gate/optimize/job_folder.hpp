@@ -17,6 +17,7 @@ struct JobOrigin {
   std::map<std::string, std::vector<std::string>> flags;
   fs::path file;           ///< The one that is rewritten; empty if a model wrote the reference.
   std::string conditions;  ///< A digest of the flags and the other sources that the winner was measured with.
+  std::int64_t keep_days = 90;  ///< After its last change; 0 for ever.
 };
 
 /// One job's files. Each is replaced whole, and the JSON last, so a kill loses only the step under way.
@@ -28,8 +29,14 @@ class JobFolder {
   static JobFolder for_purpose(const fs::path& directory, const std::string& purpose);
   /// `id` may be the start of one, or "last". Throws UsageError unless exactly one job has it.
   static JobFolder find(const fs::path& directory, const std::string& id);
+  /// The job of a process that had this folder to itself as XDG_STATE_HOME, once it has saved it.
+  static std::optional<JobFolder> only_one_in(const fs::path& state_home);
   /// The newest first.
   static std::vector<JobFolder> list(const fs::path& directory);
+
+  /// Removes the jobs that no process has, and that have not changed for `days`, and gives their number.
+  /// Without `days`, it takes those whose origin has it.
+  static std::size_t prune(const fs::path& directory, std::optional<std::int64_t> days);
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] std::string id() const { return path_.filename(); }

@@ -75,14 +75,23 @@ struct Profile {
   [[nodiscard]] double gain_from(const Op& op, double factor) const;
 };
 
+/// How many of a row's ops are shown.
+inline constexpr std::size_t usual_most_ops = 15;
+
 struct ProfileRun {
   Machine machine;
   Revision revision;
   std::vector<std::string> warnings;
   std::vector<Profile> profiles;
+  std::optional<double> price_an_hour;
+
+  /// Empty without a price or a time, and for a suite, whose rows have no batch.
+  [[nodiscard]] std::optional<double> cost_of(const Profile& profile) const;
 };
 
 std::string write_profile_json(const ProfileRun& run);
+/// All but the traces. Throws UsageError.
+ProfileRun read_profile_json(std::string_view text);
 
 /// Chrome's trace format, which Perfetto opens. Each row is a process.
 std::string write_trace_json(const ProfileRun& run);

@@ -1,4 +1,6 @@
+// Profiles, alone and as the explanation of a row.
 #include "gate/result/json_reading.hpp"
+#include "gate/result/profile.hpp"
 
 namespace kernel_gate {
 namespace {
@@ -58,22 +60,28 @@ KernelChange read_kernel_change(const Field& field) {
   return change;
 }
 
-OpChange read_op(const Field& field) {
+/// What names it, without its figures.
+Op read_op(const Field& field) {
+  Op op;
+  op.kind = field["kind"].word<OpKind>();
+  op.name = field["name"].text();
+  op.within = field["within"].text();
+  op.source = field["source"].unless_null(read_source).value_or(SourceLine{});
+  op.roof = field["roofline"].unless_null(read_roof);
+  if (!field.has("module")) return op;
+  op.module = field["module"].text();
+  op.modules = field["modules"].whole<int>();
+  return op;
+}
+
+OpChange read_op_change(const Field& field) {
   OpChange change;
   for (const Side side : both_sides) {
-    Op& op = change.sides[side];
-    op.kind = field["kind"].word<OpKind>();
-    op.name = field["name"].text();
-    op.within = field["within"].text();
-    op.source = field["source"].unless_null(read_source).value_or(SourceLine{});
+    Op& op = change.sides[side] = read_op(field);
     op.shapes = field["shapes"][name_of(side)].text();
     op.calls = field["calls"][name_of(side)].number();
     op.seconds = field[name_of(side)].number();
-    op.roof = field["roofline"].unless_null(read_roof);
-    if (!field.has("module")) continue;
-    op.module = field["module"].text();
-    op.modules = field["modules"].whole<int>();
-    op.kernel = field["kernel"].text();
+    if (field.has("kernel")) op.kernel = field["kernel"].text();
   }
   if (!field.has("touched")) return change;
   change.is_touched = field["touched"].flag();
@@ -105,12 +113,12 @@ Suggestion read_suggestion(const Field& field) {
   return suggestion;
 }
 
-Explanation read_profile(const Field& field, const Field& ops) {
+Explanation read_both_profiles(const Field& field, const Field& ops) {
   Explanation explanation;
   explanation.problem = field["problem"].text();
   explanation.metric = field["metric"].word<MetricName>();
   for (const Side side : both_sides) explanation.measured[side] = field[name_of(side)].number();
-  explanation.ops = ops.each(read_op);
+  explanation.ops = ops.each(read_op_change);
   if (field.has("causes")) explanation.causes = field["causes"].each(read_cause);
   explanation.peaks = field["peaks"].unless_null(read_peaks);
   explanation.suggestions = field["suggestions"].each(read_suggestion);
@@ -118,10 +126,58 @@ Explanation read_profile(const Field& field, const Field& ops) {
   return explanation;
 }
 
+DeviceWork read_work(const Field& field) {
+  return {field["name"].text(), field["calls"].number(), field["seconds"].number(),
+          field["counters"].unless_null([](const Field& counters) {
+            return Counters{counters["dram_throughput"].number(), counters["sm_throughput"].number(),
+                            counters["occupancy"].number()};
+          })};
+}
+
+ProfiledOp read_profiled_op(const Field& field) {
+  ProfiledOp entry{read_op(field), field["host_seconds"].number(), field["synchronisations"].number(),
+                   field["kernels"].each(read_work)};
+  entry.op.shapes = field["shapes"].text();
+  entry.op.calls = field["calls"].number();
+  entry.op.seconds = field["seconds"].number();
+  return entry;
+}
+
+DeviceSummary read_device_summary(const Field& field) {
+  return {field["busy_seconds"].number(),     field["kernels"].number(),
+          field["copies"].number(),           field["copy_seconds"].number(),
+          field["synchronisations"].number(), field["synchronisation_seconds"].number()};
+}
+
+Profile read_profile(const Field& field) {
+  constexpr std::size_t most_ops = 1'000'000;
+  Profile profile{json_reading::read_configuration(field), field["problem"].text(), field["log"].text()};
+  profile.seconds = field["seconds"].number();
+  profile.traced_calls = field["traced_calls"].whole<std::size_t>();
+  profile.ops = field["ops"].each(read_profiled_op, most_ops);
+  profile.device = field["gpu"].unless_null(read_device_summary);
+  profile.peaks = field["peaks"].unless_null(read_peaks);
+  for (const char* place : Names<MemoryPlace>::all) {
+    if (field["memory"].has(place))
+      profile.peak_bytes[*from_name<MemoryPlace>(place)] = field["memory"][place].number();
+  }
+  profile.suggestions = field["suggestions"].each(read_suggestion);
+  profile.notes = field["notes"].each(&Field::text);
+  return profile;
+}
+
 }  // namespace
 
+ProfileRun read_profile_json(std::string_view text) {
+  const nlohmann::json json = json_reading::parse(text);
+  const Field field(json, "");
+  return {json_reading::read_machine(field["machine"]), json_reading::read_revision(field["revision"]),
+          field["warnings"].each(&Field::text), field["results"].each(read_profile),
+          field["price_per_hour"].unless_null([](const Field& price) { return price.number(); })};
+}
+
 void json_reading::read_explanation(const Field& field, RowFacts& row) {
-  if (field.has("profile")) row.explanation = read_profile(field["profile"], field["ops"]);
+  if (field.has("profile")) row.explanation = read_both_profiles(field["profile"], field["ops"]);
   if (field.has("kernels")) row.kernel_changes = field["kernels"].each(read_kernel_change);
 }
 

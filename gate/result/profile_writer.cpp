@@ -228,10 +228,14 @@ void json_writing::add_explanation(Json& json, const Row& row) {
 }
 
 std::string write_profile_json(const ProfileRun& run) {
+  Json results = Json::array();
+  for (const Profile& profile : run.profiles)
+    results.emplace_back(write_profile(profile))["cost_per_million"] = or_null(run.cost_of(profile));
   return as_text({{"machine", write_machine(run.machine)},
                   {"revision", write_revision(run.revision)},
                   {"warnings", run.warnings},
-                  {"results", list_of(run.profiles, write_profile)}});
+                  {"price_per_hour", or_null(run.price_an_hour)},
+                  {"results", std::move(results)}});
 }
 
 std::string write_trace_json(const ProfileRun& run) {

@@ -42,19 +42,6 @@ GpuState read_gpu_state(const Field& field) {
           .throttled_by = field["throttled_by"].each(&Field::text)};
 }
 
-Configuration read_configuration(const Field& field) {
-  Configuration configuration;
-  configuration.workload = field["workload"].text();
-  configuration.case_name = field["case"].unless_null(&Field::text);
-  configuration.runtime = field["runtime"].text();
-  configuration.dtype = field["dtype"].text();
-  configuration.batch_size = field["batch_size"].whole<std::int64_t>();
-  configuration.threads = field["threads"].whole<int>();
-  configuration.device = field["device"].word<Device>();
-  if (field.has("runner")) configuration.runner = field["runner"].text();
-  return configuration;
-}
-
 Compilation read_compilation(const Field& field) {
   Compilation compilation;
   compilation.seconds = field["seconds"].number();
@@ -100,7 +87,7 @@ Audit read_audit(const Field& field) {
 
 MeasuredRow read_row(const Field& field) {
   MeasuredRow row;
-  row.configuration = read_configuration(field);
+  row.configuration = json_reading::read_configuration(field);
   row.line = field["line"].whole<int>(1);
   row.part = field["part"].unless_null([](const Field& index) { return index.whole<std::size_t>(); });
   row.status = field["status"].word<Status>();
@@ -130,15 +117,6 @@ MeasuredRow read_row(const Field& field) {
     if (metrics.has(name_of(name))) row.metrics.push_back(read_metric(name, metrics[name_of(name)]));
   }
   return row;
-}
-
-Revision read_revision(const Field& field) {
-  Revision revision;
-  revision.commit = field["commit"].text();
-  revision.dirty = field["dirty"].flag();
-  revision.python_version = field["python"].text();
-  revision.torch_version = field["torch"].text();
-  return revision;
 }
 
 WorkloadChange read_change(const Field& field) {
@@ -234,6 +212,28 @@ void require_modest_shape(std::string_view text) {
 }
 
 }  // namespace
+
+Configuration json_reading::read_configuration(const Field& field) {
+  Configuration configuration;
+  configuration.workload = field["workload"].text();
+  configuration.case_name = field["case"].unless_null(&Field::text);
+  configuration.runtime = field["runtime"].text();
+  configuration.dtype = field["dtype"].text();
+  configuration.batch_size = field["batch_size"].whole<std::int64_t>();
+  configuration.threads = field["threads"].whole<int>();
+  configuration.device = field["device"].word<Device>();
+  if (field.has("runner")) configuration.runner = field["runner"].text();
+  return configuration;
+}
+
+Revision json_reading::read_revision(const Field& field) {
+  Revision revision;
+  revision.commit = field["commit"].text();
+  revision.dirty = field["dirty"].flag();
+  revision.python_version = field["python"].text();
+  revision.torch_version = field["torch"].text();
+  return revision;
+}
 
 Machine json_reading::read_machine(const Field& field) {
   Machine machine;

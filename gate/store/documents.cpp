@@ -14,7 +14,7 @@ std::string deflated(std::string_view text) {
   return packed;
 }
 
-std::string read_inflated(sqlite::Rows& row) {
+std::string read_inflated(sql::Rows& row) {
   auto size = static_cast<uLongf>(row.whole());
   const std::string packed = row.text();
   std::string text(size, '\0');

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
-#include "gate/store/sqlite_store.hpp"
+#include "gate/store/writing.hpp"
 #include "gate/system/text.hpp"
 
 namespace kernel_gate::store {
 namespace {
 
-using sqlite::Rows;
+using sql::Rows;
 
 constexpr std::int64_t gibibyte = std::int64_t{1} << 30U;
 constexpr int runs_for_noise = 100;
@@ -64,38 +64,48 @@ Runner read_runner(Rows& row) {
   return runner;
 }
 
-Id note_runner(sqlite::Connection& database, const Machine& machine) {
+Id note_runner(sql::Connection& database, const Machine& machine) {
   const std::string gpu = machine.gpu.value_or("");
   const std::string labels = fmt::format("{}", fmt::join(machine.labels, ","));
   // Machines of one kind differ by what their kernels reserve.
-  const sqlite::Connection::Values values{machine.cpu, machine.cores,
-                                          (machine.memory_bytes + gibibyte - 1) / gibibyte, gpu, labels};
+  const sql::Values values{machine.cpu, machine.cores, (machine.memory_bytes + gibibyte - 1) / gibibyte, gpu,
+                           labels};
   const auto known = database.find(
       "SELECT id FROM runners WHERE (cpu, cores, memory_gib, gpu, labels) = (?, ?, ?, ?, ?)", values);
-  return known ? *known : database.insert("INSERT INTO runners VALUES (NULL, ?, ?, ?, ?, ?, NULL)", values);
+  return known ? *known
+               : database.insert(
+                     "INSERT INTO runners (cpu, cores, memory_gib, gpu, labels) VALUES (?, ?, ?, ?, ?)",
+                     values);
 }
 
 /// A row that was skipped starts no series.
-std::optional<Id> note_series(sqlite::Connection& database, Id repository, const NewRun::Entry& entry) {
+std::optional<Id> note_series(sql::Connection& database, Id repository, const NewRun::Entry& entry) {
   const Configuration& row = entry.series.configuration;
   const std::string key = row.key();
   const auto known = database.find("SELECT id FROM series WHERE (repository, key, metric) = (?, ?, ?)",
                                    {repository, key, entry.series.metric});
   if (known || entry.measurement.verdict == Verdict::skipped) return known;
-  return database.insert("INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                         {repository, key, entry.series.metric, row.workload, row.case_name, row.runtime,
-                          row.dtype, row.batch_size, row.threads, row.device});
+  return database.insert(
+      "INSERT INTO series (repository, key, metric, workload, case_name, runtime, dtype, batch_size, "
+      "threads, device) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {repository, key, entry.series.metric, row.workload, row.case_name, row.runtime, row.dtype,
+       row.batch_size, row.threads, row.device});
 }
 
 }  // namespace
 
-void SqliteStore::add_history(Connection& database, const NewRun& run, Id repository, Id id) {
+void add_history(sql::Connection& database, const NewRun& run, Id repository, Id id) {
   const UnixTime time = run.run.position.time;
   std::vector<Id> runners;
   for (const auto& [machine, noise] : run.hosts) {
     runners.push_back(note_runner(database, machine));
-    database.execute("INSERT INTO hosts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                     {repository, runners.back(), time, id, noise});
+    if (!database.find("INSERT INTO hosts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING run",
+                       {repository, runners.back(), time, id, noise}))
+      continue;
+    database.execute(
+        "INSERT INTO runner_uses VALUES (?, ?, 1) ON CONFLICT (repository, runner) DO UPDATE SET runs = "
+        "runner_uses.runs + 1",
+        {repository, runners.back()});
   }
   for (const NewRun::Entry& entry : run.entries) {
     const auto series = note_series(database, repository, entry);
@@ -108,25 +118,40 @@ void SqliteStore::add_history(Connection& database, const NewRun& run, Id reposi
   }
 }
 
-std::vector<Series> SqliteStore::list_series(Id repository) {
+void remove_history(sql::Connection& database, const Run& run) {
+  const auto [time, id] = run.position;
+  database.execute(
+      "DELETE FROM measurements WHERE series IN (SELECT id FROM series WHERE repository = ?) AND is_merge = "
+      "? AND time = ? AND run = ?",
+      {run.repository, run.is_merge, time, id});
+  for (const Id runner :
+       database.list(+[](Rows& row) { return row.whole(); },
+                     "DELETE FROM hosts WHERE repository = ?1 AND time = ?2 AND run = ?3 AND runner IN "
+                     "(SELECT runner FROM runner_uses WHERE repository = ?1) RETURNING runner",
+                     {run.repository, time, id}))
+    database.execute("UPDATE runner_uses SET runs = runs - 1 WHERE repository = ? AND runner = ?",
+                     {run.repository, runner});
+}
+
+std::vector<Series> Store::list_series(Id repository) {
   return reader()->list(read_series, select_series("WHERE repository = ? ORDER BY id"), {repository});
 }
 
-std::optional<Series> SqliteStore::find_series(Id id) {
+std::optional<Series> Store::find_series(Id id) {
   return reader()->first(read_series, select_series("WHERE id = ?"), {id});
 }
 
-std::vector<Measurement> SqliteStore::list_measurements(Id series, bool only_merges, const Page& page) {
+std::vector<Measurement> Store::list_measurements(Id series, bool only_merges, const Page& page) {
   const Loan database = reader();
   const auto list = [&](bool are_merges) {
     return database->list(
         read_measurement,
         "SELECT m.time, run, uuid, branch, pull_request, runs.base, runs.head, runner, verdict, m.base, "
         "m.head, centre, "
-        "scale, degrees_of_freedom, low, high, band FROM measurements m CROSS JOIN runs ON runs.id = run "
-        "WHERE series = ? AND m.is_merge = ? AND (m.time, run) < (?, ?) ORDER BY m.time DESC, run DESC LIMIT "
-        "?",
-        {series, are_merges, end_of(page).time, end_of(page).run, page.limit});
+        "scale, degrees_of_freedom, low, high, band FROM measurements m CROSS JOIN runs WHERE runs.id = run "
+        "AND "
+        "series = ? AND m.is_merge = ? AND (m.time, run) < (?, ?) ORDER BY m.time DESC, run DESC LIMIT ?",
+        {series, are_merges, page.end().time, page.end().run, page.limit});
   };
   std::vector<Measurement> found = list(true);
   if (only_merges) return found;
@@ -136,35 +161,35 @@ std::vector<Measurement> SqliteStore::list_measurements(Id series, bool only_mer
   return found;
 }
 
-std::vector<Runner> SqliteStore::list_runners() {
+std::vector<Runner> Store::list_runners() {
   return reader()->list(
       read_runner,
       "SELECT id, cpu, cores, memory_gib, nullif(gpu, ''), labels, price FROM runners ORDER BY id");
 }
 
-std::map<Id, RunnerUse> SqliteStore::runner_uses(const std::vector<Id>& repositories) {
+std::map<Id, RunnerUse> Store::runner_uses(const std::vector<Id>& repositories) {
   const Loan database = reader();
   std::map<Id, RunnerUse> uses;
   for (const Id repository : repositories) {
-    for (Rows used = database->query("SELECT runner, runs FROM runner_uses WHERE repository = ? AND runs > 0",
-                                     {repository});
-         used.next();) {
-      const Id runner = used.whole();
+    for (const auto used = database->query(
+             "SELECT runner, runs FROM runner_uses WHERE repository = ? AND runs > 0", {repository});
+         used->next();) {
+      const Id runner = used->whole();
       RunnerUse& use = uses[runner];
-      use.runs += used.whole();
-      for (Rows host = database->query(
+      use.runs += used->whole();
+      for (const auto host = database->query(
                "SELECT time, noise FROM hosts WHERE repository = ? AND runner = ? ORDER BY time DESC LIMIT ?",
                {repository, runner, runs_for_noise});
-           host.next();) {
-        use.latest = std::max(use.latest, host.whole());
-        if (const auto noise = host.unless_null(&Rows::number)) use.noises.push_back(*noise);
+           host->next();) {
+        use.latest = std::max(use.latest, host->whole());
+        if (const auto noise = host->unless_null(&Rows::number)) use.noises.push_back(*noise);
       }
     }
   }
   return uses;
 }
 
-void SqliteStore::set_price(Id runner, std::optional<double> price_an_hour) {
+void Store::set_price(Id runner, std::optional<double> price_an_hour) {
   write("UPDATE runners SET price = ? WHERE id = ?", {price_an_hour, runner});
 }
 

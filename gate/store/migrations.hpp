@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate/store/sqlite.hpp"
+#include "gate/store/sql.hpp"
 
 namespace kernel_gate::store {
 
@@ -9,7 +9,6 @@ const std::vector<std::string>& released_migrations();
 
 /// Applies those that it lacks, all or none. Throws UsageError, before any write, if it is newer than they
 /// are, or another program's.
-void migrate(sqlite::Connection& database, const std::vector<std::string>& migrations,
-             const std::string& name);
+void migrate(sql::Connection& database, const std::vector<std::string>& migrations, const std::string& name);
 
 }  // namespace kernel_gate::store

@@ -5,10 +5,10 @@
 
 namespace kernel_gate {
 
-enum class Role { admin, ci, agent, read };
+enum class Role { admin, member, ci, agent, read };
 template <>
 struct Names<Role> {
-  static constexpr std::array all{"admin", "ci", "agent", "read"};
+  static constexpr std::array all{"admin", "member", "ci", "agent", "read"};
 };
 
 }  // namespace kernel_gate
@@ -18,6 +18,9 @@ namespace kernel_gate::store {
 /// From 1, and never used again.
 using Id = std::int64_t;
 
+/// Its admins run the server.
+inline constexpr Id first_team = 1;
+
 struct Repository {
   Id id = 0;
   std::string name;  ///< Its case makes no difference.
@@ -25,6 +28,7 @@ struct Repository {
   std::string default_branch;
   bool is_public = false;
   std::int64_t runs = 0;
+  Id team = first_team;
 };
 
 /// All machines with the same hardware and labels.
@@ -119,6 +123,7 @@ struct StoredJob {
   std::optional<double> speedup;  ///< The winner's.
 };
 
+/// A secret's rights, or a person's place in a team.
 struct Token {
   Id id = 0;
   std::string name;
@@ -126,6 +131,8 @@ struct Token {
   std::optional<std::string> repository;  ///< The only one that it is for.
   UnixTime created = 0;
   std::optional<UnixTime> revoked;
+  Id team = first_team;
+  std::optional<std::string> person;  ///< The provider, and its lasting name for them.
 };
 
 }  // namespace kernel_gate::store

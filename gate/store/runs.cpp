@@ -4,12 +4,13 @@
 #include <algorithm>
 
 #include "gate/store/documents.hpp"
-#include "gate/store/sqlite_store.hpp"
+#include "gate/store/writing.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate::store {
 namespace {
 
-using sqlite::Rows;
+using sql::Rows;
 
 std::string select_runs(std::string_view rest) {
   return fmt::format(
@@ -40,7 +41,7 @@ Run read_run(Rows& row) {
 }
 
 Repository read_repository(Rows& row) {
-  return {row.whole(), row.text(), row.text(), row.text(), row.flag(), row.whole()};
+  return {row.whole(), row.text(), row.text(), row.text(), row.flag(), row.whole(), row.whole()};
 }
 
 /// Left to itself, SQLite may choose an index that it has to read whole.
@@ -52,10 +53,20 @@ std::string_view index_for(const RunFilter& filter) {
 
 }  // namespace
 
-Id SqliteStore::note_repository(Connection& database, const Repository& repository) {
-  const auto known = database.find("SELECT id FROM repositories WHERE name = ?", {repository.name});
-  const Id id =
-      known ? *known : database.insert("INSERT INTO repositories (name) VALUES (?)", {repository.name});
+std::optional<Id> find_repository(sql::Connection& database, const Repository& repository) {
+  return database.find("SELECT id FROM repositories WHERE team = ? AND lower(name) = ?",
+                       {repository.team, lower_case(repository.name)});
+}
+
+Id team_of(sql::Connection& database, Id repository) {
+  return database.find("SELECT team FROM repositories WHERE id = ?", {repository}).value();
+}
+
+Id note_repository(sql::Connection& database, const Repository& repository) {
+  const auto known = find_repository(database, repository);
+  const Id id = known ? *known
+                      : database.insert("INSERT INTO repositories (name, team) VALUES (?, ?)",
+                                        {repository.name, repository.team});
   database.execute(
       "UPDATE repositories SET url = coalesce(nullif(?, ''), url), "
       "default_branch = coalesce(nullif(?, ''), default_branch) WHERE id = ?",
@@ -63,40 +74,43 @@ Id SqliteStore::note_repository(Connection& database, const Repository& reposito
   return id;
 }
 
-Arrival SqliteStore::add_run(const NewRun& run) {
+Arrival Store::add_run(const NewRun& run) {
   const std::string content = deflated(run.document);
   const Run& summary = run.run;
   Arrival arrival = Arrival::stored;
   write([&](Connection& database) {
-    if (const auto is_same = database.find("SELECT evidence = ? AND name = ? FROM runs JOIN repositories ON "
-                                           "repositories.id = repository WHERE uuid = ?",
-                                           {run.evidence, run.repository.name, summary.id})) {
+    if (const auto is_same = database.find(
+            "SELECT evidence = ? AND repository = ? FROM runs WHERE lower(uuid) = ?",
+            {run.evidence, find_repository(database, run.repository).value_or(0), lower_case(summary.id)})) {
       arrival = *is_same != 0 ? Arrival::repeated : Arrival::conflicting;
       return;
     }
+    charge_bytes(database, run.repository.team, std::ssize(run.document));
     const Id repository = note_repository(database, run.repository);
+    database.execute("UPDATE repositories SET runs = runs + 1 WHERE id = ?", {repository});
     const Id id = database.insert(
-        "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO runs (time, uuid, repository, branch, pull_request, base, head, is_dirty, is_merge, "
+        "outcome, headline, counts, job, worst_change, evidence) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+        "?, ?, ?)",
         {summary.position.time, summary.id, repository, summary.branch, summary.pull_request,
          summary.commits.base, summary.commits.head, summary.is_dirty, summary.is_merge, summary.outcome,
          summary.headline, summary.counts, summary.job, summary.worst_change, run.evidence});
-    database.execute("INSERT INTO documents VALUES (?, ?, ?)",
-                     {id, run.document.size(), sqlite::Blob{content}});
+    database.execute("INSERT INTO documents VALUES (?, ?, ?)", {id, run.document.size(), sql::Blob{content}});
     add_history(database, run, repository, id);
   });
   return arrival;
 }
 
-std::optional<Run> SqliteStore::find_run(const std::string& id) {
-  return reader()->first(read_run, select_runs("WHERE uuid = ?"), {id});
+std::optional<Run> Store::find_run(const std::string& id) {
+  return reader()->first(read_run, select_runs("WHERE lower(uuid) = ?"), {lower_case(id)});
 }
 
-std::optional<std::string> SqliteStore::read_document(const Run& run) {
+std::optional<std::string> Store::read_document(const Run& run) {
   return reader()->first(read_inflated, "SELECT size, content FROM documents WHERE run = ?",
                          {run.position.run});
 }
 
-std::vector<Run> SqliteStore::list_runs(const RunFilter& filter, const Page& page) {
+std::vector<Run> Store::list_runs(const RunFilter& filter, const Page& page) {
   const std::string sql = fmt::format(
       "SELECT time, id FROM runs INDEXED BY {} WHERE repository = ?1 {} {} {} AND (time, id) < (?5, ?6) AND "
       "time >= ?7 "
@@ -107,9 +121,10 @@ std::vector<Run> SqliteStore::list_runs(const RunFilter& filter, const Page& pag
   std::vector<Position> newest;
   for (const Id repository : filter.repositories) {
     const UnixTime earliest = newest.size() == page.limit ? newest.back().time : 0;
-    const auto more = database->list(read_position, sql,
-                                     {repository, filter.branch, filter.pull_request, filter.outcome,
-                                      end_of(page).time, end_of(page).run, earliest, page.limit});
+    const auto more = database->list(
+        read_position, sql,
+        {repository, filter.branch.value_or(""), filter.pull_request.value_or(0),
+         filter.outcome.value_or(Outcome::pass), page.end().time, page.end().run, earliest, page.limit});
     newest.insert(newest.end(), more.begin(), more.end());
     std::ranges::sort(newest, std::greater());
     newest.resize(std::min(newest.size(), page.limit));
@@ -120,25 +135,34 @@ std::vector<Run> SqliteStore::list_runs(const RunFilter& filter, const Page& pag
   return runs;
 }
 
-void SqliteStore::remove_runs(const std::vector<Run>& runs) {
+void Store::remove_runs(const std::vector<Run>& runs) {
   write([&](Connection& database) {
-    for (const Run& run : runs) database.execute("DELETE FROM runs WHERE id = ?", {run.position.run});
+    for (const Run& run : runs) {
+      const auto size =
+          database.find("DELETE FROM documents WHERE run = ? RETURNING size", {run.position.run});
+      if (!size) continue;
+      count_bytes(database, team_of(database, run.repository), -*size);
+      database.execute("DELETE FROM runs WHERE id = ?", {run.position.run});
+      database.execute("UPDATE repositories SET runs = runs - 1 WHERE id = ?", {run.repository});
+      remove_history(database, run);
+    }
     database.execute(
-        "DELETE FROM series WHERE NOT EXISTS (SELECT 1 FROM measurements WHERE series = series.id)");
+        "DELETE FROM series WHERE (SELECT 1 FROM measurements m WHERE m.series = series.id LIMIT 1) IS NULL");
   });
 }
 
-std::vector<Run> SqliteStore::oldest_runs(bool are_merges, UnixTime time, std::size_t limit) {
+std::vector<Run> Store::oldest_runs(bool are_merges, UnixTime time, std::size_t limit) {
   return reader()->list(read_run, select_runs("WHERE is_merge = ? AND time < ? ORDER BY time LIMIT ?"),
                         {are_merges, time, limit});
 }
 
-std::vector<Repository> SqliteStore::list_repositories() {
-  return reader()->list(
-      read_repository, "SELECT id, name, url, default_branch, is_public, runs FROM repositories ORDER BY id");
+std::vector<Repository> Store::list_repositories(std::optional<Id> team) {
+  const std::string all = "SELECT id, name, url, default_branch, is_public, runs, team FROM repositories";
+  if (!team) return reader()->list(read_repository, all + " ORDER BY id");
+  return reader()->list(read_repository, all + " WHERE team = ? OR is_public = 1 ORDER BY id", {team});
 }
 
-void SqliteStore::set_public(Id repository, bool is_public) {
+void Store::set_public(Id repository, bool is_public) {
   write("UPDATE repositories SET is_public = ? WHERE id = ?", {is_public, repository});
 }
 

@@ -77,7 +77,9 @@ Backend::Backend(std::string url, std::string token, std::vector<std::string> he
       pace_(pace) {
   while (url_.ends_with('/')) url_.pop_back();
   token_ = trim(token_);
-  headers_.emplace_back("Content-Type: application/json");
+  if (std::ranges::none_of(headers_,
+                           [](const std::string& line) { return line.starts_with("Content-Type:"); }))
+    headers_.emplace_back("Content-Type: application/json");
   if (!token_.empty()) headers_.push_back("Authorization: Bearer " + token_);
 }
 

@@ -31,4 +31,10 @@ std::string CapturedLog::tail() const {
                     shown_lines);
 }
 
+std::string cause_of_failure(const std::string& log) {
+  constexpr std::string_view prefix = "\nkernel-gate: ";
+  const auto start = ("\n" + log).rfind(prefix);
+  return trim(start == std::string::npos ? log : log.substr(start + prefix.size() - 1));
+}
+
 }  // namespace kernel_gate

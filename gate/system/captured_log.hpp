@@ -24,4 +24,7 @@ class CapturedLog {
   Descriptor file_;
 };
 
+/// From the log of one of this program's commands: its error, without the progress before it.
+std::string cause_of_failure(const std::string& log);
+
 }  // namespace kernel_gate

@@ -73,6 +73,12 @@ void write_file(const fs::path& path, std::string_view content) {
   if (!write_whole(path, content, O_TRUNC)) throw_system_error("write " + path.string());
 }
 
+void create_private_file(const fs::path& file) {
+  if (!Descriptor(open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) && errno != EEXIST)
+    throw UsageError(
+        fmt::format("Cannot create {}: {}. Choose another path.", file.string(), std::strerror(errno)));
+}
+
 bool is_replaceable(const fs::path& path) {
   std::error_code ignored;
   const auto status = fs::symlink_status(path, ignored);

@@ -21,6 +21,9 @@ std::string read_input_file(const fs::path& path, std::size_t most_bytes);
 /// Writes a file of the gate's own, making its folders.
 void write_file(const fs::path& path, std::string_view content);
 
+/// An empty one that only its owner can read, unless there is one. Throws UsageError.
+void create_private_file(const fs::path& file);
+
 /// False for links, devices and pipes, such as /dev/stdout, which are written through.
 bool is_replaceable(const fs::path& path);
 

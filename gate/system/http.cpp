@@ -137,6 +137,28 @@ std::string percent_encoded(std::string_view text) {
   return encoded;
 }
 
+Fields decode_fields(std::string_view encoded) {
+  Fields fields;
+  for (const std::string& pair : split(replace_all(std::string(encoded), "+", " "), '&')) {
+    const auto equals = pair.find('=');
+    const std::string name = percent_decoded(pair.substr(0, equals));
+    const std::string value = equals == std::string::npos ? "" : percent_decoded(pair.substr(equals + 1));
+    if (name.ends_with("[]"))
+      fields[name.substr(0, name.size() - 2)] += value + " ";
+    else
+      fields[name] = value;
+  }
+  return fields;
+}
+
+std::string encode_fields(const Fields& fields) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : fields) {
+    if (!value.empty()) pairs.push_back(percent_encoded(name) + "=" + percent_encoded(value));
+  }
+  return fmt::format("{}", fmt::join(pairs, "&"));
+}
+
 std::string percent_decoded(std::string text) {
   std::size_t length = 0;
   for (std::size_t index = 0; index < text.size(); ++index) {

@@ -33,6 +33,14 @@ HttpResponse send_once(const HttpRequest& request, double limit_seconds);
 /// For one value in a query.
 std::string percent_encoded(std::string_view text);
 
+using Fields = std::map<std::string, std::string>;
+
+/// A query or a form. A stray % stays as it is. The values of `name[]` are gathered under `name`, with
+/// spaces.
+Fields decode_fields(std::string_view encoded);
+/// The reverse, for those that are not empty.
+std::string encode_fields(const Fields& fields);
+
 /// A `%` that starts no escape stays. libcurl has both of these, but it may not be installed.
 std::string percent_decoded(std::string text);
 

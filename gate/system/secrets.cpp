@@ -14,10 +14,12 @@
 namespace kernel_gate {
 namespace {
 
-constexpr std::array token_names{"GITHUB_TOKEN",         "GH_TOKEN",
-                                 "GH_ENTERPRISE_TOKEN",  "GITHUB_ENTERPRISE_TOKEN",
-                                 "KERNEL_GATE_TOKEN",    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
-                                 "ACTIONS_RUNTIME_TOKEN"};
+constexpr std::array token_names{"GITHUB_TOKEN",           "GH_TOKEN",
+                                 "GH_ENTERPRISE_TOKEN",    "GITHUB_ENTERPRISE_TOKEN",
+                                 "KERNEL_GATE_TOKEN",      "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+                                 "ACTIONS_RUNTIME_TOKEN",  "KERNEL_GATE_DATABASE",
+                                 "KERNEL_GATE_SECRET_KEY", "KERNEL_GATE_GITHUB_SECRET",
+                                 "KERNEL_GATE_OIDC_SECRET"};
 // A shorter value is no credential, and would be found everywhere.
 constexpr std::size_t shortest_token = 6;
 

@@ -9,6 +9,8 @@ namespace kernel_gate {
 /// Seconds since 1970.
 using UnixTime = std::int64_t;
 
+inline constexpr UnixTime seconds_a_day = 86'400;
+
 UnixTime current_time();
 
 /// RFC 3339: "2026-03-01T12:00:00Z".

@@ -99,7 +99,7 @@ Data limits_view(const Cells& cells) {
   return line;
 }
 
-Data profile_view(const Profile& profile, std::size_t most_ops) {
+Data profile_view(const Profile& profile, const ProfileRun& run, std::size_t most_ops) {
   if (!profile.problem.empty())
     return {{"key", profile.configuration.key()}, {"problem", prose(profile.problem)}, {"log", profile.log}};
   Data lines;
@@ -117,7 +117,7 @@ Data profile_view(const Profile& profile, std::size_t most_ops) {
   const std::vector<Cells> limits = tabulate_limits(profile, most_ops);
   return {{"key", profile.configuration.key()},
           {"problem", nullptr},
-          {"call", prose(describe_call(profile))},
+          {"call", prose(describe_call(profile) + " " + describe_cost(profile, run))},
           {"suggestions", list_of(profile.suggestions, suggestion_view)},
           {"is_on_gpu", profile.device.has_value()},
           {"lines", std::move(lines)},
@@ -170,10 +170,10 @@ Data report_view(const Report& report, const Data& links) {
 }
 
 Data profiles_view(const ProfileRun& run, std::size_t most_ops) {
-  return {
-      {"hardware", name_hardware(run.machine)},
-      {"warnings", list_of(run.warnings, prose)},
-      {"profiles", list_of(run.profiles, [&](const Profile& one) { return profile_view(one, most_ops); })}};
+  return {{"hardware", name_hardware(run.machine)},
+          {"warnings", list_of(run.warnings, prose)},
+          {"profiles",
+           list_of(run.profiles, [&](const Profile& one) { return profile_view(one, run, most_ops); })}};
 }
 
 }  // namespace kernel_gate::html

@@ -1,4 +1,4 @@
-"""The dashboard's uploads, reads and memory, as runs of 12 rows pile up."""
+"""The server's uploads, reads and memory on both databases, as runs of 12 rows and jobs pile up."""
 
 import http.client
 import json
@@ -9,12 +9,15 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.dashboard import Dashboard, commit, merge_with
+from support.dashboard import UNLIMITED, Dashboard, commit, merge_with
+from support.hosted import PLAIN, QUICK, TUNABLE
+from support.postgres import Postgres
 
 from .tools import repository_with
 
 CLIENTS = 16
-READS = 200
+READS = 100
+JOBS_A_RUN = 10
 
 
 def templates():
@@ -70,43 +73,103 @@ def upload_rate(dashboard, start, end):
     return (end - start) / (time.monotonic() - began)
 
 
-def read_time(connection, token, path, runs, chance):
+def read_time(connection, token, path, runs, chance, ids):
     """With a run, a series and a cursor that are drawn from all that are stored."""
     number = chance.randrange(runs)
     run, cursor = json.loads(document(["", "id"], number)), f"{1_600_000_000 + 60 * number}.0"
-    target = path.format(run=run, series=1 + number % 12, pull=1 + number // 4, cursor=cursor)
+    target = path.format(run=run, series=1 + number % 12, pull=1 + number // 4, cursor=cursor, **ids)
     began = time.monotonic()
     exchange(connection, token, "GET", f"/{target}")
     return time.monotonic() - began
 
 
-def print_reads(servers, token):
-    """The servers, by their runs, take turns, so that the machine's drift favours neither."""
+def run_real_jobs(server):
+    workload = server.add_workload("bench.py", TUNABLE + QUICK.replace("x @ w", "product(x, w)"))
+    jobs = {
+        kind: server.finish(server.add_job(workload, kind, **PLAIN))["id"] for kind in ("profile", "optimize")
+    }
+    return {"workload": workload["id"], **jobs}
+
+
+def add_copies(server, runs):
+    """Of the real workload and of its profile's row, straight into the database. Half are the first team's."""
+
+    def repeat(count, insert):
+        server.ask(
+            f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) {insert}"
+        )
+
+    fresh_id, workloads = "lower(hex(randomblob(16)))", runs // 10
+    repeat(runs // 100, "INSERT INTO teams (name) SELECT 'team ' || i FROM n")
+    repeat(
+        workloads,
+        f"INSERT INTO workloads SELECT NULL, time - i, {fresh_id}, 1 + i % 2 * (i / 10), path, size, findings, "
+        "repository, branch, revision, linker, webhook, problem, gate_url FROM n, workloads WHERE id = 1",
+    )
+    repeat(
+        JOBS_A_RUN * runs,
+        "INSERT INTO hosted_jobs (time, uuid, team, workload, kind, runner, choices, revision, state, summary) "
+        f"SELECT time - i, {fresh_id}, 1, 1 + i % 2 * (i % {workloads}), kind, runner, choices, revision, state, summary "
+        "FROM n, hosted_jobs WHERE id = 1",
+    )
+
+
+def print_reads(servers, token, ids):
+    """The servers, each with its number of runs, take turns, so that the machine's drift favours none."""
     lists = ["", "?cursor={cursor}", "?branch=main&outcome=fail", "?pull_request={pull}", "?outcome=fail"]
     paths = [f"runs{query}" for query in lists] + ["runs/{run}", "series/{series}", "runners", "tokens"]
-    paths = ["", "repositories/1", *paths, *(f"api/v1/{path}" for path in paths), "api/v1/repositories"]
-    paths += ["api/v1/series", "api/v1/series/{series}/measurements?cursor={cursor}"]
+    paths += ["jobs", "workloads", "workloads/{workload}", "jobs/{profile}", "jobs/{optimize}", "team"]
+    paths = [
+        "",
+        "repositories/1",
+        "server",
+        *paths,
+        *(f"api/v1/{path}" for path in paths),
+        "api/v1/repositories",
+    ]
+    paths += [
+        "api/v1/series",
+        "api/v1/series/{series}/measurements?cursor={cursor}",
+        "api/v1/workloads/{workload}/jobs",
+    ]
     chance = random.Random(2)
-    connections = {runs: server.connect() for runs, server in servers.items()}
-    print("| Route | p95 at {} | At {} | Ratio |\n|---|---|---|---|".format(*servers))
+    print(f"| p95 in ms | {' | '.join(servers)} |\n|---|{'---|' * len(servers)}")
     for path in paths:
+        connections = [(server.connect(), runs) for server, runs in servers.values()]
         rounds = [
-            [read_time(connections[runs], token, path, runs, chance) for runs in servers]
+            [read_time(connection, token, path, runs, chance, ids) for connection, runs in connections]
             for _ in range(READS)
         ]
-        small, large = (sorted(times)[READS * 95 // 100] for times in zip(*rounds))
-        print(f"| `/{path}` | {1e3 * small:.1f} ms | {1e3 * large:.1f} ms | {large / small:.2f} |")
+        cells = (f"{1e3 * sorted(times)[READS * 95 // 100]:.1f}" for times in zip(*rounds))
+        print(f"| `/{path}` | {' | '.join(cells)} |", flush=True)
 
 
 def print_load(runs):
     with (
         repository_with({}) as repository,
-        Dashboard(repository).start() as large,
+        Postgres(is_durable=True) as postgres,
+        Dashboard(repository).start(*UNLIMITED) as large,
         Dashboard(repository, "small") as small,
+        Dashboard(repository, "shared", postgres.new_database()) as shared,
     ):
+        ids = run_real_jobs(large)
         upload_rate(large, 0, runs // 10)
         large.command("backup", small.file)
-        print(f"{upload_rate(large, runs // 10, runs):.0f} uploads a second", flush=True)
-        print_reads({runs // 10: small.start(), runs: large}, large.admin)
+        print(f"{upload_rate(large, runs // 10, runs):.0f} uploads a second on SQLite", flush=True)
         peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{large.process.pid}/status").read_text())[1]
+        large.stop()
+        add_copies(small, runs // 10)
+        add_copies(large, runs)
         print(f"{int(peak) / 1e3:.0f} MB of memory at most, {large.file.stat().st_size / 1e6:.0f} MB on disk")
+        began = time.monotonic()
+        moved = large.command("move", "--database", shared.database)
+        print(f"{moved.out.partition('.')[0]}{moved.err} in {time.monotonic() - began:.0f} s", flush=True)
+        servers = {
+            "SQLite, a tenth": (small, runs // 10),
+            "SQLite": (large, runs),
+            "PostgreSQL": (shared, runs),
+        }
+        for server, _ in servers.values():
+            server.start(*UNLIMITED).admin = large.admin
+        print_reads(servers, large.admin, ids)
+        print(f"{upload_rate(shared, runs, runs + runs // 50):.0f} uploads a second on PostgreSQL")

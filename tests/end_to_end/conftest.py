@@ -7,6 +7,8 @@ from support.cluster import IS_INSTALLED, Cluster
 from support.dashboard import Dashboard
 from support.far_machines import FarMachines
 from support.github import GitHub
+from support.postgres import PROGRAMS, Postgres
+from support.providers import CLIENT_SECRET, SECRET_KEY, Forge, OpenId
 from support.repository import PROJECT, Repository
 from support.waiting import wait_until
 from support.workloads import LITTLE_EVIDENCE
@@ -94,7 +96,52 @@ def github():
         yield server
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    if PROGRAMS is None:
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres() as server:
+        yield server
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("on_both_databases") and "database" in metafunc.fixturenames:
+        metafunc.parametrize("database", ["sqlite", "postgresql"], indirect=True)
+
+
 @pytest.fixture
-def dashboard(repo):
-    with Dashboard(repo) as server:
+def database(request):
+    """A URL, or None for SQLite."""
+    is_postgres = getattr(request, "param", None) == "postgresql"
+    return request.getfixturevalue("postgres").new_database() if is_postgres else None
+
+
+@pytest.fixture
+def forge(repo):
+    (repo.home / "forge").mkdir()
+    with Forge(Repository(repo.home / "forge")) as server:
+        yield server
+
+
+@pytest.fixture
+def openid():
+    with OpenId() as server:
+        yield server
+
+
+@pytest.fixture
+def hosted(repo, database, forge, openid):
+    """A dashboard that has both providers."""
+    repo.environment.update(
+        KERNEL_GATE_SECRET_KEY=SECRET_KEY,
+        KERNEL_GATE_GITHUB_SECRET=CLIENT_SECRET,
+        KERNEL_GATE_OIDC_SECRET=CLIENT_SECRET,
+    )
+    with Dashboard(repo, database=database) as server:
+        yield server.start(*forge.flags, *openid.flags)
+
+
+@pytest.fixture
+def dashboard(repo, database):
+    with Dashboard(repo, database=database) as server:
         yield server.start()

@@ -8,65 +8,15 @@ import pytest
 
 from support.dashboard import merge_with
 from support.repository import PROJECT
-from support.results import stored_job
+from support.routes import ANYONE, NO_TOKEN, READERS, ROUTES, Holdings
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.quick, pytest.mark.on_both_databases]
 
 OPENAPI = json.loads((PROJECT / "docs/openapi.json").read_text())
 
-ANYONE = {None, "wrong", "admin", "ci", "agent", "read"}
-READERS = {"admin", "agent", "read"}
-ADMIN = {"admin"}
-# With who may, and a body that works.
-ROUTES = {
-    "GET /health": (ANYONE, None),
-    "GET /api/v1/openapi.json": (ANYONE, None),
-    "POST /api/v1/runs": ({"admin", "ci"}, merge_with(9, [0])),
-    "GET /api/v1/runs": (READERS, None),
-    "GET /api/v1/runs/{id}": (READERS, None),
-    "POST /api/v1/jobs": ({"admin", "ci"}, stored_job()),
-    "GET /api/v1/jobs": (READERS, None),
-    "GET /api/v1/jobs/{id}": (READERS, None),
-    "GET /api/v1/repositories": (READERS, None),
-    "PATCH /api/v1/repositories/{id}": (ADMIN, {"public": False}),
-    "GET /api/v1/series": (READERS, None),
-    "GET /api/v1/series/{id}": (READERS, None),
-    "GET /api/v1/series/{id}/measurements": (READERS, None),
-    "PATCH /api/v1/runners/{id}": (ADMIN, {"price_per_hour": 2}),
-    "GET /api/v1/runners": (READERS, None),
-    "GET /api/v1/tokens": (ADMIN, None),
-    "POST /api/v1/tokens": (ADMIN, {"role": "read"}),
-    "DELETE /api/v1/tokens/{id}": (ADMIN, None),
-    "GET /assets/{id}": (ANYONE, None),
-    "GET /sign-in": (ANYONE, None),
-    "POST /sign-in": (ANYONE, {}),
-    "POST /sign-out": (READERS, {}),
-    "GET /": (READERS, None),
-    "GET /repositories/{id}": (READERS, None),
-    "POST /repositories/{id}": (ADMIN, {"public": "false"}),
-    "GET /runs": (READERS, None),
-    "GET /runs/{id}": (READERS, None),
-    "GET /series/{id}": (READERS, None),
-    "GET /jobs": (READERS, None),
-    "GET /jobs/{id}": (READERS, None),
-    "GET /runners": (READERS, None),
-    "POST /runners/{id}": (ADMIN, {"price_per_hour": "2"}),
-    "GET /tokens": (ADMIN, None),
-    "POST /tokens": (ADMIN, {"role": "read"}),
-    "POST /tokens/{id}/revoke": (ADMIN, {}),
-    "DELETE /api/v1/jobs/{id}": (ADMIN, None),
-    "DELETE /api/v1/runs/{id}": (ADMIN, None),
-}
-
-
-def path_of(route, run):
-    pattern = route.split()[1]
-    ids = {"runs": run["id"], "jobs": stored_job()["id"], "assets": "chart.js"}
-    return pattern.replace("{id}", ids.get(pattern.split("/")[-2], "1"))
-
 
 def is_refused(answer):
-    return answer.status in (401, 403) or answer.headers.get("Location", "").startswith("/sign-in?")
+    return answer.status in (401, 403) or answer.headers.get("Location", "").partition("?")[0] == "/sign-in"
 
 
 def test_the_matrix_and_the_description_have_every_route():
@@ -78,54 +28,99 @@ def test_the_matrix_and_the_description_have_every_route():
     assert sorted(described) == sorted(route for route in ROUTES if "/api/" in route or "/health" in route)
 
 
-@pytest.mark.parametrize("is_public", [False, True])
-def test_every_route_against_every_role(dashboard, is_public):
-    run = merge_with(1, [0])
-    dashboard.add(run, *(merge_with(number, [0.01]) for number in range(2, 7)))
-    tokens = {role: dashboard.token(role) for role in ("ci", "agent", "read", "admin")}
-    for route, (allowed, body) in ROUTES.items():
-        method, pattern = route.split()
-        dashboard.request("PATCH", "/api/v1/repositories/1", {"public": is_public}, tokens["admin"])
-        if is_public and allowed == READERS and method == "GET" and not re.search("runners|jobs", route):
-            allowed = allowed | {None}
-        if route == "POST /sign-in":
-            body = {"token": tokens["read"]}
+def require_as_described(route, answer):
+    method, pattern = route.split()
+    if pattern in OPENAPI["paths"] and answer.status != 204:
+        content = OPENAPI["paths"][pattern][method.lower()]["responses"][str(answer.status)]["content"]
+        described = content[answer.headers["Content-Type"]]
+        if "schema" in described:
+            jsonschema.validate(answer.json, {**OPENAPI, **described["schema"]})
+
+
+def test_every_route_against_every_role(hosted, forge):
+    holdings = Holdings(hosted, forge)
+    tokens = {role: hosted.token(role) for role in ("ci", "agent", "read", "member", "admin")}
+    for role in ("member", "admin"):
+        hosted.connect_github(tokens[role])
+    for route, (allowed, _) in ROUTES.items():
         for role, token in {None: None, "wrong": "kg_0", **tokens}.items():
-            content = {"body": body} if "/api/" in route else {"form": body}
-            answer = dashboard.request(method, path_of(route, run), token=token, **content)
-            if role not in allowed:
-                assert is_refused(answer) or answer.headers["Location"] == "/sign-in", (route, role, answer)
-                continue
-            assert answer.status < 400 and not is_refused(answer), (route, role, answer)
-            if pattern in OPENAPI["paths"] and answer.status != 204:
-                described = OPENAPI["paths"][pattern][method.lower()]["responses"][str(answer.status)]
-                jsonschema.validate(
-                    answer.json, {**OPENAPI, **described["content"]["application/json"]["schema"]}
-                )
+            for answer in holdings.call(route, token, is_fresh=role in allowed):
+                if role in allowed:
+                    assert answer.status < 400 and is_refused(answer) == (route == "POST /sign-out"), (
+                        route,
+                        role,
+                        answer,
+                    )
+                    require_as_described(route, answer)
+                else:
+                    is_unproven = allowed is NO_TOKEN and answer.status in (400, 404)
+                    assert is_unproven or is_refused(answer), (route, role, answer)
 
 
-def test_what_is_another_repositorys_is_hidden_and_untouched(dashboard):
-    hidden, own = merge_with(1, [0], repository="secret/one"), merge_with(1, [0], repository=None)
-    hidden["machine"]["cpu"] = "secret chip"
-    dashboard.add(hidden)
-    assert (
-        dashboard.request("POST", "/api/v1/jobs", stored_job(repository="secret/one", file="secret")).status
-        == 201
+def test_a_public_repository_shows_its_results_alone(hosted, forge):
+    holdings = Holdings(hosted, forge)
+    hosted.request("PATCH", "/api/v1/repositories/1", {"public": True})
+    stranger = hosted.token(
+        "admin", "--team", str(hosted.request("POST", "/api/v1/teams", {"name": "b"}).json["id"])
     )
+    for route, (allowed, _) in ROUTES.items():
+        is_open = allowed == ANYONE or (
+            allowed == READERS and re.search("^GET /$|^GET .*/(runs|series|repositories)", route)
+        )
+        for answer in holdings.call(route, None):
+            assert (answer.status < 400 and not is_refused(answer)) == bool(is_open), route
+        if "{id}" in route and not is_open:
+            assert {answer.status for answer in holdings.call(route, stranger)} <= {401, 403, 404}, route
+
+
+@pytest.mark.parametrize("stranger", ["team", "repository"])
+def test_every_route_gives_nothing_to_another(hosted, forge, stranger):
+    holdings = Holdings(hosted, forge)
+    team = hosted.request("POST", "/api/v1/teams", {"name": "another"}).json["id"]
+    token = hosted.token(
+        "admin", *(("--team", str(team)) if stranger == "team" else ("--repository", "Team/Own"))
+    )
+    hosted.connect_github(token)
+    lists = [
+        "runs",
+        "jobs",
+        "series",
+        "runners",
+        "repositories",
+        "workloads",
+        "invitations",
+        f"workloads/{holdings.linked['id']}/jobs",
+    ]
+
+    def state():
+        return (
+            [hosted.all(path) for path in lists],
+            hosted.all("tokens")[:2],
+            hosted.get("team")["quota"],
+            forge.pulls[:],
+        )
+
+    before = state()
+    for route, (allowed, _) in ROUTES.items():
+        for answer in holdings.call(route, token) if allowed != ANYONE else ():
+            assert "secret" not in answer.text or "/github" in route, route
+            assert "{id}" not in route or answer.status in (401, 403, 404), (route, answer)
+            assert not re.search("/teams|/server", route) or answer.status in (403, 404), route
+    same_name = merge_with(8, [0], repository="SECRET/one")
+    assert hosted.upload(same_name, token=token).status == (201 if stranger == "team" else 403)
+    assert hosted.upload(holdings.run, token=token).status in (403, 409)
+    assert state() == before
+
+
+def test_a_token_for_one_repository_stays_within_it(dashboard):
+    dashboard.add(merge_with(1, [0], repository="secret/one"))
     admin, ci = (dashboard.token(role, "--repository", "Team/Own") for role in ("admin", "ci"))
-    assert dashboard.upload(own, token=ci).status == 201
+    assert dashboard.upload(merge_with(1, [0], repository=None), token=ci).status == 201
     assert dashboard.upload(merge_with(2, [0], repository="team/OWN"), token=ci).status == 201
     assert dashboard.upload(merge_with(2, [0], repository="secret/one"), token=ci).status == 403
     assert dashboard.request("PATCH", "/api/v1/repositories/2", {"public": True}, admin).status == 200
-    for route, (allowed, body) in ROUTES.items():
-        for token in (admin, None) if allowed != ANYONE else ():
-            content = {"body": body} if "/api/" in route else {"form": body}
-            answer = dashboard.request(route.split()[0], path_of(route, hidden), token=token, **content)
-            assert "secret" not in answer.text, route
-            assert "{id}" not in route or answer.status in (401, 403, 404) or token is None, route
     assert dashboard.request("POST", "/api/v1/tokens", {"role": "ci", "repository": "x"}, admin).status == 403
-    assert {token["repository"] for token in dashboard.all("tokens")[1:]} == {"Team/Own"}
-    assert dashboard.get(f"runs/{hidden['id']}") == hidden
+    assert dashboard.request("POST", "/api/v1/tokens", {"role": "ci"}, admin).json["repository"] == "Team/Own"
     assert [(one["name"], one["runs"]) for one in dashboard.all("repositories")] == [
         ("secret/one", 1),
         ("Team/Own", 2),
@@ -135,10 +130,10 @@ def test_what_is_another_repositorys_is_hidden_and_untouched(dashboard):
 def test_a_token_is_stored_hashed_and_revoking_it_ends_its_session(dashboard):
     token = dashboard.token("read", "--name", "a laptop")
     cookie, _ = dashboard.sign_in(token)
-    stored = b"".join(file.read_bytes() for file in dashboard.data.iterdir())
+    stored = dashboard.dump()
     assert b"a laptop" in stored
     assert [secret[-40:].encode() in stored for secret in (token, cookie, dashboard.admin)] == [False] * 3
-    assert dashboard.file.stat().st_mode & 0o077 == 0
+    assert dashboard.database or dashboard.file.stat().st_mode & 0o077 == 0
     assert dashboard.request("GET", "/api/v1/runs", token=None, Cookie=cookie).status == 200
 
     assert re.search(r"^2 +a laptop +read +all", dashboard.command("token", "list").out, re.MULTILINE)

@@ -10,9 +10,9 @@ import pytest
 from support.dashboard import commit, merge_with
 from support.github import Server, always
 from support.results import save
-from support.workloads import workload
+from support.workloads import plain_workload
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.quick, pytest.mark.on_both_databases]
 
 
 def test_an_upload_comes_back_as_it_was_and_a_repeat_changes_nothing(dashboard):
@@ -156,7 +156,7 @@ def test_a_server_that_is_down_only_warns(repo):
 
 def test_only_an_uploaded_merge_takes_the_pairs_that_show_creep(repo, dashboard):
     repo.environment["KERNEL_GATE_TOKEN"] = dashboard.token("ci")
-    repo.commit({"bench.py": workload(), ".kernel-gate.yml": "band: 90%\nbudget: 1h"})
+    repo.commit({"bench.py": plain_workload(), ".kernel-gate.yml": "runtimes: python\nband: 90%\nbudget: 1h"})
     repo.commit({"a": ""})
 
     def count_pairs():

@@ -1,40 +1,20 @@
 """A real gate, the real server and headless Chromium."""
 
 import re
-import shutil
 
 import pytest
 
+from support.browser import expect, needs_chromium, open_page
 from support.workloads import WIDE_BAND, workload
-
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
 
 
 @pytest.fixture
 def page(dashboard):
-    """It may load only from the dashboard, and must log no error."""
-    problems = []
-
-    def keep_to_the_dashboard(route):
-        if route.request.url.startswith(dashboard.url + "/"):
-            return route.continue_()
-        problems.append(route.request.url)
-        return route.abort()
-
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page()
-        page.route("**/*", keep_to_the_dashboard)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        expect.set_options(timeout=30_000)
-        yield page
-        browser.close()
-    assert problems == []
+    with open_page(dashboard) as opened:
+        yield opened
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+@needs_chromium
 def test_signing_in_and_following_a_gates_upload_to_its_run_and_history(repo, dashboard, page):
     page.goto(dashboard.url)
     page.get_by_label("Token").fill(dashboard.admin)

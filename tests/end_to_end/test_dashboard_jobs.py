@@ -2,11 +2,16 @@
 
 import uuid
 
+import pytest
+
 from support.results import stored_job
 
 
 def put(dashboard, job, **options):
     return dashboard.request("POST", "/api/v1/jobs", job, **options)
+
+
+pytestmark = pytest.mark.on_both_databases
 
 
 def test_a_job_is_replaced_by_its_later_revisions_alone(dashboard):

@@ -8,7 +8,7 @@ import pytest
 from support.dashboard import commit, merge_with
 from support.results import stored_job
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.quick, pytest.mark.on_both_databases]
 
 
 def text_of(dashboard, path, **options):

@@ -9,62 +9,86 @@ import resource
 import shutil
 import signal
 import socket
-import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.dashboard import Dashboard, merge_with
+from support.dashboard import UNLIMITED, Dashboard, merge_with
+from support.hosted import PLAIN, QUICK
 from support.results import STORED, stored_job, without_additions
 
 
-def ask(file, sql):
-    with contextlib.closing(sqlite3.connect(file, isolation_level=None)) as database:
-        return database.execute(sql).fetchall()
-
-
-def is_sound(file):
+def is_sound(dashboard):
     """Each run has its document, and two measurements."""
     runs, documents, measurements = (
-        ask(file, f"SELECT count(*) FROM {table}")[0][0] for table in ("runs", "documents", "measurements")
+        dashboard.ask(f"SELECT count(*) FROM {table}")[0][0]
+        for table in ("runs", "documents", "measurements")
     )
-    counted = ask(file, "SELECT sum(runs) FROM repositories")[0][0]
-    return (
-        ask(file, "PRAGMA integrity_check") == [("ok",)] and runs == documents == measurements / 2 == counted
-    )
+    counted = dashboard.ask("SELECT sum(runs) FROM repositories")[0][0]
+    is_intact = dashboard.database or dashboard.ask("PRAGMA integrity_check") == [("ok",)]
+    return is_intact and runs == documents == measurements / 2 == counted
 
 
-def test_fifty_kills_during_uploads_lose_no_acknowledged_run_and_double_none(dashboard):
-    chance, numbers = random.Random(1), itertools.count(1)
-    acknowledged, in_doubt = [], []
+class Clients:
+    """They send until the server is killed, and keep what it acknowledged."""
 
-    def upload_until_killed(has_begun):
-        while True:
-            result = merge_with(next(numbers), [0, 0])
-            try:
-                assert dashboard.upload(result).status == 201
-            except (OSError, http.client.HTTPException):
-                return in_doubt.append(result)
-            acknowledged.append(result)
-            has_begun.set()
+    def __init__(self, dashboard):
+        self.dashboard = dashboard
+        self.numbers = itertools.count(1)
+        self.runs, self.runs_in_doubt, self.files, self.jobs = [], [], {}, []
+        self.workload = dashboard.add_workload("a.py", QUICK)
 
-    with ThreadPoolExecutor(4) as clients:
-        for _ in range(50):
+    def send_run(self):
+        result = merge_with(next(self.numbers), [0, 0])
+        self.runs_in_doubt.append(result)
+        assert self.dashboard.upload(result).status == 201
+        self.runs_in_doubt.remove(result)
+        self.runs.append(result)
+
+    def send_file_and_job(self):
+        content = random.Random(next(self.numbers)).randbytes(100_000)
+        self.files[self.dashboard.add_workload("model.onnx", content)["id"]] = content
+        self.jobs.append(self.dashboard.add_job(self.workload, **PLAIN)["id"])
+
+    def repeat(self, send, has_begun):
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            while True:
+                send()
+                has_begun.set()
+
+
+@pytest.mark.on_both_databases
+@pytest.mark.parametrize("kills", [20, pytest.param(200, marks=pytest.mark.slow)])
+def test_kills_during_uploads_and_jobs_lose_nothing_acknowledged_and_double_nothing(dashboard, kills):
+    chance, clients = random.Random(1), Clients(dashboard)
+    with ThreadPoolExecutor(4) as pool:
+        for number in range(kills):
             has_begun = threading.Event()
-            uploads = [clients.submit(upload_until_killed, has_begun) for _ in range(4)]
+            sends = [clients.send_run, clients.send_file_and_job] * 2
+            sending = [pool.submit(clients.repeat, send, has_begun) for send in sends]
             has_begun.wait(60)
-            time.sleep(chance.uniform(0, 0.03))
+            time.sleep(chance.uniform(0, 2 if number % 20 == 19 else 0.05))
             dashboard.stop(signal.SIGKILL)
-            for upload in uploads:
-                upload.result()
-            dashboard.start()
-    assert all(dashboard.get(f"runs/{result['id']}") == result for result in acknowledged)
-    assert {dashboard.upload(result).status for result in in_doubt} <= {200, 201}
+            for each in sending:
+                each.result()
+            dashboard.start(*UNLIMITED)
+    assert all(dashboard.get(f"runs/{result['id']}") == result for result in clients.runs)
+    assert {dashboard.upload(result).status for result in clients.runs_in_doubt} <= {200, 201}
     stored = [run["id"] for run in dashboard.all("runs", limit=1000)]
-    assert sorted(stored) == sorted(result["id"] for result in acknowledged + in_doubt)
-    assert is_sound(dashboard.file)
+    assert sorted(stored) == sorted(result["id"] for result in clients.runs + clients.runs_in_doubt)
+    assert all(
+        dashboard.request("GET", f"/api/v1/workloads/{id_}/file").content == content
+        for id_, content in clients.files.items()
+    )
+    assert dashboard.ask("SELECT count(*) FROM workloads") == dashboard.ask(
+        "SELECT count(*) FROM workload_files"
+    )
+    jobs = dashboard.all(f"workloads/{clients.workload['id']}/jobs", limit=1000)
+    assert {job["id"] for job in jobs if job["state"] != "failed"} >= set(clients.jobs)
+    assert (jobs[-1]["attempts"] > 1, dashboard.finish(jobs[-1])["state"]) == (True, "done")
+    assert is_sound(dashboard)
 
 
 def test_stalled_clients_block_neither_others_nor_a_clean_stop(repo):
@@ -109,7 +133,7 @@ def test_a_full_disk_is_an_error_that_passes(dashboard):
     assert len(dashboard.all("runs")) == sum(answer.status == 201 for answer in answers)
     resource.prlimit(dashboard.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     dashboard.add(merge_with(30, [0, 0]))
-    assert is_sound(dashboard.file)
+    assert is_sound(dashboard)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +146,7 @@ def test_a_full_disk_is_an_error_that_passes(dashboard):
 )
 def test_a_database_that_it_cannot_read_is_refused_untouched(dashboard, change, cause):
     dashboard.stop()
-    ask(dashboard.file, f"PRAGMA {change}") if change else dashboard.file.write_text("notes\n" * 200)
+    dashboard.ask(f"PRAGMA {change}") if change else dashboard.file.write_text("notes\n" * 200)
     before = dashboard.file.read_bytes()
     for command in (["serve", "--listen", "127.0.0.1:0"], ["token", "create", "--role", "ci"]):
         run = dashboard.command(*command)
@@ -156,6 +180,7 @@ def test_a_backup_and_an_export_of_a_live_server_each_restore_it(repo, dashboard
             assert restored.all(path) == refilled.all(path) == dashboard.all(path)
 
 
+@pytest.mark.on_both_databases
 def test_retention_removes_old_runs_and_can_spare_merges(dashboard):
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     dashboard.add(
@@ -169,17 +194,17 @@ def test_retention_removes_old_runs_and_can_spare_merges(dashboard):
             time.sleep(0.02)
         assert [run["is_merge"] for run in dashboard.all("runs")] == [True] * left
         assert (len(dashboard.all("series")), dashboard.all("runners")[0]["runs"]) == (2, left)
-        assert is_sound(dashboard.file)
+        assert is_sound(dashboard)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_database_opens_whole(repo, version):
     """Beside it is what the API said of it then, and the token for that."""
     stored = json.loads(STORED.with_name(f"dashboard-v{version}.json").read_text())
     with Dashboard(repo) as dashboard:
         dashboard.data.mkdir()
         shutil.copy(STORED.with_name(f"dashboard-v{version}.sqlite"), dashboard.file)
-        dashboard.start().admin = stored["token"]
+        dashboard.start("--keep-job-days", "100000").admin = stored["token"]
         for path, answer in stored["answers"].items():
             assert without_additions(dashboard.get(path), answer) == without_additions(answer, answer), path
         result = json.loads(STORED.read_text())
@@ -188,5 +213,8 @@ def test_a_stored_database_opens_whole(repo, version):
         assert {dashboard.request("GET", f"/runs/{run['id']}").status for run in dashboard.all("runs")} == {
             200
         }
+        for workload in dashboard.all("workloads"):
+            for job in dashboard.all(f"workloads/{workload['id']}/jobs"):
+                assert dashboard.request("GET", f"/jobs/{job['id']}").status == 200
         dashboard.add(merge_with(99, [0]))
         assert dashboard.request("POST", "/api/v1/jobs", stored_job(revision=99)).status == 201

@@ -10,6 +10,7 @@ import pytest
 
 from support.dashboard import merge_with
 from support.github import REPOSITORY
+from support.hosted import PLAIN, QUICK
 from support.proposals import BENCH, CONFIG, FILES, GOOD, SLOW, SLOWER, WRONG, Script, fenced, publish
 from support.repository import BINARY
 from support.results import stored_job
@@ -241,9 +242,35 @@ def test_an_agent_bisects_compares_and_calibrates_in_the_sandbox(repo):
             "compare_runtimes", runtimes=["python", "pytorch_eager"], price_per_hour=2
         )
         assert [row["cost_per_million"] > 0 for row in compared["results"]] == [True, True]
-        assert (await agent.work("calibrate", runs=1, budget_seconds=1))["results"][0]["noise"] > 0
+        assert (await agent.work("calibrate", runs=1))["results"][0]["noise"] > 0
 
     drive(repo, steps)
+
+
+def test_an_agent_has_the_teams_server_profile_a_file_and_add_the_gate(repo, hosted, forge):
+    repo.commit({"bench.py": QUICK})
+    forge.repository.commit({"bench.py": QUICK})
+    forge.allows_settings = False
+    repo.environment["KERNEL_GATE_TOKEN"] = token = hosted.token("member")
+    hosted.connect_github(token)
+
+    async def steps(agent):
+        sent = await agent.call("add_server_workload", file="bench.py")
+        job, spare = [
+            await agent.call("start_server_job", workload_id=sent["id"], kind="profile", **PLAIN)
+            for _ in range(2)
+        ]
+        assert (await agent.call("cancel_server_job", job_id=spare["id"]))["cancelled"]
+        hosted.finish(job)
+        assert (await agent.call("get_server_job", job_id=job["id"]))["result"]["results"][0]["seconds"] > 0
+        assert "no verified rewrite" in await agent.error("open_server_pull_request", job_id=job["id"])
+        assert "whole id" in await agent.error("get_server_job", job_id="../tokens")
+        linked = await agent.call("add_server_workload", repository=REPOSITORY, path="bench.py")
+        added = await agent.call("add_gate", workload_id=linked["id"])
+        assert (added["pull_request_url"], "token" in added) == (forge.pulls[0]["html_url"], False)
+        assert len((await agent.call("list_server_workloads"))["workloads"]) == 2
+
+    drive(repo, steps, "--dashboard", hosted.url)
 
 
 def test_jobs_are_cancelled_by_the_tool_by_the_client_and_by_its_going(repo, leftovers):

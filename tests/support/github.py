@@ -73,7 +73,7 @@ def _handler(server):
             self.end_headers()
             self.wfile.write(content)
 
-        do_GET = do_POST = do_PUT = do_PATCH = handle_any
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
 
         def log_message(self, *_):
             pass
@@ -180,7 +180,7 @@ class GitHub(Server):
             if body["sha"] != blob:
                 return 409, {"message": "The file does not match"}, {}
             files[name] = base64.b64decode(body["content"], validate=True)
-        return 200, {"sha": blob}, {}
+        return 200, {"sha": blob, "content": base64.encodebytes(files[name]).decode()}, {}
 
     def _open_pull(self, body):
         if len(body["body"]) > LONGEST_COMMENT or self.branches[body["head"]] == self.branches[body["base"]]:

@@ -71,11 +71,21 @@ nlohmann::json Api::get(const std::string& path) {
   return parse(backend_.send("GET", repository_path_ + path));
 }
 
+std::optional<nlohmann::json> Api::find(const std::string& path) {
+  try {
+    return get(path);
+  } catch (const BackendError& error) {
+    if (error.status != 404) throw;
+    return std::nullopt;
+  }
+}
+
 nlohmann::json Api::write(const std::string& method, const std::string& path, const nlohmann::json& body) {
   require_token();
   if (std::exchange(has_written_, true)) backend_.wait(seconds_between_writes);
-  return parse(backend_.send(method, repository_path_ + path, dump_json(body),
-                             method == "POST" ? Repeatable::no : Repeatable::yes));
+  const HttpResponse response = backend_.send(method, repository_path_ + path, dump_json(body),
+                                              method == "POST" ? Repeatable::no : Repeatable::yes);
+  return response.status == 204 ? nlohmann::json::object() : parse(response);
 }
 
 std::string Api::login() {
@@ -85,6 +95,14 @@ std::string Api::login() {
     if (error.kind != Kind::refused) throw;
     return "";
   }
+}
+
+std::vector<std::string> Api::latest_repositories() {
+  std::vector<std::string> names;
+  for (const nlohmann::json& repository :
+       parse(backend_.send("GET", "/user/repos?sort=pushed&per_page=100"), nlohmann::json::value_t::array))
+    names.push_back(text_at(repository, "/full_name"));
+  return names;
 }
 
 BackendProblem as_problem(const BackendError& error, std::string_view consequence,

@@ -19,12 +19,16 @@ class Api {
 
   /// One object.
   nlohmann::json get(const std::string& path);
+  /// The same, but empty if GitHub answers 404.
+  std::optional<nlohmann::json> find(const std::string& path);
   /// Every page.
   std::vector<nlohmann::json> list(const std::string& path);
   /// A POST is not repeated if it may have arrived.
   nlohmann::json write(const std::string& method, const std::string& path, const nlohmann::json& body);
   /// Whose token it is; empty for an app's, such as a workflow's own, which may not ask.
   std::string login();
+  /// The hundred that the token can reach and that were pushed to last, as "owner/name".
+  std::vector<std::string> latest_repositories();
 
  private:
   void require_token() const;

@@ -1,8 +1,8 @@
 #include "gate/publish/github/new_pull_request.hpp"
 
 #include <fmt/format.h>
-#include <sodium.h>
 
+#include "gate/publish/github/proposal.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/named_sources.hpp"
 #include "gate/revision/refs.hpp"
@@ -44,18 +44,6 @@ std::string find_token() {
       "token` prints.");
 }
 
-std::string encoded_path(const std::string& path) {
-  return replace_all(percent_encoded(path), "%2F", "/");
-}
-
-std::string in_base64(const std::string& bytes) {
-  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
-  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                    bytes.size(), sodium_base64_VARIANT_ORIGINAL);
-  text.pop_back();
-  return text;
-}
-
 template <typename Action>
 std::string explaining_refusal(std::string_view fix, const Action& action) {
   try {
@@ -85,55 +73,39 @@ std::pair<std::string, std::string> PullRequestOpener::as_blob(const std::string
   return {hash, git.run({"cat-file", "blob", hash})};
 }
 
-std::string PullRequestOpener::blob_at(const std::string& file, const std::string& ref) {
-  try {
-    return text_at(api_.get(fmt::format("/contents/{}?ref={}", encoded_path(file), percent_encoded(ref))),
-                   "/sha");
-  } catch (const BackendError& error) {
-    if (error.status != 404) throw;
-    return "";
-  }
-}
-
 std::string PullRequestOpener::find_base() {
-  return explaining_refusal(
-      fmt::format("Check the token, and that {} has the branch `{}`; --pr-base names another.", name_, base_),
-      [&] { return text_at(api_.get("/git/ref/heads/" + encoded_path(base_)), "/object/sha"); });
+  const std::string fix =
+      fmt::format("Check the token, and that {} has the branch `{}`; --pr-base names another.", name_, base_);
+  return explaining_refusal(fix, [&] {
+    const auto commit = find_branch(api_, base_);
+    if (!commit) throw UsageError("--open-pr: GitHub answered 404 (Not Found). " + fix);
+    return *commit;
+  });
 }
 
-void PullRequestOpener::push(const Change& change) {
-  const std::string commit = find_base();
+void PullRequestOpener::require_as_measured(const Change& change, const std::string& commit) {
   const std::string measured = as_blob(change.file, change.before).first;
   const fs::path file = change.file;
   for (const std::string& name : sources_beside(repository_.root() / file, change.after)) {
     const std::string path = file.parent_path() / name;
     const std::string here = path == file ? measured : trim(repository_.run({"hash-object", "--", path}));
-    if (blob_at(path, commit) != here)
+    if (read_remote_file(api_, path, commit).value_or(RemoteFile{}).blob != here)
       throw UsageError(fmt::format(
           "--open-pr: {} differs from the one in `{}` on GitHub. Commit and push it, or pull.", path, base_));
   }
-  const std::string present = blob_at(change.file, change.branch);
-  const auto [hash, bytes] = as_blob(change.file, change.after);
-  if (present == hash) return;
-  if (present.empty())
-    api_.write("POST", "/git/refs", {{"ref", "refs/heads/" + change.branch}, {"sha", commit}});
-  api_.write("PUT", "/contents/" + encoded_path(change.file),
-             {{"message", change.title},
-              {"content", in_base64(bytes)},
-              {"branch", change.branch},
-              {"sha", measured}});
 }
 
 std::string PullRequestOpener::open(const Change& change) {
   return explaining_refusal("The token must be allowed to write contents and pull requests.", [&] {
-    const std::string head = name_.substr(0, name_.find('/')) + ":" + change.branch;
-    for (const nlohmann::json& pull : api_.list("/pulls?state=open&head=" + percent_encoded(head))) {
-      if (text_at(pull, "/head/ref") == change.branch) return text_at(pull, "/html_url");
-    }
-    push(change);
-    const nlohmann::json pull{
-        {"title", change.title}, {"head", change.branch}, {"base", base_}, {"body", change.body}};
-    return text_at(api_.write("POST", "/pulls", pull), "/html_url");
+    if (const auto url = find_open_pull_request(api_, name_, change.branch)) return *url;
+    const std::string commit = find_base();
+    require_as_measured(change, commit);
+    return propose(api_, {base_,
+                          commit,
+                          change.branch,
+                          change.title,
+                          change.body,
+                          {{change.file, as_blob(change.file, change.after).second}}});
   });
 }
 

@@ -33,8 +33,7 @@ class PullRequestOpener {
   /// The hash and the bytes that git would store.
   [[nodiscard]] std::pair<std::string, std::string> as_blob(const std::string& file,
                                                             const std::string& content) const;
-  std::string blob_at(const std::string& file, const std::string& ref);
-  void push(const Change& change);
+  void require_as_measured(const Change& change, const std::string& commit);
 
   Git repository_;
   std::string name_;

@@ -6,7 +6,8 @@ namespace kernel_gate::store {
 namespace {
 
 TEST(Migrations, OnlyTheMissingOnesRunAndAllOrNone) {
-  sqlite::Connection database(":memory:");
+  const auto connection = sql::open_sqlite(":memory:");
+  sql::Connection& database = *connection;
   std::vector<std::string> scripts{"CREATE TABLE t (n); INSERT INTO t VALUES (1)"};
   const auto state = [&] {
     return database.find("SELECT 100 * user_version + n FROM t, pragma_user_version");
