@@ -18,46 +18,6 @@ constexpr std::array verdicts_by_urgency{Verdict::slower,       Verdict::broken,
                                          Verdict::incomparable, Verdict::removed, Verdict::skipped,
                                          Verdict::added,        Verdict::faster,  Verdict::equivalent};
 
-std::vector<std::string> axes_of(const Row& row) {
-  const Configuration& axes = row.configuration;
-  return {axes.runtime, axes.is_of_suite() ? "" : axes.dtype,
-          format_count(static_cast<std::size_t>(axes.threads), "thread"), std::string(name_of(axes.device)),
-          axes.runner.empty() ? "" : "on " + axes.runner};
-}
-
-/// A suite's row is named by a function or a test, and then by `name=value` pairs, whose values may have
-/// spaces.
-std::vector<std::string> terms_of(const std::string& name) {
-  std::vector<std::string> terms;
-  for (const std::string& word : split(name, ' ')) {
-    if (terms.empty() || mentions(word, "=")) {
-      terms.push_back(word);
-    } else {
-      terms.back() += " " + word;
-    }
-  }
-  return terms;
-}
-
-/// By file, the terms that all of its rows have, if each has others too.
-std::map<std::string, std::vector<std::string>> find_shared_terms(const Report& report) {
-  std::map<std::string, std::vector<std::string>> shared;
-  std::map<std::string, std::size_t> fewest;
-  for (const Row& row : report.rows) {
-    const Configuration& named = row.configuration;
-    if (!named.is_of_suite() || !named.case_name) continue;
-    const std::vector<std::string> terms = terms_of(*named.case_name);
-    std::erase_if(shared.emplace(named.workload, terms).first->second,
-                  [&](const std::string& term) { return std::ranges::count(terms, term) == 0; });
-    std::size_t& least = fewest.emplace(named.workload, terms.size()).first->second;
-    least = std::min(least, terms.size());
-  }
-  std::erase_if(shared, [&](const auto& entry) {
-    return entry.second.empty() || entry.second.size() >= fewest.at(entry.first);
-  });
-  return shared;
-}
-
 bool has_changed_outputs(const Row& row) {
   return row.outputs == Outputs::differ && row.failed_check() == nullptr;
 }
@@ -65,19 +25,6 @@ bool has_changed_outputs(const Row& row) {
 bool is_plain_regression(const Row& row) {
   return row.has_regression() && row.outputs_cause.empty() && row.notes.empty() && row.gaps.empty() &&
          !row.uses_more_memory();
-}
-
-std::string describe_machines(const Report& report) {
-  std::set<std::string> machines;
-  for (const Part& part : report.parts) machines.insert(name_hardware(part.machine));
-  if (machines.empty()) return name_hardware(report.machine);
-  return fmt::format("{} on {}", format_count(report.parts.size(), "run"), fmt::join(machines, " and on "));
-}
-
-std::string percent_range(const std::set<double>& values, std::string_view sign) {
-  const std::string first = fmt::format("{}{}", sign, format_percent(*values.begin()));
-  return values.size() == 1 ? first
-                            : fmt::format("{} to {}{}", first, sign, format_percent(*values.rbegin()));
 }
 
 std::string describe_change(const WorkloadChange& change, bool is_plural) {
@@ -126,96 +73,6 @@ std::string describe_packages(const std::vector<PackageChange>& packages) {
   return fmt::format("The sides ran with different packages: {}.", fmt::join(parts, "; "));
 }
 
-std::string_view describe_clock(Clock clock) {
-  switch (clock) {
-    case Clock::own_time:
-      return "own time on pinned cores";
-    case Clock::wall_time:
-      return "wall time";
-    case Clock::synchronised_wall_time:
-      return "host time up to a device-wide synchronise";
-    case Clock::cupti:
-      return "device time from CUPTI";
-    case Clock::reported:
-      return "times that the executable reports";
-    case Clock::cuda_events:
-      break;
-  }
-  return "device time from CUDA events";
-}
-
-std::vector<std::string> describe_compiling(const Report& report) {
-  std::map<std::string, Sides<double>> seconds_by_runtime;
-  for (const Row& row : report.rows) {
-    if (!row.compilation || row.compilation->head.seconds == 0) continue;
-    for (const Side side : both_sides)
-      seconds_by_runtime[row.configuration.runtime][side] += (*row.compilation)[side].seconds;
-  }
-  std::vector<std::string> notes;
-  for (const auto& [runtime, seconds] : seconds_by_runtime) {
-    notes.push_back(
-        fmt::format("Compiling and loading for `{}` took {} at base and {} at head, with their caches. It is "
-                    "in no timed call.",
-                    runtime, format_time(seconds.base), format_time(seconds.head)));
-  }
-  return notes;
-}
-
-/// The least that any row was given.
-std::optional<std::string> describe_coverage(const Report& report) {
-  std::set<std::size_t> pairs;
-  std::set<std::int64_t> calls;
-  for (const Row& row : report.rows) {
-    for (const Metric& metric : row.metrics) {
-      if (metric.verdict != Verdict::equivalent && metric.verdict != Verdict::faster) continue;
-      pairs.insert(metric.samples.size());
-      if (metric.calls_wanted > 0) calls.insert(metric.consecutive_calls());
-    }
-  }
-  if (pairs.empty()) return std::nullopt;
-  return fmt::format(
-      "Each time that passed rests on at least {} processes{} a side.", *pairs.begin(),
-      calls.empty() ? ""
-                    : " and " + format_count(static_cast<std::size_t>(*calls.begin()), "consecutive call"));
-}
-
-std::optional<std::string> describe_stages(const Report& report) {
-  constexpr std::array activities{"waiting for the runner",
-                                  "copying",
-                                  "installing and building",
-                                  "starting Python",
-                                  "imports and first calls",
-                                  "timing",
-                                  "other costs",
-                                  "profiling"};
-  std::vector<std::string> parts;
-  for (const auto& [stage, seconds] : report.stages) {
-    if (seconds >= 0.05)
-      parts.push_back(fmt::format("{} {:.1f} s", activities.at(static_cast<std::size_t>(stage)), seconds));
-  }
-  return parts.empty() ? std::nullopt : std::optional(fmt::format("Time: {}.", fmt::join(parts, ", ")));
-}
-
-std::string describe_use(const Report& report, const RunnerUse& use) {
-  std::set<std::string> machines;
-  for (const Row& row : report.rows) {
-    if (row.configuration.runner == use.name && row.part && *row.part < report.parts.size())
-      machines.insert(name_hardware(report.parts[*row.part].machine));
-  }
-  return fmt::format("Runner `{}`{}: {}, held for {}{}.", use.name,
-                     machines.empty() ? "" : fmt::format(" ({})", fmt::join(machines, " and ")),
-                     format_count(use.jobs, "job"), format_time(use.held_seconds),
-                     use.cost() ? fmt::format(", which cost {} at {:.2f} an hour", format_figure(use.cost()),
-                                              *use.price_an_hour)
-                                : "");
-}
-
-std::string per_side(const Report& report, std::string Revision::*version) {
-  const std::string& base = report.revisions.base.*version;
-  const std::string& head = report.revisions.head.*version;
-  return base == head ? head : fmt::format("{} at base and {} at head", base, head);
-}
-
 std::string verdict_text(const Row& row, Verdict verdict) {
   return fmt::format("{}{}{}{}", row.failed_check() != nullptr ? "rejected" : name_of(verdict),
                      row.is_timed ? "" : ", not timed", has_changed_outputs(row) ? ", outputs differ" : "",
@@ -223,10 +80,6 @@ std::string verdict_text(const Row& row, Verdict verdict) {
 }
 
 }  // namespace
-
-std::string name_hardware(const Machine& machine) {
-  return machine.gpu ? *machine.gpu + "; " + machine.cpu : machine.cpu;
-}
 
 std::string_view headline_word(const Report& report) {
   if (report.is_verification()) {
@@ -273,46 +126,6 @@ std::vector<const Row*> rows_by_urgency(const Report& report) {
                       -slowdown);
   });
   return rows;
-}
-
-RowLabels::RowLabels(const Report& report) : shared_terms_(find_shared_terms(report)) {
-  if (report.rows.empty()) return;
-  const std::vector<std::string> first = axes_of(report.rows.front());
-  varies_.resize(first.size());
-  for (const Row& row : report.rows) {
-    const std::vector<std::string> axes = axes_of(row);
-    for (std::size_t axis = 0; axis < axes.size(); ++axis)
-      varies_[axis] = varies_[axis] || axes[axis] != first[axis];
-  }
-  std::vector<std::string> shared;
-  for (std::size_t axis = 0; axis < first.size(); ++axis) {
-    if (!varies_[axis] && !first[axis].empty()) shared.push_back(first[axis]);
-  }
-  common_ = fmt::format("{}", fmt::join(shared, ", "));
-}
-
-std::string RowLabels::variant(const Row& row) const {
-  std::vector<std::string> parts;
-  const Configuration& named = row.configuration;
-  if (named.case_name || named.is_of_suite()) parts.push_back(named.case_name.value_or("the whole file"));
-  if (const auto shared = shared_terms_.find(named.workload);
-      shared != shared_terms_.end() && named.is_of_suite()) {
-    std::vector<std::string> terms = terms_of(parts.front());
-    std::erase_if(terms,
-                  [&](const std::string& term) { return std::ranges::count(shared->second, term) > 0; });
-    parts.front() = fmt::format("{}", fmt::join(terms, " "));
-  }
-  if (!named.is_of_suite()) parts.push_back(fmt::format("batch {}", named.batch_size));
-  const std::vector<std::string> axes = axes_of(row);
-  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    if (varies_[axis] && !axes[axis].empty()) parts.push_back(axes[axis]);
-  }
-  return fmt::format("{}", fmt::join(parts, ", "));
-}
-
-std::string RowLabels::variants(const Advice& advice) const {
-  const std::size_t others = advice.rows.size() - 1;
-  return variant(advice.first()) + (others > 0 ? fmt::format(", and {} more", others) : "");
 }
 
 std::vector<TableLine> table_lines(const std::vector<const Row*>& rows) {
@@ -435,46 +248,6 @@ std::vector<std::string> collect_notes(const Report& report) {
     }
   }
   return notes;
-}
-
-std::vector<std::string> describe_run(const Report& report) {
-  const Sides<Revision>& sides = report.revisions;
-  const std::string torch = per_side(report, &Revision::torch_version);
-  std::vector<std::string> lines{
-      fmt::format("Head `{}`{} against base `{}`, in {}{}.", sides.head.commit.substr(0, 7),
-                  sides.head.dirty ? " with uncommitted changes" : "", sides.base.commit.substr(0, 7),
-                  format_time(report.duration_seconds), report.policy.strict ? "; strict" : ""),
-      fmt::format("{}; Python {}{}.", describe_machines(report), per_side(report, &Revision::python_version),
-                  torch.empty() ? "" : "; PyTorch " + torch)};
-
-  if (report.is_verification()) {
-    lines.front() = fmt::format("Candidate `{}` against reference `{}`, in {}.", report.audit->files->head,
-                                report.audit->files->base, format_time(report.duration_seconds));
-  }
-  if (report.revisions.head.python_version.empty()) lines.pop_back();  // No runner was reached.
-  for (const RunnerUse& use : report.runners) {
-    if (use.jobs > 0) lines.push_back(describe_use(report, use));
-  }
-  if (report.audit && report.parts.empty())
-    lines.push_back(fmt::format("To draw the same values again: `--seed {} --audit-seed {}`.", report.seed,
-                                report.audit->seed));
-
-  std::map<Clock, std::set<double>> bands;
-  for (const Row& row : report.rows) {
-    for (const Metric& metric : row.metrics) bands[metric.clock].insert(metric.thresholds.band);
-  }
-  std::vector<std::string> methods;
-  for (const auto& [clock, widths] : bands)
-    methods.push_back(fmt::format("{}, band {}", describe_clock(clock), percent_range(widths, "±")));
-  if (const std::string common = RowLabels(report).common(); !common.empty())
-    methods.insert(methods.begin(), common);
-  if (!methods.empty()) lines.push_back(fmt::format("Rows: {}.", fmt::join(methods, "; ")));
-  for (const auto& [workload, terms] : find_shared_terms(report))
-    lines.push_back(
-        fmt::format("The name of each row of `{}` also has `{}`.", workload, fmt::join(terms, " ")));
-  if (auto stages = describe_stages(report)) lines.push_back(std::move(*stages));
-  if (auto coverage = describe_coverage(report)) lines.push_back(std::move(*coverage));
-  return lines;
 }
 
 }  // namespace kernel_gate

@@ -166,9 +166,9 @@ std::vector<Round> PairSampler::run_long(Alternation& alternation, const Sides<B
     if (part > 0) std::ranges::copy(run_part(part_calls), std::back_inserter(rounds));
     for (const Side side : both_sides) held[side].push_back(timers[side]->held_memory());
   }
-  if (is_first_pair_) affordable_long_calls_ = std::ssize(rounds) * calls_per_block();
-  for (const Side side : both_sides) {
-    if (is_first_pair_) kept_memory_[side] = steady_growth(held[side]);
+  if (is_first_pair_) {
+    affordable_long_calls_ = std::ssize(rounds) * calls_per_block();
+    for (const Side side : both_sides) kept_memory_[side] = steady_growth(held[side]);
   }
   review_long_run(rounds);
   return rounds;
@@ -240,9 +240,9 @@ void PairSampler::warm_up(Alternation& alternation) {
     cost = std::min(cost, round.elapsed() / static_cast<double>(calls));
     calls = calls_within(block_seconds, cost, 8 * calls);
   }
-  if (is_first_pair_) call_cost_ = cost;  // For good, so that the floors on calls do not move.
-  if (is_first_pair_)
-    stretch_ = std::clamp(std::floor(best.base / std::max(best.head, 1e-9)), least_stretch_, most_stretch);
+  if (!is_first_pair_) return;
+  call_cost_ = cost;  // For good, so that the floors on calls do not move.
+  stretch_ = std::clamp(std::floor(best.base / std::max(best.head, 1e-9)), least_stretch_, most_stretch);
 }
 
 PairSampler::Moves PairSampler::plan_moves(const Sides<BlockTimer*>& timers, std::int64_t calls) {
