@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
+from collections.abc import Iterator
 
 _OLDEST_GENERATION = 2
 _is_collecting = False
@@ -13,6 +15,18 @@ def freeze() -> None:
     """Or a worker's first full collection would walk, and so copy, the whole framework."""
     gc.collect()
     gc.freeze()
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    """For importing a framework, which makes little garbage. Looking for it takes a sixth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def collect() -> None:

@@ -11,7 +11,7 @@ import tempfile
 import traceback
 from typing import Any, NoReturn
 
-from . import bytecode, errors, forking, inductor_start, triton_start
+from . import bytecode, collector, errors, forking, inductor_start, triton_start
 from .audit import AuditSession
 from .channel import Channel
 from .imports import OwnCodeFinder
@@ -42,7 +42,7 @@ def _work(channel: Channel, request: dict[str, Any], runtime: Runtime) -> NoRetu
 
 
 def _import_runtime(name: str) -> Runtime:
-    with forking.asking_nvml():
+    with forking.asking_nvml(), collector.paused():
         runtime: Runtime = importlib.import_module(f".runtimes.{name}", __package__).RUNTIME
         for module in os.environ.get("KERNEL_GATE_PRELOAD", "").split():
             importlib.import_module(module)
