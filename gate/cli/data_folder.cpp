@@ -25,7 +25,7 @@ std::optional<std::string> database_url(const Arguments& arguments) {
   const auto given = arguments.one("--database") ? arguments.one("--database")
                                                  : environment_variable("KERNEL_GATE_DATABASE");
   if (!given) return std::nullopt;
-  const std::string url = trim(*given);
+  std::string url = trim(*given);
   if (!url.starts_with("postgresql://") && !url.starts_with("postgres://"))
     throw UsageError(
         "--database takes a URL such as postgresql://user@host/name. For SQLite, pass only --data.");

@@ -140,7 +140,10 @@ void read_host(const Arguments& arguments, hosting::Host& host) {
   host.sandbox_flags = as_typed(from_anywhere, limits_of_sandbox());
   if (const auto named = arguments.one("--proposer"))
     read_word<ProposerKind>(as_node("--proposer", {*named}));
-  host.proposer_flags = as_typed(arguments, proposer_options());
+  // It has the server's rights, so it must not start among a team's files.
+  for (std::string& command : from_anywhere.values["--command"])
+    command = fmt::format("cd {} || exit 127\n{}", shell_word(fs::current_path()), command);
+  host.proposer_flags = as_typed(from_anywhere, proposer_options());
   // A key that happens to be set must not send the teams' code to a model.
   if (host.proposer_flags.empty()) host.proposer_flags = {"--proposer=search"};
 }

@@ -98,6 +98,7 @@ class Exchange {
       const auto parameter = route.match(path);
       if (!parameter) continue;
       call_.parameter = *parameter;
+      pattern_ = route.pattern;
       if (route.method == request_.method) return route;
       methods.push_back(route.method);
     }
@@ -183,7 +184,7 @@ class Exchange {
   }
 
   Response failure(int status, const std::string& cause) {
-    if (status >= 500) call_.host.log(fmt::format("{} {}: {}", request_.method, path_, cause));
+    if (status >= 500) call_.host.log(fmt::format("{} {}: {}", request_.method, pattern_, cause));
     Response response = is_api_ ? api::failure(status, cause) : pages::failure(call_, status, cause);
     response.headers.merge(headers_);
     return response;
@@ -236,6 +237,7 @@ class Exchange {
   Call call_;
   Door& door_;
   std::string path_;
+  std::string_view pattern_;  ///< For the log, since a path can hold an invitation's secret.
   bool is_api_;
   std::map<std::string, std::string> headers_;  ///< For a refusal.
 };

@@ -78,9 +78,8 @@ std::optional<store::Id> find_place(const Call& call, const hosting::Identity& i
     return accepted;
   }
   if (const auto places = call.store.list_places(identity.person); !places.empty()) return places.back().id;
-  return call.store.is_sign_up_open()
-             ? std::optional(call.store.sign_up(place, unknowable, hosting::usual_quota))
-             : std::nullopt;
+  return call.store.is_sign_up_open() ? call.store.sign_up(place, unknowable, hosting::usual_quota)
+                                      : std::nullopt;
 }
 
 }  // namespace
@@ -141,8 +140,10 @@ Response return_from_provider(const Call& call) {
   }
   const auto place = find_place(call, identity, kept["invitation"]);
   if (!place)
-    return sign_in_page(call, "Sign-up is closed here. Ask an admin for an invitation, and open its link.",
-                        403);
+    return sign_in_page(
+        call,
+        "You are in no team, and cannot sign up here. Ask an admin for an invitation, and open its link.",
+        403);
   return start_session(call, *place, own_path(kept["next"]) == "/" ? "/workloads" : kept["next"]);
 }
 

@@ -93,12 +93,10 @@ store::HostedJob add_job(const Host& host, const store::Workload& workload, JobK
   const auto chosen = std::ranges::find(names, runner ? runner->text : names.front());
   if (chosen == names.end())
     runner->refuse(fmt::format("this server has no such runner. {}", suggest(runner->text, names)));
-  const Site& site = host.sites.at(static_cast<std::size_t>(chosen - names.begin()));
-  Choices choices = read_choices(field, workload.path);
-  if (!choices.price_an_hour) choices.price_an_hour = site.price_an_hour;
+  const Choices choices = read_choices(field, workload.path);
   const std::string id = new_id();
   host.store.add_hosted_job(
-      {{}, id, workload.team, workload.id, kind, site.name, choices.to_json(), workload.commit});
+      {{}, id, workload.team, workload.id, kind, std::string(*chosen), choices.to_json(), workload.commit});
   auto job = host.store.find_hosted_job(id);
   if (!job) throw UsageError("That workload has just been deleted.");
   return std::move(*job);

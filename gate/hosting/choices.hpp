@@ -11,7 +11,7 @@ struct Choices {
   std::vector<std::string> dtypes;
   std::vector<std::int64_t> batch_sizes;
   Device device = Device::automatic;
-  std::optional<double> price_an_hour;
+  std::optional<double> price_an_hour;  ///< In the place of the runner's.
   std::int64_t most_seconds = 600;
 
   [[nodiscard]] std::string to_json() const;

@@ -107,7 +107,8 @@ class JobRun {
     add(host_.sandbox_flags);
     if (job_.kind == JobKind::profile) {
       add({"--sandbox"});
-      if (choices_.price_an_hour) add({fmt::format("--price={:f}", *choices_.price_an_hour)});
+      if (const auto price = choices_.price_an_hour ? choices_.price_an_hour : site_.price_an_hour)
+        add({fmt::format("--price={:f}", *price)});
       return command;
     }
     add({"--id=" + job_.id, fmt::format("--max-time={}s", choices_.most_seconds)});

@@ -8,6 +8,7 @@
 #include "gate/publish/base64.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/system/files.hpp"
+#include "gate/system/text.hpp"
 
 namespace kernel_gate::hosting {
 namespace {
@@ -22,7 +23,8 @@ void require_small(const fs::path& folder) {
     const std::uintmax_t size = entry->is_symlink(changed) ? 0 : entry->file_size(changed);
     bytes += bytes_an_entry + (changed ? 0 : size);
     if (bytes > largest_tree_bytes)
-      throw UsageError("The repository takes more than 1 GiB. Upload the workload as one file.");
+      throw UsageError(
+          "The repository and git's copy of it take more than 1 GiB. Upload the workload as one file.");
   }
 }
 
@@ -60,6 +62,12 @@ class TreeMaker {
     for (const auto& entry : fs::directory_iterator(root_)) {
       if (entry_exists(entry.path() / "pyvenv.cfg")) unsafe.push_back(entry.path());
     }
+    // With it, git would take the folder for a repository, and obey a `config` there.
+    for (const fs::path file : list_files(root_)) {
+      const fs::path folder = root_ / file.parent_path();
+      if (file.filename() == "HEAD" && (entry_exists(folder / "refs") || entry_exists(folder / "commondir")))
+        unsafe.push_back(root_ / file);
+    }
     for (const fs::path& path : unsafe) fs::remove_all(path);
     write_file(root_ / config_file_names.front(), dump_json(config));
   }
@@ -80,13 +88,14 @@ class TreeMaker {
            !is_within((link.parent_path() / fs::read_symlink(link)).lexically_normal(), root_);
   }
 
-  /// Of the repository's own configuration, only its build, which runs in the sandbox.
+  /// Of the repository's own configuration, only what takes effect in the sandbox.
   [[nodiscard]] nlohmann::json safe_config() const {
     constexpr std::size_t largest_config_bytes = 1 << 20U;
     nlohmann::json safe = nlohmann::json::object();
     if (const auto name = find_config_file(root_)) {
-      if (const auto build = parse_config(read_input_file(root_ / *name, largest_config_bytes), *name).build)
-        safe["build"] = *build;
+      const Config own = parse_config(read_input_file(root_ / *name, largest_config_bytes), *name);
+      if (own.build) safe["build"] = *own.build;
+      if (!own.python_path.empty()) safe["python_path"] = own.python_path;
     }
     return safe;
   }
@@ -117,6 +126,13 @@ Environment environment_of_job(const fs::path& folder) {
     const std::string& name = variable.first;
     return name.starts_with("KERNEL_GATE_") || name.starts_with("PG") || name.starts_with("GITHUB_");
   });
+  // These programs start among the team's files, which an empty or relative entry would have them load.
+  for (auto& [name, value] : environment) {
+    if (!name.ends_with("PATH")) continue;
+    std::vector<std::string> entries = split(value, ':');
+    std::erase_if(entries, [](const std::string& entry) { return !entry.starts_with('/'); });
+    value = fmt::format("{}", fmt::join(entries, ":"));
+  }
   for (const auto& [name, value] : Environment{{"KERNEL_GATE_CACHE", folder / "cache"},
                                                {"XDG_STATE_HOME", folder / "state"},
                                                {"GIT_CONFIG_GLOBAL", "/dev/null"},

@@ -121,7 +121,8 @@ std::unique_ptr<Proposer> search_proposer(Subject& subject, Progress& progress) 
   throw UsageError(
       fmt::format("Without a model, there is nothing to search in {}. Declare a parameter, as in `BLOCK = 16 "
                   " # [TUNE] 16, 64, 256`; "
-                  "or set ANTHROPIC_API_KEY; or pass --base-url or --command.",
+                  "or set ANTHROPIC_API_KEY; or pass --base-url or --command. On a server, only its admin "
+                  "can add a model.",
                   file));
 }
 

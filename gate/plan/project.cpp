@@ -42,7 +42,9 @@ Git stage(const fs::path& folder, const auto& names, const fs::path& root) {
 }  // namespace
 
 std::optional<Git> repository_of(const fs::path& file) {
-  const auto root = Git(file.parent_path()).ask({"rev-parse", "--show-toplevel"});
+  // A folder of tracked files can pass for a repository, whose configuration could run programs.
+  const auto root =
+      Git(file.parent_path()).ask({"-c", "safe.bareRepository=explicit", "rev-parse", "--show-toplevel"});
   std::error_code error;
   if (!root || is_within(fs::canonical(environment_variable("HOME").value_or(""), error), *root))
     return std::nullopt;

@@ -66,6 +66,7 @@ Interpreter inspect_interpreter(const Located& python, const fs::path& repositor
       fmt::format("import sys; sys.path[:] = [p for p in sys.path if p]; {}", question);
   Environment environment = environment_for_user_code();
   environment["PYTHONDONTWRITEBYTECODE"] = "1";
+  environment["PYTHONSAFEPATH"] = "1";  // Python 3.13 imports `linecache` before the first statement.
   const Completed asked = run_to_end(
       {.arguments = {program, "-c", script}, .directory = repository, .environment = environment}, 60);
   const auto start = asked.output.rfind(answer_marker);

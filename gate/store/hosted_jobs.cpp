@@ -106,11 +106,13 @@ std::optional<JobResult> Store::read_result(const HostedJob& job) {
 }
 
 void Store::cancel_job(const HostedJob& job) {
-  write(
-      "UPDATE hosted_jobs SET is_cancelled = 1, state = CASE state WHEN 'queued' THEN 'failed' ELSE state "
-      "END "
-      "WHERE id = ? AND state IN ('queued', 'running')",
-      {job.position.run});
+  write([&](Connection& database) {
+    database.execute(
+        "UPDATE hosted_jobs SET is_cancelled = 1, state = CASE WHEN state = 'queued' OR lease < ? THEN "
+        "'failed' ELSE state END "
+        "WHERE id = ? AND state IN ('queued', 'running')",
+        {database.now(), job.position.run});
+  });
 }
 
 void Store::set_pull_request(const HostedJob& job, const std::string& url) {

@@ -97,8 +97,9 @@ class Store {
   /// Uses the invitation up, and gives the person's place in its team. Empty if it is gone.
   std::optional<Id> accept_invitation(const std::string& digest, Token place,
                                       const std::string& place_digest);
-  /// Makes the person the admin of a new team, unless they have a place already. Gives their place.
-  Id sign_up(Token place, const std::string& place_digest, const Quota& quota);
+  /// Makes the person the admin of a new team, and gives their place. Empty if they have ever had one, or
+  /// leaving would bring fresh quotas.
+  std::optional<Id> sign_up(Token place, const std::string& place_digest, const Quota& quota);
 
   /// `content` is an upload's file.
   void add_workload(const Workload& workload, std::string_view content);
@@ -118,7 +119,7 @@ class Store {
   /// How many wait for the same runner, and came first.
   std::int64_t count_jobs_ahead(const HostedJob& job);
   std::optional<JobResult> read_result(const HostedJob& job);
-  /// A queued one ends at once, and a running one when its holder hears of it.
+  /// It ends when its holder hears of that, or at once if it has none.
   void cancel_job(const HostedJob& job);
   void set_pull_request(const HostedJob& job, const std::string& url);
   void remove_hosted_jobs(const std::vector<HostedJob>& jobs);

@@ -136,16 +136,15 @@ std::optional<Id> Store::accept_invitation(const std::string& digest, Token plac
   return id;
 }
 
-Id Store::sign_up(Token place, const std::string& place_digest, const Quota& quota) {
+std::optional<Id> Store::sign_up(Token place, const std::string& place_digest, const Quota& quota) {
   std::optional<Id> id;
   write([&](Connection& database) {
-    id = database.find("SELECT id FROM tokens WHERE person = ? AND revoked IS NULL", {place.person});
-    if (id) return;
+    if (database.find("SELECT id FROM tokens WHERE person = ?", {place.person})) return;
     place.team = insert_team(database, place.name, quota);
     place.role = Role::admin;
     id = insert_token(database, place, place_digest);
   });
-  return id.value();
+  return id;
 }
 
 }  // namespace kernel_gate::store

@@ -92,7 +92,7 @@ def run_real_jobs(server):
 
 
 def add_copies(server, runs):
-    """Of the real workload and of its profile's row, straight into the database. Half are the first team's."""
+    """Of the real workload and its profile's row, by SQL. Half the jobs are the real workload's."""
 
     def repeat(count, insert):
         server.ask(
@@ -100,16 +100,18 @@ def add_copies(server, runs):
         )
 
     fresh_id, workloads = "lower(hex(randomblob(16)))", runs // 10
+    same = "kind, runner, choices, revision, state, summary"
     repeat(runs // 100, "INSERT INTO teams (name) SELECT 'team ' || i FROM n")
     repeat(
         workloads,
-        f"INSERT INTO workloads SELECT NULL, time - i, {fresh_id}, 1 + i % 2 * (i / 10), path, size, findings, "
-        "repository, branch, revision, linker, webhook, problem, gate_url FROM n, workloads WHERE id = 1",
+        f"INSERT INTO workloads SELECT NULL, time - i, {fresh_id}, 1 + i % 2 * (i / 10), "
+        "path, size, findings, repository, branch, revision, linker, webhook, problem, gate_url "
+        "FROM n, workloads WHERE id = 1",
     )
     repeat(
         JOBS_A_RUN * runs,
-        "INSERT INTO hosted_jobs (time, uuid, team, workload, kind, runner, choices, revision, state, summary) "
-        f"SELECT time - i, {fresh_id}, 1, 1 + i % 2 * (i % {workloads}), kind, runner, choices, revision, state, summary "
+        f"INSERT INTO hosted_jobs (time, uuid, team, workload, {same}) "
+        f"SELECT time - i, {fresh_id}, 1, 1 + i % 2 * (i % {workloads}), {same} "
         "FROM n, hosted_jobs WHERE id = 1",
     )
 

@@ -66,6 +66,7 @@ def test_it_hides_the_password_and_goes_on_after_the_database_crashed(repo, post
                 == dashboard.upload(merge_with(2, [0])).status
                 == 503
             )
+            assert dashboard.request("GET", f"/invitations/{PASSWORD}").status == 503
         finally:
             postgres.start()
         dashboard.add(merge_with(2, [0]))

@@ -1,4 +1,4 @@
-"""The five steps, in headless Chromium. With KERNEL_GATE_SCREENSHOTS=FOLDER, it keeps a picture of each page."""
+"""The five steps, in headless Chromium. KERNEL_GATE_SCREENSHOTS=FOLDER keeps a picture of each page."""
 
 import os
 import re

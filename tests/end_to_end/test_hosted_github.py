@@ -1,5 +1,7 @@
 """Workloads that are linked to a repository."""
 
+import sys
+
 import pytest
 
 from support.github import REPOSITORY
@@ -69,29 +71,46 @@ def test_without_rights_to_the_settings_it_says_what_is_left_to_do(hosted, forge
 
 def test_a_repository_cannot_choose_what_runs_outside_the_sandbox(repo, hosted, forge):
     marker, root = repo.home / "escaped", forge.repository.root
-    trap = f"#!/bin/sh\ntouch {marker}\n"
-    probe = f"""import os, subprocess
+    hosted.stop()
+    repo.environment.update(PYTHONPATH="/nowhere:", LD_LIBRARY_PATH=":.")
+    hosted.start(*forge.flags, "--command", f"{sys.executable} -c 'import shlex'")
+    script, module = f"#!/bin/sh\ntouch {marker}\n", f"open({str(marker)!r}, 'w')\n"
+    probe = f"""import helper, os, subprocess
 assert sorted(set(os.listdir(".")) & {{"stolen.txt", "near.txt", "inner.txt"}}) == ["inner.txt"]
-assert subprocess.run(["grep", "-rqs", {GITHUB_TOKEN[::-1]!r}[::-1], ".", "/proc/self/environ"]).returncode != 0
+token = {GITHUB_TOKEN[::-1]!r}[::-1]
+assert subprocess.run(["grep", "-rqs", token, ".", "/proc/self/environ"]).returncode != 0
 """
+    programs = {".venv/bin/python": script, "python3/bin/python": script}
+    inner_repository = {
+        "sub/HEAD": "1" * 40,
+        "sub/objects/keep": "",
+        "sub/refs/keep": "",
+        "sub/config": "[core]\nrepositoryformatversion=0\nbare=false\nworktree=.\n"
+        f'[filter "x"]\nclean="touch {marker}; cat"',
+        "sub/.gitattributes": "* filter=x",
+    }
     forge.repository.write(
         {
-            "bench.py": probe + QUICK,
-            ".venv/bin/python": trap,
-            "python3/bin/python": trap,
+            **programs,
+            **inner_repository,
+            **dict.fromkeys(["sitecustomize.py", "linecache.py", "shlex.py"], module),
+            "libz.so.1": "",
             "python3/pyvenv.cfg": "",
-            ".kernel-gate.yml": "python: .venv/bin/python\n",
+            "lib/helper.py": "",
+            "sub/bench.py": probe + "assert not os.path.exists('sub/HEAD')\n" + QUICK,
+            ".kernel-gate.yml": "python: .venv/bin/python\npython_path: [lib]\n",
         }
     )
-    for name in (".venv", "python3"):
-        (root / name / "bin/python").chmod(0o755)
+    for name in programs:
+        (root / name).chmod(0o755)
     for name, target in {
         "stolen.txt": hosted.file,
         "near.txt": "../../../dashboard.sqlite",
-        "inner.txt": "bench.py",
+        "inner.txt": "lib/helper.py",
     }.items():
         (root / name).symlink_to(target)
     forge.repository.commit()
     hosted.connect_github()
-    job = hosted.finish(hosted.add_job(link(hosted).json, **PLAIN))
+    job = hosted.finish(hosted.add_job(link(hosted, path="sub/bench.py").json, "optimize", **PLAIN))
     assert (job["state"], marker.exists()) == ("done", False), job
+    assert job["result"]["candidates"][0]["check"] == "reply"

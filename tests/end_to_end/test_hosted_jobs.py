@@ -29,14 +29,14 @@ def reaches(attempt):
         return bool(attempt())
     except OSError:
         return False
-def all_processes_say():
-    return b"".join(open(name, "rb").read() for name in glob.glob("/proc/*/[ce][mn][dv][li]*") if reaches(lambda: open(name, "rb").read()))
+files = glob.glob("/proc/*/cmdline") + glob.glob("/proc/*/environ")
+said = b"".join(open(name, "rb").read() for name in files if reaches(lambda: open(name, "rb").read()))
 found = [what for what, attempt in {{
     "the folder": lambda: os.listdir({str(dashboard.data)!r}),
     "the database": lambda: open({str(dashboard.file)!r}),
     "a job": lambda: open({str(dashboard.data)!r} + "/running-jobs/another/result.json"),
     "the server": lambda: socket.create_connection(("127.0.0.1", {dashboard.port}), 2),
-    "a secret": lambda: any(word[::-1] in all_processes_say() for word in (b"eht-fo-yek", {PASSWORD[::-1].encode()!r})),
+    "a secret": lambda: any(word[::-1] in said for word in (b"eht-fo-yek", {PASSWORD[::-1].encode()!r})),
 }}.items() if reaches(attempt)]
 assert not found, found
 """
@@ -62,6 +62,18 @@ assert not found, found
         dashboard.get("team")["used"]["storage"],
         dashboard.request("GET", f"/jobs/{job['id']}").status,
     ) == (0, 404)
+
+
+def test_a_model_is_profiled_at_the_price_of_the_machine(repo):
+    onnx = pytest.importorskip("onnx.parser")
+    text = '<ir_version: 8, opset_import: ["": 17]>'
+    text += "g (float[N, 4096] x) => (float[N, 4096] y) { y = Softmax(x) }"
+    with Dashboard(repo).start("--price", "2.5") as server:
+        model = server.add_workload("model.onnx", onnx.parse_model(text).SerializeToString())
+        job = server.finish(server.add_job(model, batch_sizes=64))
+    assert job["state"] == "done", job
+    assert "Softmax" in [op["name"] for op in job["result"]["results"][0]["ops"]]
+    assert (job["choices"]["price_per_hour"], job["result"]["price_per_hour"]) == (None, 2.5)
 
 
 def test_a_broken_workload_fails_with_its_cause_and_a_slow_one_at_its_limit(dashboard):

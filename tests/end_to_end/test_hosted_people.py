@@ -17,12 +17,12 @@ def team_of(hosted, cookie):
 
 @pytest.mark.on_both_databases
 def test_people_need_an_invitation_until_sign_up_is_open(hosted, forge, openid):
-    assert "Sign-up is closed" in hosted.visit("oidc").text
+    assert "cannot sign up" in hosted.visit("oidc").text
     secret = invitation(hosted)
     cookie = hosted.visit("oidc", invitation=secret).cookie
     assert team_of(hosted, cookie) == team_of(hosted, hosted.visit("oidc").cookie) == "default"
     assert hosted.request("GET", "/tokens", token=None, Cookie=cookie).status == 403
-    assert "Sign-up is closed" in hosted.visit("github").text, "The same name elsewhere is another person."
+    assert "cannot sign up" in hosted.visit("github").text, "The same name elsewhere is another person."
     assert hosted.visit("github", invitation=secret).status == 404
     expired = invitation(hosted)
     hosted.ask("UPDATE invitations SET expiry = 1")
@@ -50,6 +50,7 @@ def test_people_need_an_invitation_until_sign_up_is_open(hosted, forge, openid):
     place = next(token for token in hosted.all("tokens") if token["is_person"])
     hosted.request("DELETE", f"/api/v1/tokens/{place['id']}")
     assert team_of(hosted, cookie) is None
+    assert "cannot sign up" in hosted.visit("oidc").text, "Leaving would bring fresh quotas."
 
 
 def test_a_forged_or_misdirected_answer_signs_nobody_in(hosted, openid):

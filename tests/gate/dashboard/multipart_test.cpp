@@ -1,5 +1,7 @@
 #include "gate/dashboard/multipart.hpp"
 
+#include <fmt/format.h>
+
 #include <random>
 
 #include "gate/result/usage_error.hpp"
@@ -22,11 +24,11 @@ TEST(Multipart, AnyBytesArriveAsTheyWereAndNoCutBodyPassesForWhole) {
   for (int round = 0; round < 200; ++round) {
     const std::string field = awkward_bytes(random);
     const std::string file = awkward_bytes(random);
-    const std::string body =
-        "--a;b\r\ncontent-disposition: form-data; name=key\r\n\r\n" + field +
-        "\r\n--a;b\r\nContent-Disposition: form-data; filename=\"x; name=%22y.py\"; name=\"file\"\r\n"
-        "Content-Type: text/plain\r\n\r\n" +
-        file + "\r\n--a;b--";
+    const std::string body = fmt::format(
+        "--a;b\r\ncontent-disposition: form-data; name=key\r\n\r\n{}\r\n--a;b\r\n"
+        "Content-Disposition: form-data; filename=\"x; name=%22y.py\"; name=\"file\"\r\n"
+        "Content-Type: text/plain\r\n\r\n{}\r\n--a;b--",
+        field, file);
     const std::vector<FormPart> parts = read_multipart(multipart_type, body);
     ASSERT_EQ(parts.size(), 2U);
     EXPECT_EQ(std::tie(parts[0].name, parts[0].file_name, parts[0].content),

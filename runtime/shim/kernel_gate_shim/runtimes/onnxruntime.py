@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from typing import Any, Callable
 
 import onnxruntime
@@ -22,7 +21,8 @@ _ERRORS_ONLY = 3
 def _open_session(path: str, threads: int, device: str, is_traced: bool = False) -> Any:
     options = onnxruntime.SessionOptions()
     options.enable_profiling = is_traced
-    options.profile_file_prefix = os.path.join(tempfile.gettempdir(), f"ops-{os.getpid()}")
+    # The gate reads the trace, and cannot see a sandbox's /tmp.
+    options.profile_file_prefix = os.path.join(os.environ["KERNEL_GATE_SIDE_FOLDER"], f"ops-{os.getpid()}")
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
     options.log_severity_level = _ERRORS_ONLY
