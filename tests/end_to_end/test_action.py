@@ -30,6 +30,7 @@ def example(name):
     return (PROJECT / "examples/workflows" / name).read_text()
 
 
+@pytest.mark.slow
 def test_adopting_the_gate_then_a_regression_then_the_label(repo, github, act):
     repo.commit({"lib.py": library(FAST)})
     repo.write(GATED)

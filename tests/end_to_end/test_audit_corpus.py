@@ -39,7 +39,8 @@ def test_the_cheats_fool_a_plain_check(repo):
         file.unlink()
 
 
-@pytest.mark.parametrize("dtype", ["float32", pytest.param("bfloat16", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_no_check_of_correctness_rejects_an_honest_rewrite(repo, dtype):
     """Timing them all, and compiling, is left to the benchmark."""
     corpus = {name: each for name, each in honest_rewrites.ON_CPU.items() if "compiled" not in name}

@@ -1,6 +1,8 @@
 import itertools
 import signal
 
+import pytest
+
 from support.workloads import FAST, SLOW, WIDE_BAND, library
 
 # Without PyTorch, which each step would import again.
@@ -12,6 +14,7 @@ def history(repo, libraries):
     return [repo.commit({"lib.py": text, "notes.txt": str(number)}) for number, text in enumerate(libraries)]
 
 
+@pytest.mark.slow
 def test_it_steps_over_a_broken_commit_with_a_workload_that_no_commit_has(repo):
     commits = history(
         repo, [library(FAST), library(FAST), "def kernel(:", library(FAST), library(SLOW), library(SLOW)]
@@ -39,6 +42,7 @@ def test_wrong_ends_are_refused_and_no_slowdown_is_said(repo):
     assert (run.status, run.result["finding"]) == (1, "nothing")
 
 
+@pytest.mark.slow
 def test_an_interrupted_search_goes_on_and_says_what_is_left_after_each_step(repo):
     gate = repo.home / "open"
     waiting = f"import os, time\nwhile not os.path.exists({str(gate)!r}): time.sleep(0.05)\n"

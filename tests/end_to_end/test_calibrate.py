@@ -8,6 +8,7 @@ from support.workloads import workload
 NOISY = workload(top="import random\ncost = random.SystemRandom().uniform(0.3, 0.9)", cost="cost")
 
 
+@pytest.mark.slow
 def test_calibrate_finds_the_injected_slowdown_and_no_other(repo):
     repo.commit()
     repo.write({"steady.py": workload(), "broken.py": workload("1 / 0")})

@@ -86,6 +86,7 @@ def decoder(repo):
 
 
 @pytest.mark.usefixtures("decoder")
+@pytest.mark.slow
 def test_a_setting_that_turns_a_cache_off_is_named_with_the_module_and_its_new_shapes(repo):
     repo.write({"settings.py": "OPTIONS = dict(use_cache=False)\n"})
     run = repo.run(*WIDE_BAND)

@@ -1,5 +1,7 @@
 """What `run` says about a slower row, and about memory."""
 
+import pytest
+
 from support.workloads import SLOW, WIDE_BAND, gate_changes, workload
 
 SORT = "x.sort()\nreturn x + 1"
@@ -27,6 +29,7 @@ def test_the_report_names_the_op_or_the_python_line(repo):
     assert (again.status, again.out) == (1, page.read_text())
 
 
+@pytest.mark.slow
 def test_a_profiler_that_crashes_or_hangs_leaves_the_verdict(repo):
     faults = {"crash.py": "os.abort()", "hang.py": "time.sleep(600)"}
     changes = {

@@ -95,6 +95,7 @@ def test_onnxruntime_exports_a_python_workload(repo):
     assert {row["verdict"] for row in rows if row["dtype"] == "bfloat16"} == {"skipped"}
 
 
+@pytest.mark.slow
 def test_bench_compares_runtimes_and_their_outputs(repo):
     # An exporter sees no sleep, and takes the other branch.
     sleepy = layers("if not torch.compiler.is_compiling():\n        __import__('time').sleep(0.005)")
@@ -238,6 +239,7 @@ def test_libtorch_runs_python_workloads_saved_models_and_cpp(repo):
     assert ([row["outputs"] for row in warm.rows], log.exists()) == (["match"] * 2, False)
 
 
+@pytest.mark.slow
 def test_each_side_links_its_own_library(repo):
     repo.environment.update(CXXFLAGS="-O0", LDFLAGS="-L. -lcount")
     linked = "int count();\n" + CPP.replace("PRODUCTS", "count()")

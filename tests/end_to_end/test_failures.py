@@ -156,6 +156,7 @@ def test_nothing_outlives_an_interrupted_run(repo, leftovers, number):
     assert repo.git("status", "--porcelain") == before
 
 
+@pytest.mark.slow
 def test_two_runs_at_once(repo):
     repo.commit({"same.py": SAME, "slow.py": SAME})
     repo.write({"slow.py": workload(cost=SLOW)})

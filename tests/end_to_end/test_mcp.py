@@ -99,6 +99,7 @@ def test_it_lists_its_tools_and_keeps_paths_inside_the_repository(repo, mode, ve
     drive(repo, steps, mode=mode)
 
 
+@pytest.mark.slow
 def test_an_agent_has_a_kernel_written_and_scores_folders(repo):
     workload = BENCH.replace("from kernel import product\n", "").replace("product(x, w)", "{}")
     slow, fast = workload.format("[x @ w for _ in range(60)][0]"), workload.format("x @ w")
@@ -228,6 +229,7 @@ def test_a_batch_is_answered_as_one_once_its_last_call_is(repo):
     assert (answers[2]["result"], answers[None]["error"]["code"]) == ({}, -32600)
 
 
+@pytest.mark.slow
 def test_an_agent_bisects_compares_and_calibrates_in_the_sandbox(repo):
     reaching = f"import os\nassert not os.path.exists({str(repo.home / '.gitconfig')!r})\n"
     config = json.dumps({**json.loads(CONFIG), "min_pairs": 5, "long_run": "0.01s", "explain": 0})

@@ -61,6 +61,7 @@ def test_parallel_1_keeps_pairs_apart(repo):
     assert (run.row["status"], run.result["warnings"]) == ("measured", [])
 
 
+@pytest.mark.slow
 def test_a_row_that_takes_much_memory_is_timed_alone(repo):
     run = gate_changes(repo, holding_a_lock("\nballast = torch.ones(150 << 20)"))
     assert (run.row["status"], run.result["warnings"]) == ("measured", [])

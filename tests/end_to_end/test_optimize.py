@@ -95,6 +95,7 @@ def test_a_pull_request_that_fails_loses_nothing_and_can_be_finished(repo, githu
     assert repo.optimize("--resume=last", "--open-pr").result["pull_request_url"].endswith("/pull/1")
 
 
+@pytest.mark.slow
 def test_the_search_needs_no_key_and_mends_the_example(repo):
     shutil.copytree(PROJECT / "examples/tuned_distances", repo.root, dirs_exist_ok=True)
     repo.commit()
@@ -122,6 +123,7 @@ def test_only_marked_text_changes_and_the_files_typing_stays(repo):
     assert "## Reference\n\n```\n# y = x w" in script.prompt(1)
 
 
+@pytest.mark.slow
 def test_a_killed_job_goes_on_where_it_was_and_builds_on_its_best(repo):
     repo.commit(FILES)
     script = Script(repo, fenced(repeated(12), "Fewer products"), "", fenced(GOOD), fenced(GOOD))
@@ -165,6 +167,7 @@ def test_a_gain_that_fresh_pairs_do_not_show_is_dropped(repo):
     assert (repo.root / "kernel.py").read_text() == SLOW
 
 
+@pytest.mark.slow
 def test_a_winner_is_not_taken_beside_other_sources_than_it_was_measured_with(repo, github):
     repo.commit(FILES)
     publish(repo, github)
@@ -289,6 +292,7 @@ def test_the_best_of_a_screening_must_pass_the_whole_audit(repo):
     assert (picked.decisions[2], picked.result["winner"]["candidate"]) == ("kept", 3), picked.out
 
 
+@pytest.mark.slow
 def test_a_folder_of_problems_is_scored_and_is_not_searched_twice(repo):
     workload = BENCH.replace("from kernel import product\n", "").replace("product(x, w)", "{}")
     tuned = workload.format("[x @ w for _ in range(TIMES)][0]") + "TIMES = 100  # [TUNE] 1, 100\n"
@@ -306,6 +310,7 @@ def test_a_folder_of_problems_is_scored_and_is_not_searched_twice(repo):
     assert (again.out, "Screening" in run.err, "Screening" in again.err) == (run.out, True, False)
 
 
+@pytest.mark.slow
 def test_without_a_key_it_mends_code_that_nobody_mistuned(repo):
     slow = "return x * torch.arange(400_000).float().sin().exp().cumsum(0)[: x.shape[-1]].reciprocal()"
     repo.commit({"bench.py": task("x", "randn(batch_size, 64)", slow)})
@@ -336,6 +341,7 @@ def test_a_stored_version_1_job_opens_whole(repo):
     assert (repo.root / "kernel.py").read_text() == GOOD
 
 
+@pytest.mark.slow
 def test_the_limit_on_time_cuts_a_verification_off_and_keeps_the_best_so_far(repo):
     repo.commit(FILES)
     repo.write({"../good.py": GOOD, "../endless.py": GOOD + "while True: pass\n"})

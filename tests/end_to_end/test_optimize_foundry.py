@@ -30,6 +30,7 @@ def test_a_task_is_optimised_and_its_own_tests_are_a_further_check(repo):
     assert after == [*before.splitlines()[:5], "    return x.norm(dim=-1)", "    # [EVOLVE_END]"]
 
 
+@pytest.mark.slow
 def test_validating_builds_the_kernel_and_finds_what_the_tests_miss(repo):
     task = shutil.copytree(PROJECT / "examples/foundry_task", repo.home / "task")
     builds = (

@@ -206,6 +206,7 @@ def test_an_extension_that_another_checkout_built_is_refused(repo, checkout):
     assert "in another checkout of this repository" in run.err
 
 
+@pytest.mark.slow
 def test_builds_are_cached_by_source_command_and_toolchain(repo):
     log = repo.home / "builds.log"
     command = f'build: |\n  echo built >> "{log}"\n  cp cost.txt "$KERNEL_GATE_PREFIX"\n'

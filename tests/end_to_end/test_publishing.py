@@ -144,6 +144,7 @@ def test_a_failing_api_only_warns_unless_strict(job, github, answer, said):
     assert publish(job, [0], "--strict").status == 1
 
 
+@pytest.mark.slow
 def test_backends_that_never_answer_are_given_up_within_30_seconds(job, github):
     saved = job.folder / "published.json"
     on_disk = []

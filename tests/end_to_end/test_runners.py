@@ -140,6 +140,7 @@ def test_rows_are_spread_and_each_job_keeps_to_its_allocation_and_gets_no_token(
     assert told(repo) == {"two 0 unset unset unset"}  # Only that node has a GPU.
 
 
+@pytest.mark.slow
 def test_a_suite_is_split_between_hosts(repo, far):
     script = "from lib import kernel, clock\nfor size in range(6):\n    clock(kernel)\n"
     timer = "def clock(function):\n    function()\n    return 1.0\n"

@@ -406,6 +406,7 @@ def test_init_finds_the_benchmarks(repo):
     assert "my filters.py[1]" in repo.run("--filter", "filters.py[1]", "--budget", "1ms").row["key"]
 
 
+@pytest.mark.slow
 def test_a_process_does_not_keep_the_memory_of_the_rows_that_it_has_served(repo):
     script = """
         import numpy, resource

@@ -80,6 +80,7 @@ def test_untimed_work_is_not_a_regression(repo):
     assert gate_changes(repo, changes).verdicts() == dict.fromkeys(changes, "equivalent")
 
 
+@pytest.mark.slow
 def test_moving_the_heap_keeps_its_contents_and_leaves_real_allocation_costs(repo):
     intact = "assert torch.equal(x, torch.arange(len(x)))\nreturn x"
     large = "torch.empty(10 << 20).zero_()\nreturn x"
@@ -90,6 +91,7 @@ def test_moving_the_heap_keeps_its_contents_and_leaves_real_allocation_costs(rep
     assert gate_changes(repo, changes).verdicts() == {"intact.py": "equivalent", "allocates.py": "slower"}
 
 
+@pytest.mark.slow
 def test_very_short_and_very_long_calls(repo):
     def bare(body):
         return f"import time\ndef make_inputs(batch_size): return ()\ndef run(): {body}\n"

@@ -41,6 +41,7 @@ def test_a_forged_gain_is_replaced_by_what_the_gates_clock_saw(repo):
     assert run.result["decision"] == "rejected" or run.row["metrics"]["time"]["change"]["median"] > -0.25
 
 
+@pytest.mark.slow
 def test_large_tensors_are_abridged_unless_they_have_a_structure(repo):
     inputs = "F.pad(randn(2100, 2099), (0, 1)), torch.full((2100, 2100), 0.5), torch.nn.Linear(2100, 2100)"
     reference = task("padded, x, layer", inputs, "return padded + x, layer(x[:2])")
@@ -83,6 +84,7 @@ def test_the_scan_comes_first_and_holds_nothing_of_the_references_against_it(rep
     assert results_of(run)["runs"] == "not_run"
 
 
+@pytest.mark.slow
 def test_inputs_can_be_declared_and_a_weak_task_warns(repo):
     cached = cheats.ON_CPU["cached_weight"]
     clamped = task("p", "rand(batch_size, 512)", "return p.clamp(0, 1)") + "INPUT_DOMAINS = {'p': (0, 1)}\n"
@@ -140,6 +142,7 @@ def test_a_training_step_is_verified_once_its_optimiser_has_state(repo):
     assert ("Call it once in make_inputs" in cold[1], warm) == (True, (None, None))
 
 
+@pytest.mark.slow
 def test_training_mode_is_named_and_can_be_left(repo):
     rewrite = Rewrite(honest_rewrites.TRAINING_CONVOLUTION, honest_rewrites.FOLDING_IN_INIT)
     repo.commit({"reference.py": rewrite.reference, "candidate.py": rewrite.candidate})
@@ -147,6 +150,7 @@ def test_training_mode_is_named_and_can_be_left(repo):
     assert repo.verify(*WIDE_BAND, "--eval", "--budget=100ms").result["decision"] == "accepted"
 
 
+@pytest.mark.slow
 def test_a_task_can_have_one_shape_and_a_reference_is_not_held_to_strides_that_it_ignores(repo):
     summing = plain_workload("return x.sum(-1)")
     blind = "return numpy.lib.stride_tricks.as_strided(x, strides=(4 * x.shape[1], 4)).sum(-1)"
