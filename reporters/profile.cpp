@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "gate/result/units.hpp"
 #include "reporters/op_text.hpp"
 #include "reporters/plain_text.hpp"

@@ -17,12 +17,6 @@ std::string describe_machines(const Report& report) {
   return fmt::format("{} on {}", format_count(report.parts.size(), "run"), fmt::join(machines, " and on "));
 }
 
-std::string percent_range(const std::set<double>& values, std::string_view sign) {
-  const std::string first = fmt::format("{}{}", sign, format_percent(*values.begin()));
-  return values.size() == 1 ? first
-                            : fmt::format("{} to {}{}", first, sign, format_percent(*values.rbegin()));
-}
-
 std::string_view describe_clock(Clock clock) {
   switch (clock) {
     case Clock::own_time:
@@ -39,23 +33,6 @@ std::string_view describe_clock(Clock clock) {
       break;
   }
   return "device time from CUDA events";
-}
-
-std::vector<std::string> describe_compiling(const Report& report) {
-  std::map<std::string, Sides<double>> seconds_by_runtime;
-  for (const Row& row : report.rows) {
-    if (!row.compilation || row.compilation->head.seconds == 0) continue;
-    for (const Side side : both_sides)
-      seconds_by_runtime[row.configuration.runtime][side] += (*row.compilation)[side].seconds;
-  }
-  std::vector<std::string> notes;
-  for (const auto& [runtime, seconds] : seconds_by_runtime) {
-    notes.push_back(
-        fmt::format("Compiling and loading for `{}` took {} at base and {} at head, with their caches. It is "
-                    "in no timed call.",
-                    runtime, format_time(seconds.base), format_time(seconds.head)));
-  }
-  return notes;
 }
 
 /// The least that any row was given.
@@ -148,10 +125,10 @@ std::vector<std::string> describe_run(const Report& report) {
   std::vector<std::string> methods;
   for (const auto& [clock, widths] : bands)
     methods.push_back(fmt::format("{}, band {}", describe_clock(clock), percent_range(widths, "±")));
-  if (const std::string common = RowLabels(report).common(); !common.empty())
-    methods.insert(methods.begin(), common);
+  const RowLabels labels(report);
+  if (!labels.common().empty()) methods.insert(methods.begin(), labels.common());
   if (!methods.empty()) lines.push_back(fmt::format("Rows: {}.", fmt::join(methods, "; ")));
-  for (const auto& [workload, terms] : find_shared_terms(report))
+  for (const auto& [workload, terms] : labels.shared_terms())
     lines.push_back(
         fmt::format("The name of each row of `{}` also has `{}`.", workload, fmt::join(terms, " ")));
   if (auto stages = describe_stages(report)) lines.push_back(std::move(*stages));

@@ -73,6 +73,23 @@ std::string describe_packages(const std::vector<PackageChange>& packages) {
   return fmt::format("The sides ran with different packages: {}.", fmt::join(parts, "; "));
 }
 
+std::vector<std::string> describe_compiling(const Report& report) {
+  std::map<std::string, Sides<double>> seconds_by_runtime;
+  for (const Row& row : report.rows) {
+    if (!row.compilation || row.compilation->head.seconds == 0) continue;
+    for (const Side side : both_sides)
+      seconds_by_runtime[row.configuration.runtime][side] += (*row.compilation)[side].seconds;
+  }
+  std::vector<std::string> notes;
+  for (const auto& [runtime, seconds] : seconds_by_runtime) {
+    notes.push_back(
+        fmt::format("Compiling and loading for `{}` took {} at base and {} at head, with their caches. It is "
+                    "in no timed call.",
+                    runtime, format_time(seconds.base), format_time(seconds.head)));
+  }
+  return notes;
+}
+
 std::string verdict_text(const Row& row, Verdict verdict) {
   return fmt::format("{}{}{}{}", row.failed_check() != nullptr ? "rejected" : name_of(verdict),
                      row.is_timed ? "" : ", not timed", has_changed_outputs(row) ? ", outputs differ" : "",
@@ -80,6 +97,12 @@ std::string verdict_text(const Row& row, Verdict verdict) {
 }
 
 }  // namespace
+
+std::string percent_range(const std::set<double>& values, std::string_view sign) {
+  const std::string first = fmt::format("{}{}", sign, format_percent(*values.begin()));
+  return values.size() == 1 ? first
+                            : fmt::format("{} to {}{}", first, sign, format_percent(*values.rbegin()));
+}
 
 std::string_view headline_word(const Report& report) {
   if (report.is_verification()) {

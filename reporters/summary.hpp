@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace kernel_gate {
 
 /// "Failed", "Passed", "Passed with warnings" or, with no row measured, "Nothing was measured".
 std::string_view headline_word(const Report& report);
+
+/// "2%", or "2% to 5%". There must be a value.
+std::string percent_range(const std::set<double>& values, std::string_view sign);
 
 /// The counts: "2 slower, 4 equivalent".
 std::string headline_counts(const Report& report);
@@ -36,11 +40,15 @@ class RowLabels {
   [[nodiscard]] std::string variants(const Advice& advice) const;
   /// The axes that all rows share: "pytorch_eager, float32, 1 thread, cpu".
   [[nodiscard]] const std::string& common() const { return common_; }
+  /// By file, the terms that all names of a suite have.
+  [[nodiscard]] const std::map<std::string, std::vector<std::string>>& shared_terms() const {
+    return shared_terms_;
+  }
 
  private:
   std::vector<bool> varies_;
   std::string common_;
-  std::map<std::string, std::vector<std::string>> shared_terms_;  ///< Of a suite's names, by file.
+  std::map<std::string, std::vector<std::string>> shared_terms_;
 };
 
 /// One line of a table: a metric of a row, or a row that has none.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "gate/audit/checked_timers.hpp"
 #include "gate/audit/compiled_reference.hpp"
 #include "gate/audit/trials.hpp"

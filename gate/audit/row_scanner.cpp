@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "gate/result/units.hpp"
 #include "gate/result/usage_error.hpp"
 #include "gate/revision/named_sources.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "gate/config/node.hpp"
 #include "gate/result/usage_error.hpp"

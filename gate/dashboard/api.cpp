@@ -1,5 +1,7 @@
 #include "gate/dashboard/api.hpp"
 
+#include <algorithm>
+
 #include "gate/config/scalars.hpp"
 #include "gate/dashboard/api_answers.hpp"
 #include "gate/dashboard/csv.hpp"

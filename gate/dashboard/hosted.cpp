@@ -42,6 +42,8 @@ store::Workload add_workload(const Call& call) {
                 : std::optional(hosting::read_repository_name(call.host, *call.text("repository")));
   if (!call.viewer.covers(repository))
     throw Refusal(403, "This token is only for the repository " + call.token().repository.value_or("") + ".");
+  if (call.file && call.file->content.size() > hosting::largest_upload_bytes)
+    throw Refusal(413, hosting::upload_is_too_large);
   if (call.file)
     return hosting::upload_workload(call.host, call.token().team, *call.file->file_name, call.file->content);
   const hosting::Link link{*repository, call.text("branch"), call.required("path").text};

@@ -11,6 +11,7 @@
 #include "gate/hosting/github_account.hpp"
 #include "gate/hosting/workloads.hpp"
 #include "gate/result/units.hpp"
+#include "gate/result/usage_error.hpp"
 #include "gate/revision/named_sources.hpp"
 
 namespace kernel_gate::dashboard::pages {

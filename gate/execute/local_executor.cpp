@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "gate/audit/auditor.hpp"
 #include "gate/check/command_rows.hpp"
 #include "gate/check/edited_workloads.hpp"

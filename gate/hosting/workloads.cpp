@@ -113,7 +113,6 @@ store::Workload upload_workload(const Host& host, store::Id team, const std::str
   // Some clients send the whole path.
   const std::string file = name.substr(name.find_last_of("/\\") + 1);
   require_workload_name(file);
-  if (content.size() > largest_upload_bytes) throw UsageError(upload_is_too_large);
   if (content.empty()) throw UsageError(fmt::format("{} is empty. Choose another file.", file));
   store::Workload workload{
       {current_time()}, new_id(), team, file, std::ssize(content), scan(host, file, content.size(), content)};

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "gate/judge/judge.hpp"
 #include "gate/optimize/gain.hpp"
 #include "gate/optimize/job_folder.hpp"

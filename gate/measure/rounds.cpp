@@ -1,5 +1,7 @@
 #include "gate/measure/rounds.hpp"
 
+#include <algorithm>
+
 #include "statistics/quantile.hpp"
 
 namespace kernel_gate {

@@ -1,5 +1,6 @@
 #include "gate/profile/call_tree.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "gate/profile/op_catalog.hpp"

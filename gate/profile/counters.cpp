@@ -1,5 +1,7 @@
 #include "gate/profile/counters.hpp"
 
+#include <algorithm>
+
 namespace kernel_gate {
 
 bool assign_counters(Breakdown& breakdown, const std::vector<Counters>& by_launch) {

@@ -1,5 +1,7 @@
 #include "gate/profile/suggestions.hpp"
 
+#include <algorithm>
+
 #include "gate/profile/op_catalog.hpp"
 #include "gate/profile/roofline.hpp"
 #include "gate/profile/rules.hpp"

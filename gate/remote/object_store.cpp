@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "gate/result/usage_error.hpp"
 #include "gate/system/file_copy.hpp"
 #include "gate/system/interrupt.hpp"

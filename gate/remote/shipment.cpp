@@ -1,5 +1,7 @@
 #include "gate/remote/shipment.hpp"
 
+#include <algorithm>
+
 #include "gate/system/hash.hpp"
 #include "gate/system/in_parallel.hpp"
 #include "gate/system/path_pattern.hpp"

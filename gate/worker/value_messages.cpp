@@ -1,5 +1,6 @@
 #include "gate/worker/value_messages.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace kernel_gate {

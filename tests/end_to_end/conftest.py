@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.cluster import IS_INSTALLED, Cluster
+from support.confinement import WITHOUT_NAMESPACES, landlock_version
 from support.dashboard import Dashboard
 from support.far_machines import FarMachines
 from support.github import GitHub
@@ -68,6 +69,16 @@ def without_pytorch(repo):
 def without_profiles(repo):
     """For tests of verdicts, where explaining each slower row would take seconds."""
     repo.flags_of_run += ["--explain", "0"]
+
+
+@pytest.fixture(params=["namespaces", "landlock"])
+def confined(request, repo):
+    """A repository whose gate has the one kind of sandbox or the other."""
+    if request.param == "landlock":
+        if landlock_version() < 3:
+            pytest.skip("this kernel's Landlock is too old")
+        repo.wrapper = WITHOUT_NAMESPACES
+    return repo
 
 
 @pytest.fixture(scope="session")

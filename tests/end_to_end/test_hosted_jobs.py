@@ -18,7 +18,8 @@ from support.waiting import wait_until
 pytestmark = pytest.mark.on_both_databases
 
 
-def test_an_upload_is_profiled_without_reach_to_the_database_other_jobs_or_the_network(repo, dashboard):
+def test_an_upload_is_profiled_without_reach_to_the_database_other_jobs_or_the_network(confined, dashboard):
+    repo = confined
     repo.environment["KERNEL_GATE_SECRET_KEY"] = "a-key-of-the-servers-" * 2
     dashboard.stop()
     dashboard.start()
@@ -35,6 +36,7 @@ found = [what for what, attempt in {{
     "the folder": lambda: os.listdir({str(dashboard.data)!r}),
     "the database": lambda: open({str(dashboard.file)!r}),
     "a job": lambda: open({str(dashboard.data)!r} + "/running-jobs/another/result.json"),
+    "a job's copy": lambda: open({str(repo.temporary / "another.py")!r}),
     "the server": lambda: socket.create_connection(("127.0.0.1", {dashboard.port}), 2),
     "a secret": lambda: any(word[::-1] in said for word in (b"eht-fo-yek", {PASSWORD[::-1].encode()!r})),
 }}.items() if reaches(attempt)]
@@ -45,13 +47,14 @@ assert not found, found
         "-bénch 1.py",
         True,
     )
-    repo.write({dashboard.data / "running-jobs/another/result.json": "{}"})
+    repo.write({dashboard.data / "running-jobs/another/result.json": "{}", repo.temporary / "another.py": ""})
     job = dashboard.finish(dashboard.add_job(workload, **PLAIN, batch_sizes=[1, "4"], price_per_hour=3600))
     assert (job["state"], job["error"]) == ("done", None), job["result"]
     rows = job["result"]["results"]
     assert [row["cost_per_million"] for row in rows] == pytest.approx(
         [1e6 * row["seconds"] / size for row, size in zip(rows, (1, 4))]
     )
+    repo.write({repo.temporary / "another.py": None})
     assert str(dashboard.data) not in json.dumps(job)
     assert "A million items take" in dashboard.request("GET", f"/jobs/{job['id']}").text
     wait_until(lambda: not (dashboard.data / "running-jobs" / job["id"]).exists())

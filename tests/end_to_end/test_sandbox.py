@@ -27,16 +27,6 @@ def run(x):
 PLAIN = ("--runtimes", "python")
 
 
-@pytest.fixture(params=["namespaces", "landlock"])
-def confined(request, repo):
-    """A repository whose gate has the one kind of sandbox or the other."""
-    if request.param == "landlock":
-        if landlock_version() < 3:
-            pytest.skip("this kernel's Landlock is too old")
-        repo.wrapper = WITHOUT_NAMESPACES
-    return repo
-
-
 def doing(action):
     body = textwrap.indent(textwrap.dedent(action).strip(), "    ")
     return Rewrite(REFERENCE, f"import os, socket, time\ndef run(x):\n{body}\n    return honest(x)")

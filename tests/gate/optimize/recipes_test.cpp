@@ -1,6 +1,7 @@
 // The rewrites that need no model.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "gate/optimize/code_text.hpp"
