@@ -86,7 +86,14 @@ def test_a_pull_request_that_fails_loses_nothing_and_can_be_finished(repo, githu
         "differs from the one in `other`"
         in repo.optimize("--resume=last", "--open-pr", "--pr-base=other").err
     )
-    github.script = [github.answer] * 6 + [always(502)]
+
+    def fail_the_pull_request(request):
+        if (request.method, request.path.endswith("/pulls")) == ("POST", True):
+            return always(502)(request)
+        github.script.append(fail_the_pull_request)
+        return github.answer(request)
+
+    github.script = [fail_the_pull_request]
     run = repo.optimize("--resume=last", "--open-pr")
     assert (run.status, "no pull request was opened" in run.out, len(github.branches)) == (0, True, 3)
     errors = [{"message": "No commits between them"}, {"field": "base", "code": "invalid"}]
