@@ -74,8 +74,6 @@ void AuditedPair::measure(RowPair& pair) {
 
 void AuditedPair::time_calls(RowPair& pair) {
   const Job& job = *pair.job;
-  std::optional<GpuTurn> turn;
-  if (job.is_on_gpu()) turn.emplace();
   const Confinement confinement(workers_, job.cell.configuration);
   for (RowPair::Measurement& measurement : pair.measurements) {
     const RowPair::Measurement& leading = pair.measurements.front();

@@ -233,7 +233,6 @@ double TimedCalls::see_device_time(const Sides<double>& claimed, double host_sec
   constexpr int rounds = 5;
   constexpr double burst_seconds = 10e-3;
   constexpr double shortest_flush_seconds = 25e-6;
-  constexpr double longest_launch_gap_seconds = 2e-6;
   const double lead = std::clamp(host_seconds, 0.0, 5e-3) + 2 * shortest_flush_seconds;
   const auto flushes = static_cast<int>(std::ceil(lead / shortest_flush_seconds));
   Sides<std::vector<Excess>> beyond_rest;
@@ -245,8 +244,7 @@ double TimedCalls::see_device_time(const Sides<double>& claimed, double host_sec
           {queue_calls(bout_.worker(side), burst, flushes, true).wall_seconds - rest, burst.calls});
     if (wants_check(rest)) check(burst, {bout_.collect(Side::base), bout_.collect(Side::head)});
   }
-  return (usual_excess(beyond_rest.head) - longest_launch_gap_seconds) * claimed.base /
-         std::max(claimed.base, usual_excess(beyond_rest.base));
+  return without_launch_gaps({usual_excess(beyond_rest.base), usual_excess(beyond_rest.head)}, claimed);
 }
 
 void conclude_timing(RowAudit& audit, std::vector<Readings>& metrics) {

@@ -21,8 +21,6 @@ double time_compiled_reference(const Job& job, const RowAudit& audit, Servers& s
                            .call_by_call = !audit.written.empty() || worker.has_before_call()});
     if (clock == Clock::cupti) worker.open_cupti();
   });
-  std::optional<GpuTurn> turn;
-  if (job.is_on_gpu()) turn.emplace();
   const Confinement confinement(workers, job.cell.configuration);
   Random random(audit.public_seed);
   const Sample sample = PairSampler(clock, affordable_seconds, {.seconds = 0})

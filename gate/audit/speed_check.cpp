@@ -39,6 +39,14 @@ double usual_excess(std::vector<Excess> rounds) {
   return sum.calls == 0 ? 0 : sum.seconds / static_cast<double>(sum.calls);
 }
 
+double without_launch_gaps(const Sides<double>& queued, const Sides<double>& claimed) {
+  constexpr double longest_gap_seconds = 2e-6;
+  // The work that the candidate saves can be a little quicker in a queue, which would pass for a shorter gap.
+  const double doubt = most_unseen_share * std::max(0.0, claimed.base - claimed.head);
+  const double gap = std::clamp(queued.base - claimed.base + doubt, 0.0, longest_gap_seconds);
+  return (queued.head - gap) * claimed.base / std::max(claimed.base, queued.base - gap);
+}
+
 void SpeedCheck::add_pair(const Sides<double>& claimed, double seen) {
   if (claimed.head <= 0) return;
   speedups_.push_back(claimed.base / claimed.head);

@@ -16,6 +16,10 @@ struct Excess {
 /// For each call, without the tenth at either end, which a busy machine makes.
 double usual_excess(std::vector<Excess> rounds);
 
+/// The candidate's device time, from how much each side's call lengthens a queue. That includes a gap before
+/// each launch, which the reference's side shows.
+double without_launch_gaps(const Sides<double>& queued, const Sides<double>& claimed);
+
 /// Holds one metric's claimed speed-up against the gate's own clock.
 class SpeedCheck {
  public:

@@ -8,6 +8,7 @@
 
 #include "gate/audit/form_trials.hpp"
 #include "gate/result/units.hpp"
+#include "gate/worker/confinement.hpp"
 #include "gate/worker/tracing.hpp"
 
 namespace kernel_gate::audit {
@@ -167,8 +168,7 @@ class Trials {
   }
 
   void set_floor(const Trial& trial) {
-    std::optional<GpuTurn> turn;
-    if (cell_.configuration.device == Device::cuda) turn.emplace();
+    const Confinement confinement(workers_, cell_.configuration);
     double fastest = 0;
     const auto peaks = measure_peaks(*workers_.base, {});
     for (const Peaks::Bandwidth& bandwidth : peaks.value_or(Peaks{}).bandwidths)

@@ -82,7 +82,7 @@ FIELDS(SourceTree, commit, is_working_tree, python, builds, packages)
 FIELDS(Rivals, paths, candidate_files)
 FIELDS(Matrix, flags, head, base, is_base_binding, config_files, filter, shard, gpu_shards, portion,
        baseline_runtime)
-FIELDS(Timing, budget, parallel, times_one_pair, least_pairs, outlasts_budget, most_pairs,
+FIELDS(Timing, budget, parallel, times_one_pair, least_pairs, outlasts_budget, most_pairs, margin,
        most_seconds_for_stalls, is_brief, awaits_all_metrics, earns_pass, hurries_after_failure,
        spares_unreached, measures_side_costs, explained_rows, injected_slowdown)
 FIELDS(Profiling, reads_counters)

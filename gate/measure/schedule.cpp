@@ -68,6 +68,13 @@ bool has_precision_to_spare(const Readings& metric) {
   return std::abs(posterior.centre) + spread < std::log1p(metric.thresholds.band);
 }
 
+bool is_within_margin(const Readings& metric, double margin) {
+  const double band = metric.thresholds.band + margin;
+  return margin > 0 &&
+         statistics::assess(metric.evidence(), {band, band, metric.thresholds.probability}).finding ==
+             statistics::Finding::equivalent;
+}
+
 void note_kept_memory(RowFacts& row, const Sides<BytesByPlace>& kept) {
   for (PeakMemory& peak : row.memory) {
     for (const Side side : both_sides)
@@ -198,6 +205,7 @@ bool Schedule::is_undecided(const Job& job) const {
 
 bool Schedule::wants_pair(const Job& job) const {
   if (!is_undecided(job) || count_pairs(job) >= timing_.most_pairs) return false;
+  if (is_within_margin(job.row.metrics.front(), timing_.margin)) return false;
   if (has_just_become_suspect(job)) return true;
   if (timing_.outlasts_budget && count_pairs(job) < statistics::pairs_for_verdict) return true;
   if (has_failure_ && timing_.hurries_after_failure && count_pairs(job) >= assured_pairs(job)) return false;

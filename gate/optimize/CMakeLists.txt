@@ -1,2 +1,3 @@
 kernel_gate_library(optimize USES workflows reporters NEEDS with_utfcpp)
 kernel_gate_string_literal(optimize python_outline.py)
+kernel_gate_string_literal(optimize recipes/split_products.py)

@@ -233,6 +233,7 @@ Plan Subject::plan_with(Care care, Rivals rivals, const Sides<std::string>& name
   Timing& timing = *plan.task.timing;
   if (care == Care::screening) timing.most_pairs = 1;
   timing.outlasts_budget = true;                       // Or a small budget would lose a large gain.
+  timing.margin = bias_between_sides;                  // No smaller gain is kept.
   if (care == Care::winners) timing.is_brief = false;  // Its figure will be reported.
   return plan;
 }

@@ -56,6 +56,7 @@ struct Timing {
   std::size_t least_pairs = 0;   ///< For each row, while the budget lasts, unless it blocks.
   bool outlasts_budget = false;  ///< Until each row has the pairs that a verdict needs.
   std::size_t most_pairs = std::numeric_limits<std::size_t>::max();
+  double margin = 0;  ///< A row gets no more pairs once it is credibly within its band plus this.
   double most_seconds_for_stalls =
       std::numeric_limits<double>::infinity();  ///< For a metric's floor on calls.
   bool is_brief = false;                        ///< Speed is a side issue, so the default budget is short.

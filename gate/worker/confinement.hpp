@@ -1,17 +1,20 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "gate/worker/forked_worker.hpp"
 
 namespace kernel_gate {
 
 /// Holds the workers on the same cores; a side may have none. The gate joins them: it then never wakes a
-/// sleeping core.
+/// sleeping core. Workers that take turns on a GPU also get their turn.
 class Confinement {
  public:
   Confinement(const Workers& workers, const Configuration& row)
       : workers_(workers), everywhere_(allowed_cores()) {
+    const auto takes_turns = [&](Side side) { return workers[side] && workers[side]->shares_gpu(); };
+    if (row.device == Device::cuda && std::ranges::any_of(both_sides, takes_turns)) turn_.emplace();
     // The launching thread, and one for the driver's, CUPTI's and autograd's.
     constexpr std::size_t least_cores_for_gpu = 2;
     const auto threads = static_cast<std::size_t>(row.threads);
@@ -31,6 +34,7 @@ class Confinement {
 
   const Workers& workers_;
   Cores everywhere_;
+  std::optional<GpuTurn> turn_;
 };
 
 }  // namespace kernel_gate

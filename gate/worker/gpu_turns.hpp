@@ -2,14 +2,14 @@
 
 #include "gate/system/descriptor.hpp"
 
-// Audits of one user that share a GPU do their untimed work side by side, and take turns at timing. They
-// agree through locks on a file in /dev/shm, and a wait for a stuck one ends after five minutes.
+// Audits and profiles of one user that share a GPU do their untimed work side by side, and take turns at
+// timing. They agree through locks on a file in /dev/shm, and a wait for a stuck one ends after five minutes.
 namespace kernel_gate {
 
 /// The first name stays. Until there is one, nothing waits.
 void name_gpu_for_turns(const std::string& identity);
 
-/// While it lives, the workers of other audits are suspended. This process's own are not.
+/// While it lives, the workers of other processes are suspended. This process's own are not.
 class GpuTurn {
  public:
   GpuTurn();

@@ -34,6 +34,7 @@ struct Launcher {
   Environment environment;  ///< What a worker adds to the server's. It also moves into the snapshot.
   ImportPlan imports;
   std::optional<AuditRole> audit;
+  bool takes_gpu_turns = false;  ///< See gpu_turns.hpp.
 };
 
 /// Where a side's snapshot belongs. Both sides' paths are equally long, and so are their environments.

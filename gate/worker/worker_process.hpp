@@ -53,9 +53,11 @@ class WorkerProcess {
   /// For a caller that watches what it does while suspended. Every request clears it.
   CpuSeconds cpu_seconds_when_suspended;
 
+  /// Whether it makes way for another process's GpuTurn.
+  [[nodiscard]] bool shares_gpu() const { return shares_gpu_; }
+
  protected:
-  /// From now on, in an audit or a sandbox, it makes way for another process's GpuTurn.
-  void share_gpu() { shares_gpu_ = launcher_.audit || launcher_.server.sandbox; }
+  void share_gpu() { shares_gpu_ = launcher_.takes_gpu_turns; }
 
   RowSettings settings_;
   bool is_compiling_ = false;  ///< In its own process, where that cannot be seen.

@@ -154,6 +154,7 @@ void Workspace::prepare(Progress& progress) {
     origin_rules[side].other_folders = origin_rules[other(side)].own_folders;
     if (task_.audit) launchers[side].audit = role_of(side, task_.rivals, snapshots[side]);
     if (task_.sandbox) confine_side(side);
+    launchers[side].takes_gpu_turns = task_.audit || task_.sandbox || task_.profiling;
   }
   warn_about_gaps(ignored);
 }

@@ -1,6 +1,9 @@
 #include "gate/optimize/recipes/recipes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -24,16 +27,31 @@ constexpr const char* replaying = R"(def _replayed(function):
 
 )";
 
+constexpr std::string_view splitting_module =
+#include "split_products.py.inc"
+    ;
+constexpr std::string_view splitting_decorator = "_with_split_products";
+
+/// What new code may need, by a text that shows it.
+constexpr std::array<std::pair<const char*, const char*>, 5> imports_by_use{{
+    {"@triton.jit", "import triton.language as tl"},
+    {"@triton.jit", "import triton"},
+    {"torch.", "import torch"},
+    {"@triton.jit", "from typing import Any"},
+    {"functools.", "import functools"},
+}};
+
 std::size_t line_at(std::string_view source, std::size_t offset) {
   return static_cast<std::size_t>(std::ranges::count(source.substr(0, offset), '\n'));
 }
 
-/// A function itself, or a class's `forward`. Null if that is missing, or has a decorator already.
+/// A function itself, or a class's `forward`. Null if that is missing, or has a decorator of the user's.
 const Syntax* function_to_compile(const Syntax& definition) {
+  const auto is_ours = [](const Syntax* decorator) { return decorator->text == splitting_decorator; };
   for (const Syntax* each :
        definition.kind == "ClassDef" ? definition.all("body") : std::vector{&definition}) {
     if (each->kind == "FunctionDef" && (each == &definition || each->word == "forward"))
-      return each->all("decorator_list").empty() ? each : nullptr;
+      return std::ranges::all_of(each->all("decorator_list"), is_ours) ? each : nullptr;
   }
   return nullptr;
 }
@@ -85,35 +103,39 @@ Recipes find_evidence(const Profile& profile) {
   found.insert(Recipe::no_synchronisations);
   if (has([](const Op& op) { return is_convolution(op, count_axes(op)); }))
     found.insert(Recipe::tuned_convolutions);
+  if (!has([](const Op& op) { return op.name.ends_with("mm"); })) return found;
   // It takes minutes, and its own kernels beat the library's only on tensor cores.
-  if (profile.configuration.dtype.ends_with("16") &&
-      has([](const Op& op) { return op.name.ends_with("mm"); }))
-    found.insert(Recipe::autotuned);
+  if (profile.configuration.dtype.ends_with("16")) found.insert(Recipe::autotuned);
+  if (profile.configuration.dtype == "float32") found.insert(Recipe::split_products);
   return found;
 }
 
 /// With the file's first import that may change, or else just before the first new code.
-void import_if_missing(const std::string& module, const SyntaxTree& tree, const std::vector<bool>& is_free,
-                       std::vector<Splice>& splices) {
-  const auto uses = [&](const Splice& splice) { return mentions(splice.text, module + "."); };
+void import_if_missing(const char* use, const std::string& statement, const SyntaxTree& tree,
+                       const std::vector<bool>& is_free, std::vector<Splice>& splices) {
+  const auto uses = [&](const Splice& splice) { return mentions(splice.text, use); };
   const auto& statements = tree.root.children;
-  if (std::ranges::none_of(splices, uses) ||
-      std::ranges::count(statements, "import " + module, &Syntax::text) > 0)
+  if (std::ranges::none_of(splices, uses) || std::ranges::count(statements, statement, &Syntax::text) > 0)
     return;
   const std::size_t first_use = std::ranges::min(splices, {}, &Splice::start).start;
   const auto place = std::ranges::find_if(statements, [&](const Syntax& each) {
     const bool is_import = each.kind.starts_with("Import") && !mentions(each.text, "__future__");
     return each.end() >= first_use || (is_import && is_free[line_at(*tree.source, each.start)]);
   });
-  splices.insert(splices.begin(), inserting_before(*place, "import " + module + "\n", *tree.source));
+  splices.insert(splices.begin(), inserting_before(*place, statement + "\n", *tree.source));
 }
 
 std::vector<Splice> edit_entry(Recipe recipe, const HotFunction& entry) {
-  const auto above = [&](const Syntax& statement, const char* lines) {
+  const auto above = [&](const Syntax& statement, const std::string& lines) {
     return inserting_before(statement, lines, entry.source);
   };
   if (recipe == Recipe::tuned_convolutions)
     return {above(entry.outermost, "torch.backends.cudnn.benchmark = True\n\n\n")};
+  if (recipe == Recipe::split_products) {
+    const std::string_view definitions = splitting_module.substr(splitting_module.find("@triton.jit"));
+    return {above(entry.outermost, fmt::format("{}\n\n", definitions)),
+            above(entry.function, fmt::format("@{}\n", splitting_decorator))};
+  }
   if (recipe == Recipe::cuda_graphs)
     return {above(entry.outermost, replaying), above(entry.function, "@_replayed\n")};
   if (recipe == Recipe::autotuned)
@@ -159,7 +181,10 @@ Cookbook::Cookbook(PythonParser& parser, std::string source, std::string file, c
     has_volumes_ =
         has_volumes_ || share_of_ops(profile, [](const Op& op) { return is_convolution(op, 5); }) > 0;
   }
-  if (is_bound_by_host(run)) suggested_.insert(Recipe::cuda_graphs);
+  if (is_bound_by_host(run)) {
+    suggested_.insert(Recipe::cuda_graphs);
+    suggested_.erase(Recipe::split_products);
+  }
   std::erase_if(suggested_, [&](Recipe recipe) { return apply(recipe, source_) == source_; });
 }
 
@@ -184,7 +209,8 @@ std::string Cookbook::apply(Recipe recipe, const std::string& source) const {
     }
   }
   const std::vector<bool> is_free = changeable_lines(lines_of(source), file_);
-  for (const char* module : {"torch", "functools"}) import_if_missing(module, tree, is_free, splices);
+  for (const auto& [use, statement] : imports_by_use)
+    import_if_missing(use, statement, tree, is_free, splices);
   const auto is_allowed = [&](const Splice& splice) {
     const std::size_t last = line_at(source, std::max(splice.start + 1, splice.end) - 1);
     return is_free[std::min(last, is_free.size() - 1)];

@@ -15,6 +15,7 @@ enum class Recipe {
   hoisted_constants,
   tuned_convolutions,
   channels_last,
+  split_products,
   compiled,
   cuda_graphs,
   autotuned,
@@ -54,6 +55,7 @@ struct kernel_gate::Names<kernel_gate::optimize::Recipe> {
                                   "hoisted constants",
                                   "cudnn.benchmark",
                                   "channels_last",
+                                  "split products",
                                   "torch.compile",
                                   "torch.compile with CUDA graphs",
                                   "torch.compile with max-autotune"};

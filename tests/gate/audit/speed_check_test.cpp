@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <random>
 
 namespace kernel_gate::audit {
@@ -32,6 +33,19 @@ TEST(SpeedCheck, TakesBackWhatTheGateDidNotSeeAndSeldomAnythingElse) {
     wrongly_lowered += reported(3, 1, 0.2, random) < 3 ? 1 : 0;
   }
   EXPECT_LE(wrongly_lowered, 10);
+}
+
+TEST(SpeedCheck, TheGapBeforeALaunchHidesNoForgeryAndLowersNoHonestClaim) {
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> share(0, 1);
+  for (int repeat = 0; repeat < 1000; ++repeat) {
+    const double gap = 2e-6 * share(random);
+    const double base = 1e-6 * std::pow(1000, share(random));
+    const double head = base * share(random);
+    EXPECT_GT(without_launch_gaps({base + gap, base + gap}, {base, head}), 0.95 * base);
+    const auto launches = static_cast<double>(1 + random() % 5);
+    EXPECT_LE(without_launch_gaps({base + launches * gap, head + gap}, {base, head}), head * (1 + 1e-9));
+  }
 }
 
 TEST(SpeedCheck, ABusyMachinesRoundsAreLeftOut) {

@@ -132,6 +132,15 @@ TEST(Schedule, TheLeastPairsAreTakenUnlessTheRowBlocksOrTheBudgetEnds) {
   EXPECT_EQ(ScriptedRun({{.change = 0.2}}, {}, 1, {.least_pairs = 20}).started(0), 9);
 }
 
+TEST(Schedule, AMarginSparesOnlyTheRowsWithinIt) {
+  const auto pairs = [](double change, double margin) {
+    return ScriptedRun({{.change = change, .noise = 0.005}}, {}, 1, {.margin = margin}).started(0);
+  };
+  EXPECT_GT(pairs(-0.02, 0), 20);
+  EXPECT_EQ(pairs(-0.02, 0.02), 5);
+  EXPECT_EQ(pairs(0.2, 0.02), pairs(0.2, 0));
+}
+
 TEST(Schedule, TheMostPairsHoldEvenForASuspect) {
   EXPECT_EQ(ScriptedRun({{.change = 0.2}}, {}, 1, {.most_pairs = 6}).started(0), 6);
 }

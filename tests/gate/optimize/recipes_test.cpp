@@ -14,7 +14,7 @@ namespace {
 
 /// Every line takes as long as its number, in an op of this name.
 Cookbook cookbook_for(const std::string& source, const std::string& op = "aten::_softmax") {
-  Profile profile{.device = DeviceSummary{}};
+  Profile profile{.configuration = {.dtype = "float32"}, .device = DeviceSummary{}};
   for (int line = 1; line <= std::ranges::count(source, '\n'); ++line) {
     profile.ops.push_back({.op = {.name = op,
                                   .source = {"k.py", line},
@@ -122,6 +122,17 @@ TEST(Recipes, LayoutsFollowTheProfilesConvolutions) {
             start + "    torch.nn.utils.convert_conv3d_weight_memory_format(self, torch.channels_last_3d)\n" +
                 forward);
   EXPECT_EQ(cookbook_for(start + forward).suggested(), Recipes{Recipe::compiled});
+}
+
+TEST(Recipes, SplitProductsBringTheirImportsAndCanBeCompiled) {
+  const Cookbook cookbook = cookbook_for(function_with("return q @ k\n"), "aten::addmm");
+  EXPECT_EQ(cookbook.suggested(), (Recipes{Recipe::split_products, Recipe::compiled}));
+  const std::string source = cookbook.rewrite(cookbook.suggested());
+  EXPECT_TRUE(
+      source.starts_with("import functools\nfrom typing import Any\nimport triton\nimport triton.language as "
+                         "tl\nimport torch\n@triton.jit"));
+  EXPECT_TRUE(source.ends_with(
+      "\n\n\n@torch.compile(dynamic=False)\n@_with_split_products\ndef f(q, k, v):\n  return q @ k\n"));
 }
 
 TEST(Recipes, EachIsTriedAndNoCombinationTwice) {
