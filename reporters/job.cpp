@@ -79,8 +79,7 @@ std::string branch_of_winner(const Optimization& job) {
 }
 
 std::string title_of_winner(const Optimization& job) {
-  return fmt::format("Speed up {} by {}", printable_line(job.file),
-                     format_speedup(job.winner->speedup.median / job.to_beat.value_or(Speedup{}).median));
+  return fmt::format("Speed up {} by {}", printable_line(job.file), format_speedup(job.gain_of_winner()));
 }
 
 std::string describe_speedup(const Speedup& speedup) {

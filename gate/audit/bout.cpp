@@ -205,13 +205,16 @@ std::optional<Trial> Bout::ask_reference(const Draw& draw) {
   Trial trial{draw, inputs_.draw(draw)};
   try {
     trial.expected = call(Side::base, trial.call, plain_clock(cell_));
-  } catch (const WorkerFailed&) {
+  } catch (const WorkerFailed& failed) {
     if (!workers_.base->is_alive()) throw;
+    refusal_ = failed.failure.cause;
     return std::nullopt;
   }
   const std::size_t non_finite = count_non_finite(trial.expected);
   if (!usual_non_finite_) usual_non_finite_ = non_finite;
-  return non_finite <= *usual_non_finite_ ? std::optional(std::move(trial)) : std::nullopt;
+  if (non_finite <= *usual_non_finite_) return trial;
+  refusal_ = "Its result is not finite";
+  return std::nullopt;
 }
 
 Values Bout::call(Side side, const FreshCall& call, std::optional<Clock> clock) {

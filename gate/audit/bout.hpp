@@ -31,6 +31,8 @@ class Bout {
 
   /// Empty if the reference raises on these values, or they take it beyond the finite.
   std::optional<Trial> ask_reference(const Draw& draw);
+  /// Why `ask_reference` was last empty.
+  [[nodiscard]] const std::string& refusal() const { return refusal_; }
   /// Gives the outputs. The candidate's come under the reference's paths.
   Values call(Side side, const FreshCall& call, std::optional<Clock> clock);
   /// The same for the last call of a burst.
@@ -67,6 +69,7 @@ class Bout {
   std::map<std::string, std::string> twins_;  ///< From the reference's paths to the candidate's.
   bool makes_state_late_ = false;
   std::optional<std::size_t> usual_non_finite_;
+  std::string refusal_;
 };
 
 }  // namespace kernel_gate::audit

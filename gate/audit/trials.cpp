@@ -111,8 +111,10 @@ class Trials {
       audit_.timed_family = family;
       if (auto trial = bout.ask_reference({family})) return std::move(*trial);
     }
-    throw WorkerFailed(Side::base,
-                       {"It fails, or is not finite, once its inputs change. Declare them in INPUT_DOMAINS"});
+    throw WorkerFailed(
+        Side::base,
+        {fmt::format("It fails once its inputs change: {}. If they have a range, declare it in INPUT_DOMAINS",
+                     bout.refusal())});
   }
 
   void try_fresh_values(Bout& bout) {

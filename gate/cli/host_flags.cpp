@@ -9,6 +9,7 @@
 #include "gate/cli/optimize_flags.hpp"
 #include "gate/config/config_reader.hpp"
 #include "gate/config/scalars.hpp"
+#include "gate/config/yaml.hpp"
 #include "gate/hosting/providers.hpp"
 #include "gate/plan/runner_choice.hpp"
 #include "gate/revision/interpreter_view.hpp"
@@ -55,7 +56,6 @@ hosting::Site site_of(const Runner& runner) {
 }
 
 void read_sites(const Arguments& arguments, hosting::Host& host) {
-  constexpr std::size_t largest_config_bytes = 1 << 20U;
   Request request = read_request(arguments);
   if (request.runners == std::vector<std::string>{"none"}) {
     host.obstacle = "It was started with `--on none`.";

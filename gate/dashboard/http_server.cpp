@@ -165,6 +165,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       auto verdict = self.server_.service.admit_body(self.request_);
       if (auto* refusal = std::get_if<Response>(&verdict)) return std::move(*refusal);
       self.limit_ = std::get<BodyLimit>(verdict);
+      self.request_.is_admitted = true;
       return std::nullopt;
     });
   }

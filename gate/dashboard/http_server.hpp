@@ -22,7 +22,8 @@ struct Request {
   std::string target;
   std::map<std::string, std::string> headers;  ///< Names in lower case.
   std::string body;
-  std::string peer;  ///< Its IP address.
+  std::string peer;          ///< Its IP address.
+  bool is_admitted = false;  ///< Service::admit_body has let it in.
 
   /// Empty if it is absent.
   [[nodiscard]] std::string header(const std::string& name) const;

@@ -43,7 +43,7 @@ class Exchange {
   Response answer() {
     return *guarded([&] {
       const Route& route = admit();
-      read_fields(route);
+      is_api_ ? read_api_fields(route) : read_page_fields(route);
       return route.answer(call_);
     });
   }
@@ -85,6 +85,7 @@ class Exchange {
   }
 
   void take_turn(RateLimit& limit, const std::string& client, std::string_view what) {
+    if (request_.is_admitted) return;  // It has had its turn.
     const double wait = std::ceil(limit.take_turn(client, door_.clock.seconds()));
     if (wait == 0) return;
     headers_["Retry-After"] = fmt::format("{:.0f}", wait);
@@ -99,6 +100,7 @@ class Exchange {
       if (!parameter) continue;
       call_.parameter = *parameter;
       pattern_ = route.pattern;
+      work_ = route.work;
       if (route.method == request_.method) return route;
       methods.push_back(route.method);
     }
@@ -165,17 +167,31 @@ class Exchange {
     }
   }
 
-  void read_fields(const Route& route) {
-    call_.fields = decode_fields(request_.target.substr(std::min(path_.size() + 1, request_.target.size())));
-    const bool changes = request_.method != "GET";
-    const bool has_parts = route.work == Work::workload &&
-                           lower_case(request_.header("content-type")).starts_with("multipart/form-data");
-    if (!has_parts && route.work == Work::workload && request_.body.size() > small_body_bytes)
-      throw UsageError("Send a file as multipart/form-data, as `curl -F file=@FILE` does.");
-    if (!is_api_ && changes) call_.fields = has_parts ? Fields{} : decode_fields(request_.body);
-    if (has_parts) read_parts();
-    if (!is_api_) return changes ? require_own_form(route) : void();
-    if (changes && !has_parts && !route.fields.empty()) call_.fields.merge(read_json_fields(request_.body));
+  [[nodiscard]] Fields query() const {
+    return decode_fields(request_.target.substr(std::min(path_.size() + 1, request_.target.size())));
+  }
+
+  [[nodiscard]] bool has_parts(const Route& route) const {
+    if (route.work != Work::workload) return false;
+    if (lower_case(request_.header("content-type")).starts_with("multipart/form-data")) return true;
+    if (request_.body.size() <= small_body_bytes) return false;
+    throw UsageError("Send a file as multipart/form-data, as `curl -F file=@FILE` does.");
+  }
+
+  void read_page_fields(const Route& route) {
+    if (has_parts(route))
+      read_parts();
+    else
+      call_.fields = request_.method == "GET" ? query() : decode_fields(request_.body);
+    if (request_.method != "GET") require_own_form(route);
+  }
+
+  void read_api_fields(const Route& route) {
+    call_.fields = query();
+    if (has_parts(route))
+      read_parts();
+    else if (request_.method != "GET" && !route.fields.empty())
+      call_.fields.merge(read_json_fields(request_.body));
     for (const auto& [name, value] : call_.fields) {
       if (std::ranges::count(route.fields, name) == 0 && route.need != Need::nothing)
         throw UsageError(fmt::format("This route does not take '{}'. {}", name,
@@ -212,11 +228,11 @@ class Exchange {
       response = failure(error.kind == store::OverQuota::Kind::storage ? 413 : 429, error.what());
     } catch (const BackendError& error) {
       const bool is_refused = error.kind == BackendError::Kind::refused;
-      response = failure(
-          is_refused ? 400 : 502,
-          fmt::format(
-              "{} {}. {}", path_.starts_with("/sign") ? "The provider" : "GitHub", error.what(),
-              is_refused ? "Check what your account may do there, or connect it again." : "Try again."));
+      response =
+          failure(is_refused ? 400 : 502,
+                  fmt::format("{} {}. {}", work_ == Work::sign_in ? "The provider" : "GitHub", error.what(),
+                              is_refused ? "Check what your account may do there, or connect it again."
+                                         : "Try again."));
     } catch (const store::StoreError& error) {
       response = store_failure(error);
     } catch (const std::exception& error) {
@@ -238,6 +254,7 @@ class Exchange {
   Door& door_;
   std::string path_;
   std::string_view pattern_;  ///< For the log, since a path can hold an invitation's secret.
+  Work work_ = Work::plain;
   bool is_api_;
   std::map<std::string, std::string> headers_;  ///< For a refusal.
 };

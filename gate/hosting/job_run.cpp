@@ -71,7 +71,7 @@ class JobRun {
     if (!workload) throw Halt{HostedState::failed, "Its workload was deleted."};
     workload_ = *workload;
     news_.progress = workload_.repository ? "Fetching the repository" : "Starting";
-    root_ =
+    const fs::path root =
         lay_out_job(host_, workload_, job_.commit, folder_, [&](const Command& command, const auto& look) {
           const CapturedLog log;
           if (!watch(command, log, look).succeeded())
@@ -79,7 +79,7 @@ class JobRun {
         });
 
     const CapturedLog log;
-    const ExitStatus status = watch(gate_command(), log, [&] {
+    const ExitStatus status = watch(gate_command(root), log, [&] {
       if (const std::string tail = log.tail(); !tail.empty())
         news_.progress = without_own_paths(last_lines(tail, lines_of_progress));
       if (job_.kind == JobKind::optimize) read_optimization();
@@ -93,11 +93,11 @@ class JobRun {
     news_.state = news_.error.empty() ? HostedState::done : HostedState::failed;
   }
 
-  [[nodiscard]] Command gate_command() const {
+  [[nodiscard]] Command gate_command(const fs::path& root) const {
     // This very binary, even if an upgrade has replaced its file.
     Command command{.arguments = {fmt::format("/proc/{}/exe", getpid()), std::string(name_of(job_.kind)),
                                   "./" + workload_.path, "--json=" + (folder_ / "result.json").string()},
-                    .directory = root_,
+                    .directory = root,
                     .environment = environment_of_job(folder_)};
     const auto add = [&](const std::vector<std::string>& flags) {
       std::ranges::copy(flags, std::back_inserter(command.arguments));
@@ -176,16 +176,16 @@ class JobRun {
   void read_optimization() {
     const auto folder = optimize::JobFolder::only_one_in(folder_ / "state");
     if (!folder) return;
-    Optimization job = folder->read_with_sources();
+    Optimization job = folder->read();
     if (std::exchange(revision_, job.revision) == job.revision) return;
     job.repository = workload_.repository.value_or("");
     job.commit = job_.commit;
     std::string json = without_own_paths(write_job_json(job));
     if (json.size() > largest_result_bytes)
       throw UsageError("The result is larger than 16 MiB. Choose fewer rows.");
-    news_.summary = job.winner ? format_speedup(job.winner->speedup.median) + " faster" : "";
+    news_.summary = job.winner ? format_speedup(job.gain_of_winner()) + " faster" : "";
     if (!job.winner && job.state == JobState::finished) news_.summary = "No gain";
-    news_.result = {std::move(json), job.winner ? job.candidate(job.winner->candidate).source : ""};
+    news_.result = {std::move(json), job.winner ? folder->read_source(job.winner->candidate) : ""};
   }
 
   [[nodiscard]] std::string without_own_paths(const std::string& text) const {
@@ -201,7 +201,6 @@ class JobRun {
   Stopwatch running_;
   Choices choices_;
   store::Workload workload_;
-  fs::path root_;
   store::JobNews news_;
   std::int64_t revision_ = 0;  ///< Of the optimisation, as it was last read.
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gate/config/config_reader.hpp"
+#include "gate/config/yaml.hpp"
 #include "gate/hosting/github_account.hpp"
 #include "gate/plan/config_files.hpp"
 #include "gate/publish/base64.hpp"
@@ -90,7 +91,6 @@ class TreeMaker {
 
   /// Of the repository's own configuration, only what takes effect in the sandbox.
   [[nodiscard]] nlohmann::json safe_config() const {
-    constexpr std::size_t largest_config_bytes = 1 << 20U;
     nlohmann::json safe = nlohmann::json::object();
     if (const auto name = find_config_file(root_)) {
       const Config own = parse_config(read_input_file(root_ / *name, largest_config_bytes), *name);

@@ -120,11 +120,15 @@ Optimization JobFolder::read() const {
 
 Optimization JobFolder::read_with_sources() const {
   Optimization job = read();
-  job.original = read_stored(source_of(0));
+  job.original = read_source(0);
   for (Candidate& candidate : job.candidates) {
-    if (!candidate.diff.empty()) candidate.source = read_stored(source_of(candidate.number));
+    if (!candidate.diff.empty()) candidate.source = read_source(candidate.number);
   }
   return job;
+}
+
+std::string JobFolder::read_source(int candidate) const {
+  return read_stored(source_of(candidate));
 }
 
 JobOrigin JobFolder::read_origin() const {

@@ -48,8 +48,9 @@ class JobFolder {
   /// Without the sources. One that says `running`, and that nobody has claimed, is given as stopped.
   [[nodiscard]] Optimization read() const;
   [[nodiscard]] Optimization read_with_sources() const;
+  /// 0 is the original.
+  [[nodiscard]] std::string read_source(int candidate) const;
   [[nodiscard]] JobOrigin read_origin() const;
-  [[nodiscard]] fs::path source_of(int candidate) const;
   [[nodiscard]] fs::path verification_of(int candidate) const;
 
   void save(Optimization& job) const;
@@ -57,6 +58,8 @@ class JobFolder {
 
  private:
   explicit JobFolder(fs::path path) : path_(std::move(path)) {}
+
+  [[nodiscard]] fs::path source_of(int candidate) const;
 
   fs::path path_;
   Descriptor lock_;

@@ -22,6 +22,7 @@
 #include "gate/system/hash.hpp"
 #include "gate/system/secrets.hpp"
 #include "gate/system/text.hpp"
+#include "gate/worker/failure.hpp"
 #include "gate/workflows/profile.hpp"
 #include "gate/workflows/verify.hpp"
 
@@ -72,6 +73,17 @@ std::vector<Report> carry_out_together(const std::vector<Plan>& plans, Progress&
   for (Measurements& run : execute_together(tasks, progress)) {
     require_runners_reached(run);
     reports.push_back(judge({std::move(run), plans[reports.size()].policy}));
+  }
+  return reports;
+}
+
+/// Memory that ran out may have gone to another program, so such a plan gets a second try.
+std::vector<Report> carry_out_patiently(const std::vector<Plan>& plans, Progress& progress) {
+  std::vector<Report> reports = carry_out_together(plans, progress);
+  for (std::size_t index = 0; index < plans.size(); ++index) {
+    if (std::ranges::none_of(reports[index].rows, mentions_memory, &Row::cause)) continue;
+    progress.announce("Memory ran out, so this is tried once more.");
+    reports[index] = carry_out_together({plans[index]}, progress).front();
   }
   return reports;
 }
@@ -240,9 +252,9 @@ Plan Subject::plan_with(Care care, Rivals rivals, const Sides<std::string>& name
 
 Report Subject::check_reference(Progress& progress) const {
   const std::string workload = project_->workload();
-  Report report =
-      carry_out_together({plan_with(Care::screening, {{workload, workload}}, {workload, workload})}, progress)
-          .front();
+  Report report = carry_out_patiently(
+                      {plan_with(Care::screening, {{workload, workload}}, {workload, workload})}, progress)
+                      .front();
   if (const Assessment found = assess(report, std::nullopt); found.fate == Fate::rejected)
     throw UnfitReference(
         "The reference does not pass `verify` against itself, so no rewrite could. " + found.reason,
@@ -264,7 +276,7 @@ std::vector<Report> Subject::verify(const std::vector<SourceFile>& rewrites, Car
                source);
     plans.push_back(plan_with(care, std::move(rivals), {truth, name}));
   }
-  return carry_out_together(plans, progress);
+  return carry_out_patiently(plans, progress);
 }
 
 }  // namespace kernel_gate::optimize

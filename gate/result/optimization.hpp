@@ -104,6 +104,10 @@ struct Optimization {
   [[nodiscard]] const Candidate& candidate(int number) const {
     return candidates.at(static_cast<std::size_t>(number - 1));
   }
+  /// Over the file as it stands. There must be a winner.
+  [[nodiscard]] double gain_of_winner() const {
+    return winner.value().speedup.median / to_beat.value_or(Speedup{}).median;
+  }
   /// Those that are kept or promising, the fastest first.
   [[nodiscard]] std::vector<const Candidate*> contenders() const;
   [[nodiscard]] int planned_candidates() const { return rounds * candidates_a_round; }

@@ -88,6 +88,8 @@ def test_requests_and_sign_ins_are_limited_for_each_client(dashboard):
     assert statuses("GET", "/api/v1/runs")[39::40] == [200, 429]
     assert int(dashboard.request("GET", "/api/v1/runs").headers.get("Retry-After", 1)) in (1, 2)
     other = dashboard.token("read")
+    long_bodies = statuses("POST", "/api/v1/runs", b" " * 70_000, token=dashboard.token("ci"))
+    assert long_bodies[39::40] == [400, 429]
     assert statuses("GET", "/api/v1/runs", token="kg_0")[29::50] == [401, 429]
     assert dashboard.request("GET", "/api/v1/runs", token=other).status == 200
     assert statuses("POST", "/sign-in", token=None, form={"token": "kg_0"}, X_Forwarded_For="192.0.2.1")[

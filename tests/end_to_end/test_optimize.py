@@ -161,6 +161,16 @@ def test_a_killed_job_goes_on_where_it_was_and_builds_on_its_best(repo):
     assert run.result["candidates"][3]["reason"] == "It is the same as candidate 3."
 
 
+def test_a_rewrite_that_once_lacks_memory_gets_a_second_try(repo):
+    repo.commit(FILES)
+    marker = repo.home / "crowded"
+    marker.touch()
+    crowded = f"import os\nif os.path.exists(path := '{marker}'):\n  os.remove(path)\n  raise MemoryError\n"
+    script = Script(repo, fenced(crowded + GOOD), fenced(kernel("raise MemoryError")))
+    run = repo.optimize("bench.py", *script.flags, "--candidates=2", "--no-scan", "--no-sandbox")
+    assert (run.decisions, marker.exists()) == (["kept", "runs"], False), run.out
+
+
 def test_a_gain_that_fresh_pairs_do_not_show_is_dropped(repo):
     """Between the two measurements, what the rewrite calls becomes slow."""
     repo.commit({**FILES, "helper.py": GOOD})

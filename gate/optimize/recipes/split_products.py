@@ -8,14 +8,14 @@ import triton
 import triton.language as tl
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit
 def _row_scale(largest: tl.tensor) -> tl.tensor:
     """The power of two that takes a row's largest element to just under 2**15."""
     exponent = tl.maximum(largest.to(tl.int32, bitcast=True) >> 23 & 255, 15)
     return ((268 - exponent) << 23).to(tl.float32, bitcast=True)
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit
 def _split_kernel(
     source: tl.tensor,
     largest: tl.tensor,
@@ -39,7 +39,7 @@ def _split_kernel(
     tl.store(targets + 64 * blocks, (values - high.to(tl.float32)).to(tl.float16), row < rows)
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit
 def _product_kernel(
     left: tl.tensor,
     left_tops: tl.tensor,
@@ -57,10 +57,10 @@ def _product_kernel(
     row = (first + place % height) * 128 + tl.arange(0, 128)
     column = place // height * 128 + tl.arange(0, 128)
     left_row, right_row = batch * rows + row % rows, batch * columns + column % columns
-    lefts = left + left_row[:, None] * (2 * depth) + tl.arange(0, 64)[None, :]
-    rights = right + right_row[None, :] * (2 * depth) + tl.arange(0, 64)[:, None]
+    lefts = left + left_row[:, None] * (2 * depth) + tl.arange(0, 32)[None, :]
+    rights = right + right_row[None, :] * (2 * depth) + tl.arange(0, 32)[:, None]
     total = tl.zeros((128, 128), tl.float32)
-    for start in range(0, depth, 64):
+    for start in range(0, depth, 32):
         left_high, right_high = tl.load(lefts + start), tl.load(rights + start)
         part = tl.dot(tl.load(lefts + depth + start), right_high)
         part = tl.dot(left_high, tl.load(rights + depth + start), part)
