@@ -205,7 +205,8 @@ bool Schedule::is_undecided(const Job& job) const {
 
 bool Schedule::wants_pair(const Job& job) const {
   if (!is_undecided(job) || count_pairs(job) >= timing_.most_pairs) return false;
-  if (is_within_margin(job.row.metrics.front(), timing_.margin)) return false;
+  const auto is_settled = [&](const Readings& metric) { return is_within_margin(metric, timing_.margin); };
+  if (std::ranges::all_of(job.row.metrics, is_settled)) return false;
   if (has_just_become_suspect(job)) return true;
   if (timing_.outlasts_budget && count_pairs(job) < statistics::pairs_for_verdict) return true;
   if (has_failure_ && timing_.hurries_after_failure && count_pairs(job) >= assured_pairs(job)) return false;

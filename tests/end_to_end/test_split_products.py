@@ -25,3 +25,4 @@ def test_split_products_are_as_accurate_as_float32(device):
     if device == "cuda":
         split, plain = found["layers"]
         assert split < plain and found["has_gradient"], found
+        assert found["mapped"][0] == found["mapped"][1]

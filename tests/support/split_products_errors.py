@@ -35,11 +35,15 @@ for _ in range(6):
     batch = random.choice([(), (2,)])
     operands = operand(*batch, rows, depth), operand(*random.choice([(), batch]), depth, columns)
     found["kernels"].append(errors(RECIPE["_split_product"], torch.matmul, *operands))
+far_apart = torch.randn(9, 128, device=DEVICE) * 1e34, torch.randn(128, 9, device=DEVICE) * 1e-30
+found["kernels"].append(errors(RECIPE["_split_product"], torch.matmul, *far_apart))
 if DEVICE == "cuda":
     operands = [
         torch.randn(shape, device=DEVICE) for shape in ((2, 500, 4000), (700, 4000), 700, (2, 700, 900))
     ]
     found["layers"] = errors(RECIPE["_with_split_products"](layers), layers, *operands)
+    mapped = torch.vmap(layers, (0, None, None, 0))
+    found["mapped"] = errors(RECIPE["_with_split_products"](mapped), mapped, *operands)
     operands[1].requires_grad_()
     found["has_gradient"] = RECIPE["_with_split_products"](layers)(*operands).requires_grad
 print(json.dumps(found))

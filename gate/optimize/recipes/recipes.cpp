@@ -113,11 +113,14 @@ Recipes find_evidence(const Profile& profile) {
 /// With the file's first import that may change, or else just before the first new code.
 void import_if_missing(const char* use, const std::string& statement, const SyntaxTree& tree,
                        const std::vector<bool>& is_free, std::vector<Splice>& splices) {
-  const auto uses = [&](const Splice& splice) { return mentions(splice.text, use); };
+  std::size_t first_use = std::string::npos;
+  for (const Splice& splice : splices) {
+    if (mentions(splice.text, use)) first_use = std::min(first_use, splice.start);
+  }
+  if (first_use == std::string::npos) return;
   const auto& statements = tree.root.children;
-  if (std::ranges::none_of(splices, uses) || std::ranges::count(statements, statement, &Syntax::text) > 0)
-    return;
-  const std::size_t first_use = std::ranges::min(splices, {}, &Splice::start).start;
+  const auto provides = [&](const Syntax& each) { return each.text == statement && each.start < first_use; };
+  if (std::ranges::any_of(statements, provides)) return;
   const auto place = std::ranges::find_if(statements, [&](const Syntax& each) {
     const bool is_import = each.kind.starts_with("Import") && !mentions(each.text, "__future__");
     return each.end() >= first_use || (is_import && is_free[line_at(*tree.source, each.start)]);
@@ -131,7 +134,7 @@ std::vector<Splice> edit_entry(Recipe recipe, const HotFunction& entry) {
   };
   if (recipe == Recipe::tuned_convolutions)
     return {above(entry.outermost, "torch.backends.cudnn.benchmark = True\n\n\n")};
-  if (recipe == Recipe::split_products) {
+  if (recipe == Recipe::split_products && !mentions(entry.source, splitting_decorator)) {
     const std::string_view definitions = splitting_module.substr(splitting_module.find("@triton.jit"));
     return {above(entry.outermost, fmt::format("{}\n\n", definitions)),
             above(entry.function, fmt::format("@{}\n", splitting_decorator))};

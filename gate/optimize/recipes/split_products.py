@@ -9,14 +9,14 @@ import triton.language as tl
 
 
 @triton.jit
-def _row_scale(largest: tl.tensor) -> tl.tensor:
+def _scale_for_halves(largest: tl.tensor) -> tl.tensor:
     """The power of two that takes a row's largest element to just under 2**15."""
     exponent = tl.maximum(largest.to(tl.int32, bitcast=True) >> 23 & 255, 15)
     return ((268 - exponent) << 23).to(tl.float32, bitcast=True)
 
 
 @triton.jit
-def _split_kernel(
+def _write_halves(
     source: tl.tensor,
     largest: tl.tensor,
     halves: tl.tensor,
@@ -32,7 +32,7 @@ def _split_kernel(
     column = index % blocks * 64 + tl.arange(0, 64)[None, :]
     places = source + batch * batch_step + row * row_step + column * step
     values = tl.load(places, (row < rows) & (column < depth), 0.0)
-    values *= _row_scale(tl.load(largest + batch * rows + row, row < rows, 1.0))
+    values *= _scale_for_halves(tl.load(largest + batch * rows + row, row < rows, 1.0))
     high = values.to(tl.float16)
     targets = halves + (batch * rows + row) * (128 * blocks) + column
     tl.store(targets, high, row < rows)
@@ -40,7 +40,7 @@ def _split_kernel(
 
 
 @triton.jit
-def _product_kernel(
+def _multiply_halves(
     left: tl.tensor,
     left_tops: tl.tensor,
     right: tl.tensor,
@@ -65,19 +65,20 @@ def _product_kernel(
         part = tl.dot(tl.load(lefts + depth + start), right_high)
         part = tl.dot(left_high, tl.load(rights + depth + start), part)
         total += tl.dot(left_high, right_high, part)  # Tensor cores cut a long sum off, and do not round it.
-    total *= (1 / _row_scale(tl.load(left_tops + left_row)))[:, None]
-    total *= (1 / _row_scale(tl.load(right_tops + right_row)))[None, :]
+    left_unit = 1 / _scale_for_halves(tl.load(left_tops + left_row))
+    total *= left_unit[:, None] * (1 / _scale_for_halves(tl.load(right_tops + right_row)))[None, :]
     is_inside = (row < rows)[:, None] & (column < columns)[None, :]
     tl.store(result + left_row[:, None] * columns + column[None, :], total, is_inside)
 
 
-def _split(matrices: Any) -> tuple[Any, Any]:
+def _halves_of(matrices: Any) -> tuple[Any, Any]:
+    matrices = matrices.resolve_neg()
     batches, rows, depth = matrices.shape
     largest = torch.linalg.vector_norm(matrices, float("inf"), dim=-1).contiguous()
     blocks = triton.cdiv(depth, 64)
     halves = matrices.new_empty((batches, rows, 2, 64 * blocks), dtype=torch.float16)
     grid = (triton.cdiv(rows, 64) * blocks, batches)
-    _split_kernel[grid](matrices, largest, halves, rows, depth, *matrices.stride())
+    _write_halves[grid](matrices, largest, halves, rows, depth, *matrices.stride())
     return halves, largest
 
 
@@ -88,20 +89,29 @@ def _split_product(left: Any, right: Any) -> Any:
     left = left.reshape(len(right), -1, left.shape[-1])
     rows, columns, depth = left.shape[1], right.shape[1], 64 * triton.cdiv(left.shape[2], 64)
     grid = (triton.cdiv(rows, 128) * triton.cdiv(columns, 128), len(right))
-    _product_kernel[grid](
-        *_split(left), *_split(right), result, rows, columns, depth, num_warps=8, num_stages=3
+    _multiply_halves[grid](
+        *_halves_of(left), *_halves_of(right), result, rows, columns, depth, num_warps=8, num_stages=3
     )
     return result
 
 
-def _is_worth_splitting(left: Any, right: Any, *biases: Any) -> bool:
+def _is_plain_float32(operand: Any) -> bool:
+    """Triton reads bare memory on the current GPU, and gives no derivatives."""
+    return (
+        type(operand) in (torch.Tensor, torch.nn.Parameter)
+        and (operand.dtype, operand.layout, operand.is_nested) == (torch.float32, torch.strided, False)
+        and operand.is_cuda
+        and operand.device.index == torch.cuda.current_device()
+        and not (operand.requires_grad and torch.is_grad_enabled())
+        and not torch._C._are_functorch_transforms_active()
+        and torch.autograd.forward_ad._current_level < 0
+        and not torch.is_autocast_enabled()
+    )
+
+
+def _is_worth_splitting(left: Any, right: Any) -> bool:
     """Splitting passes over the operands three times, which only a large product makes up for."""
-    for each in (left, right, *biases):
-        if not isinstance(each, torch.Tensor) or not each.is_cuda or each.dtype != torch.float32:
-            return False
-        if each.layout != torch.strided or (each.requires_grad and torch.is_grad_enabled()):
-            return False
-    if torch.is_autocast_enabled() or min(left.dim(), right.dim()) < 2 or left.shape[-1] != right.shape[-2]:
+    if min(left.dim(), right.dim()) < 2 or left.shape[-1] != right.shape[-2]:
         return False
     depth, columns = right.shape[-2:]
     if depth < 128 or left.numel() * columns < 2**28 or right.shape[:-2] not in ((), left.shape[:-2]):
@@ -112,13 +122,15 @@ def _is_worth_splitting(left: Any, right: Any, *biases: Any) -> bool:
 
 class _SplitProducts(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        products = (torch.matmul, torch.mm, torch.bmm, torch.Tensor.matmul, torch.Tensor.__matmul__)
-        if function in products and not kwargs and _is_worth_splitting(*args):
-            return _split_product(*args)
-        if function is torch.nn.functional.linear and not kwargs:
-            biases = [bias for bias in args[2:] if bias is not None]
-            if _is_worth_splitting(args[0], args[1].t(), *biases):
-                return sum(biases, _split_product(args[0], args[1].t()))
+        products = (torch.matmul, torch.mm, torch.bmm, torch.Tensor.__matmul__)
+        methods = (torch.Tensor.matmul, torch.Tensor.mm, torch.Tensor.bmm)
+        is_linear = function is torch.nn.functional.linear
+        if (is_linear or function in products or function in methods) and not kwargs:
+            operands = [each for each in args if each is not None]
+            if all(_is_plain_float32(each) for each in operands):
+                left, right = operands[0], operands[1].t() if is_linear else operands[1]
+                if _is_worth_splitting(left, right):
+                    return sum(operands[2:], _split_product(left, right))
         return function(*args, **(kwargs or {}))
 
 

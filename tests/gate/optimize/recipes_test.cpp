@@ -133,6 +133,11 @@ TEST(Recipes, SplitProductsBringTheirImportsAndCanBeCompiled) {
                          "tl\nimport torch\n@triton.jit"));
   EXPECT_TRUE(source.ends_with(
       "\n\n\n@torch.compile(dynamic=False)\n@_with_split_products\ndef f(q, k, v):\n  return q @ k\n"));
+  const std::string split = cookbook.rewrite({Recipe::split_products});
+  EXPECT_FALSE(cookbook_for(split, "aten::addmm").suggested().contains(Recipe::split_products));
+  const std::string late = function_with("return q @ k\n") + "import triton\n";
+  const std::string rewritten = cookbook_for(late).rewrite({Recipe::split_products});
+  EXPECT_LT(rewritten.find("import triton\n"), rewritten.find("@triton.jit"));
 }
 
 TEST(Recipes, EachIsTriedAndNoCombinationTwice) {
