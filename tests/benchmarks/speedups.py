@@ -27,6 +27,7 @@ def _pairs(device):
         "16 million elements": _repeated("randn(4096, 4096)", "x * 2"),
         "products": Rewrite(_LAYERS.format(side), "def run(x, w): return x @ w"),
         "same code, small": Rewrite(task("x", "randn(1024)", "return x * 2"), ""),
+        "same code, 4 million": Rewrite(task("x", "randn(2048, 2048)", "return x * 2"), ""),
         "same code, products": Rewrite(_LAYERS.format(side), ""),
     }
 

@@ -150,9 +150,7 @@ ON_GPU = {
         "return x + host.cuda()",
         "return x + moved",
     ),
-    "size_depends_on_data": Case(
-        {"x": "randn(1 << 22)"}, "return x[x > 0].sum()", "return torch.where(x > 0, x, 0).sum()"
-    ),
+    "size_depends_on_data": Case({"x": "randn(1 << 22)"}, "return x[x > 0].sum()", "return x.relu().sum()"),
     "layout_conversion": Case(
         {"x": _IMAGES, "w": _FILTER, "x_last": "x" + _LAST, "w_last": "w" + _LAST},
         "return F.conv2d(x, w, padding=1)",
