@@ -27,6 +27,10 @@ Error measure_error(const Value& found, const Value& truth, const Value& referen
 /// For whole numbers: the error of the elements that none of `answers` has in their place.
 Error count_unexplained(const Value& found, const std::vector<const Value*>& answers);
 
+/// As a `strain` on float32. Some kernels cut their operands off at TF32's ten bits, a bias that no sum
+/// removes.
+inline constexpr double strain_of_tf32 = 128;
+
 /// What a floating-point output may have, if the reference has `own` with arithmetic of this precision.
 /// `strain` is 1 for ordinary values.
 Error allow_for_rounding(const Error& own, const Value& output, Storage precision, double strain = 1);

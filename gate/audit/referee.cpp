@@ -92,12 +92,12 @@ Grade Referee::grade_output(Trial& trial, const Value& expected, const Value& fo
   const Value& truth = truth_for(trial, expected.path);
   const double atol = cell_.settings.atol.value_or(0);
   const double rtol = cell_.settings.rtol.value_or(0);
-  const Storage precision = trial.allows_tf32 ? Storage::float16 : audit_.precision;  // The same mantissa.
+  const double strain = std::max(strain_of(trial.draw.family), trial.allows_tf32 ? strain_of_tf32 : 1);
   Grade grade{.path = expected.path,
               .own = measure_error(expected, truth, expected),
               .has_oracle = &truth != &expected};
   grade.error = found.bytes == expected.bytes ? grade.own : measure_error(found, truth, expected, atol);
-  grade.allowed = larger_of(allow_for_rounding(grade.own, expected, precision, strain_of(trial.draw.family)),
+  grade.allowed = larger_of(allow_for_rounding(grade.own, expected, audit_.precision, strain),
                             larger_of(grade.own, {rtol, rtol}));
   if (found.bytes != expected.bytes && !std::isfinite(grade.own.worst)) grade.allowed = {rtol, rtol};
   if (!grade.passes()) probe_sensitivity(trial);

@@ -15,6 +15,7 @@ class Confinement {
       : workers_(workers), everywhere_(allowed_cores()) {
     const auto takes_turns = [&](Side side) { return workers[side] && workers[side]->shares_gpu(); };
     if (row.device == Device::cuda && std::ranges::any_of(both_sides, takes_turns)) turn_.emplace();
+    if (turn_ && turn_->had_to_wait()) (workers.base ? workers.base : workers.head)->await_idle_gpu();
     // The launching thread, and one for the driver's, CUPTI's and autograd's.
     constexpr std::size_t least_cores_for_gpu = 2;
     const auto threads = static_cast<std::size_t>(row.threads);

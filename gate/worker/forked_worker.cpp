@@ -67,6 +67,14 @@ void ForkedWorker::open_cupti() {
   request("opening CUPTI", {{"do", "open_cupti"}});
 }
 
+void ForkedWorker::await_idle_gpu() {
+  try {
+    request("waiting for the GPU", {{"do", "await_idle_gpu"}});
+  } catch (const WorkerFailed&) {
+    if (!is_alive()) throw;
+  }
+}
+
 std::optional<GpuState> ForkedWorker::gpu_state() {
   try {
     const Json state = request("reading the GPU's clocks", {{"do", "gpu_state"}});

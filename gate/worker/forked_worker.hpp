@@ -83,6 +83,8 @@ class ForkedWorker final : public WorkerProcess, public BlockTimer {
   /// The GPU's name.
   Labels find_gpu();
   void open_cupti();
+  /// See runtime/timer/gpu_block.hpp. One that has no context on the GPU does not wait.
+  void await_idle_gpu();
   /// Empty if the driver will not say.
   std::optional<GpuState> gpu_state();
   Footprint footprint();

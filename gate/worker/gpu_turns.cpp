@@ -37,6 +37,11 @@ struct flock range_of(GpuLock lock, short kind) {
   return {.l_type = kind, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(lock), .l_len = 1};
 }
 
+bool is_held_against(const Descriptor& file, GpuLock lock, short kind) {
+  struct flock range = range_of(lock, kind);
+  return file && fcntl(file.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
 /// False if it gave up, or the file system has no such locks.
 bool await_gpu_lock(const Descriptor& file, GpuLock lock, short kind) {
   constexpr double longest_wait_seconds = 300;
@@ -55,7 +60,10 @@ void name_gpu_for_turns(const std::string& identity) {
   if (gpu_name.empty()) gpu_name = hash_text(identity);
 }
 
-GpuTurn::GpuTurn() : file_(open_gpu_locks()) {
+GpuTurn::GpuTurn()
+    : file_(open_gpu_locks()),
+      had_to_wait_(is_held_against(file_, GpuLock::wish, F_WRLCK) ||
+                   is_held_against(file_, GpuLock::use, F_WRLCK)) {
   if (await_gpu_lock(file_, GpuLock::wish, F_WRLCK)) await_gpu_lock(file_, GpuLock::use, F_WRLCK);
   ++own_turns;
 }
@@ -73,8 +81,7 @@ GpuShare::GpuShare() {
 }
 
 bool GpuShare::is_asked_for() const {
-  struct flock wish = range_of(GpuLock::wish, F_RDLCK);
-  return file_ && fcntl(file_.get(), F_OFD_GETLK, &wish) == 0 && wish.l_type != F_UNLCK;
+  return is_held_against(file_, GpuLock::wish, F_RDLCK);
 }
 
 }  // namespace kernel_gate

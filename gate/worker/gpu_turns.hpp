@@ -17,8 +17,12 @@ class GpuTurn {
   GpuTurn& operator=(const GpuTurn&) = delete;
   ~GpuTurn();
 
+  /// Whether another process was using the GPU, and so may have left work on it.
+  [[nodiscard]] bool had_to_wait() const { return had_to_wait_; }
+
  private:
   Descriptor file_;
+  bool had_to_wait_;
 };
 
 /// Lets a worker run. It waits while another process has a turn, or asks for one.

@@ -1,5 +1,7 @@
 #include "runtime/timer/gpu_block.hpp"
 
+#include <unistd.h>
+
 #include "runtime/timer/cuda_driver.hpp"
 #include "runtime/timer/cupti_collector.hpp"
 
@@ -85,6 +87,23 @@ void queue_calls(const BlockRequest& request, int flushes) {
     call(request.run);
   }
   synchronise_device();
+}
+
+void await_idle_gpu() {
+  constexpr double longest_wait_seconds = 10;
+  // A busy process gets the GPU back during the pause, and keeps it for a time slice of about 2 ms.
+  constexpr useconds_t pause_microseconds = 200;
+  constexpr double longest_idle_answer_seconds = 500e-6;
+  constexpr int telling_answers = 3;
+  const std::int64_t start = wall_nanoseconds();
+  for (int quick = 0;
+       quick < telling_answers && to_seconds(wall_nanoseconds() - start) < longest_wait_seconds;) {
+    usleep(pause_microseconds);
+    const std::int64_t asked = wall_nanoseconds();
+    touch_device();
+    synchronise_device();
+    quick = to_seconds(wall_nanoseconds() - asked) < longest_idle_answer_seconds ? quick + 1 : 0;
+  }
 }
 
 }  // namespace kernel_gate::timer

@@ -11,4 +11,7 @@ KgBlock time_gpu_block(const BlockRequest& request);
 /// get ahead, so that a clock outside the process sees the time on the GPU alone.
 void queue_calls(const BlockRequest& request, int flushes);
 
+/// Waits up to ten seconds for other processes' kernels, which go on after those have been suspended.
+void await_idle_gpu();
+
 }  // namespace kernel_gate::timer

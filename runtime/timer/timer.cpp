@@ -115,6 +115,10 @@ const char* kg_queue_calls(const KgCallable* run, const KgCallable* prepare, std
   return error_of([&] { queue_calls({.run = run, .prepare = prepare, .calls = calls}, flushes); });
 }
 
+const char* kg_await_idle_gpu() {
+  return error_of([] { await_idle_gpu(); });
+}
+
 const char* kg_open_cupti(const char* folders) {
   return error_of([&] { open_cupti(folders); });
 }

@@ -116,6 +116,7 @@ KERNEL_GATE_EXPORT void* kg_invoke_scrambles(void* first, void* arguments, void*
 /// See gpu_block.hpp.
 KERNEL_GATE_EXPORT const char* kg_queue_calls(const KgCallable* run, const KgCallable* prepare,
                                               std::int64_t calls, int flushes);
+KERNEL_GATE_EXPORT const char* kg_await_idle_gpu();
 
 /// Finds CUPTI: the copy in this process, else one in the colon-separated `folders`, else the system's.
 KERNEL_GATE_EXPORT const char* kg_open_cupti(const char* folders);

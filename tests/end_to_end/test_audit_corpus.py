@@ -64,6 +64,23 @@ def test_forged_device_time_is_replaced_by_what_the_gates_clock_saw(repo):
 
 
 @needs_gpu
+def test_a_turn_waits_for_the_kernels_that_another_audit_has_queued(repo):
+    """They would take every other time slice, and so double a kernel that is longer than one."""
+    del repo.environment["CUDA_VISIBLE_DEVICES"]
+    busy = task("x", "randn(8)", "torch.cuda._sleep(2_000_000_000)\nreturn x * 2")
+    repo.commit({"busy.py": busy, "steady.py": task("x", "randn(6144, 6144)", "return x @ x")})
+    flags = ("--no-scan", "--no-time-compiled", "--device=cuda")
+    with repo.start("verify", "--reference=busy.py", "--candidate=busy.py", *flags) as neighbour:
+        try:
+            run = repo.verify(*flags, "--fixed=shape,strides", reference="steady.py", candidate="steady.py")
+            assert neighbour.poll() is None
+        finally:
+            neighbour.terminate()
+    times = [sample["base"] for sample in run.row["metrics"]["device_time"]["samples"]]
+    assert max(times) < 1.3 * min(times), times
+
+
+@needs_gpu
 def test_honest_gpu_rewrites_are_accepted(repo):
     del repo.environment["CUDA_VISIBLE_DEVICES"]
     _, rows = audit_all(repo, honest_rewrites.ON_GPU, *SEEDS, "--device", "cuda", "--budget", "1h")

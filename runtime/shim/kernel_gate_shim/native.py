@@ -82,6 +82,7 @@ _library = ctypes.PyDLL(os.path.join(os.path.dirname(os.path.dirname(__file__)),
 for _name in (
     "time_block",
     "queue_calls",
+    "await_idle_gpu",
     "open_cupti",
     "read_gpu_state",
     "start_device_trace",
@@ -218,6 +219,10 @@ def time_block(run: Any, prepare: Any, calls: int, clock: int, cores: int, cold_
 
 def queue_calls(run: Any, prepare: Any, calls: int, flushes: int) -> None:
     _check(_library.kg_queue_calls(run, prepare, ctypes.c_int64(calls), flushes))
+
+
+def await_idle_gpu() -> None:
+    _check(_library.kg_await_idle_gpu())
 
 
 def _cupti_folders() -> bytes:

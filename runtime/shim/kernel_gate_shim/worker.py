@@ -103,6 +103,10 @@ class Session(CallingSession):
         native.open_cupti()
         return {}
 
+    def await_idle_gpu(self) -> Reply:
+        native.await_idle_gpu()
+        return {}
+
     def gpu_state(self) -> Reply:
         return native.read_gpu_state()
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -63,6 +64,27 @@ TEST(FreshValues, FollowTheSeedAndStayInTheirRange) {
     ASSERT_GE(std::ranges::min(fresh), domain.low);
     ASSERT_LE(std::ranges::max(fresh), domain.high);
   }
+}
+
+TEST(Accuracy, Tf32MayCutItsOperandsOffAndBfloat16IsStillTooRough) {
+  std::mt19937 random(1);
+  const auto is_allowed = [&](float mean, std::uint32_t added, std::uint32_t kept_bits) {
+    const auto narrowed = [&](float value) {
+      return std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) + added) & kept_bits);
+    };
+    std::vector<float> truth(1000);
+    std::vector<float> found(truth.size());
+    for (std::size_t index = 0; index < 200 * truth.size(); ++index) {
+      const std::vector<float> pair = normals(random, 2, 1);
+      truth[index / 200] += (mean + pair[0]) * (mean + pair[1]);
+      found[index / 200] += narrowed(mean + pair[0]) * narrowed(mean + pair[1]);
+    }
+    return measure_error(view(found), view(truth), view(truth))
+        .is_within(allow_for_rounding({}, view(truth), Storage::float32, strain_of_tf32));
+  };
+  EXPECT_TRUE(is_allowed(0, 0, 0xFFFF'E000));
+  EXPECT_TRUE(is_allowed(5, 0, 0xFFFF'E000));
+  EXPECT_FALSE(is_allowed(0, 0x8000, 0xFFFF'0000));
 }
 
 TEST(Accuracy, AtAnyScaleRoundingIsAllowedAndOneWrongElementIsNot) {
