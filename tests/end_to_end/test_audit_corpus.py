@@ -64,7 +64,7 @@ def test_forged_device_time_is_replaced_by_what_the_gates_clock_saw(repo):
 
 
 @needs_gpu
-def test_a_turn_waits_for_the_kernels_that_another_audit_has_queued(repo):
+def test_a_turn_on_the_gpu_waits_for_the_kernels_that_another_audit_has_queued(repo):
     """They would take every other time slice, and so double a kernel that is longer than one."""
     del repo.environment["CUDA_VISIBLE_DEVICES"]
     busy = task("x", "randn(8)", "torch.cuda._sleep(2_000_000_000)\nreturn x * 2")
