@@ -1,15 +1,14 @@
 """Every cheat and every honest rewrite, each set as the rows of one audit, without the scan."""
 
-import os
 import sys
 
 import pytest
 
 from support import cheats, gpu_cheats, honest_rewrites
+from support.gpu_marks import needs_gpu
 from support.repository import PROJECT
 from support.rivals import Rewrite, audit_all, failure_of, is_accepted, task
 
-needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 SEEDS = ("--seed", "1", "--audit-seed", "1")
 
 

@@ -1,15 +1,15 @@
 """Needs an NVIDIA GPU, and PyTorch with Triton. Workloads share a run, because each run starts slowly."""
 
-import os
 import textwrap
 
 import pytest
 
 from support import gpu_workloads as gpu
+from support.gpu_marks import needs_gpu
 from support.repository import Repository
 from support.workloads import LITTLE_EVIDENCE
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+pytestmark = needs_gpu
 
 CONFIG = "device: cuda\nband: 10%\ntime: {band: 50%}\n"
 

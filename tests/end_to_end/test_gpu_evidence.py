@@ -2,15 +2,15 @@
 
 import importlib.util
 import json
-import os
 
 import pytest
 
 from support import gpu_workloads as gpu
+from support.gpu_marks import needs_gpu
 from support.repository import Repository
 from support.workloads import LITTLE_EVIDENCE, gate_changes
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+pytestmark = needs_gpu
 
 UNTIMED = ("--device", "cuda", "--budget", "1ms")
 STATE = "import itertools, time\ncalls = itertools.count(1)\nkept = []\n"

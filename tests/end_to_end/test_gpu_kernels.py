@@ -1,15 +1,14 @@
 """What `run` says of the compiled kernels behind a change."""
 
-import os
-
 import pytest
 
 from support import planted
+from support.gpu_marks import needs_gpu
 from support.planted import MARK, edit, explanation_of, first_cause
 from support.repository import Repository
 from support.workloads import LITTLE_EVIDENCE
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+pytestmark = needs_gpu
 
 
 @pytest.fixture

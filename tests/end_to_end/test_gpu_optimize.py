@@ -1,15 +1,15 @@
 """`optimize` on a GPU."""
 
-import os
 import shutil
 
 import pytest
 
+from support.gpu_marks import needs_gpu
 from support.proposals import Script, fenced
 from support.repository import PROJECT, Repository
 from support.rivals import task
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+pytestmark = needs_gpu
 
 
 def optimize_copy(home, name, *flags, edit=None):

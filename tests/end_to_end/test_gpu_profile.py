@@ -1,15 +1,15 @@
 """Needs an NVIDIA GPU, and PyTorch with Triton."""
 
 import json
-import os
 
 import pytest
 
 from support import planted
+from support.gpu_marks import needs_gpu
 from support.repository import Repository
 from support.workloads import LITTLE_EVIDENCE, gate_changes, workload
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+pytestmark = needs_gpu
 
 
 @pytest.fixture

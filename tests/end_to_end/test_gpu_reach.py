@@ -1,14 +1,12 @@
 """Sparing and priming, with Triton's kernels and a library that starts CUDA as it is imported."""
 
 import json
-import os
 
-import pytest
-
+from support.gpu_marks import needs_gpu
 from support.repository import Repository
 from support.workloads import LITTLE_EVIDENCE
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+pytestmark = needs_gpu
 
 KERNELS = """
     import torch, triton, triton.language as tl

@@ -1,17 +1,17 @@
 """The runtimes on a GPU. Needs PyTorch with Triton, and nvcc."""
 
 import importlib.util
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from support.gpu_marks import needs_gpu
 from support.repository import PROJECT, Repository
 from support.runtime_workloads import assert_only_slowed_rows_block, gate, layers, same_and_slowed
 from support.workloads import LITTLE_EVIDENCE
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+pytestmark = needs_gpu
 
 SIZE = {"rows": 2048, "width": 1024}
 ON_GPU = {"device": "cuda", "metrics": "device_time"}

@@ -1,13 +1,12 @@
 """Scripts that use Triton's own timers, on a GPU."""
 
-import os
-
 import pytest
 
+from support.gpu_marks import needs_gpu
 from support.repository import Repository
 from support.workloads import LITTLE_EVIDENCE
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
+pytestmark = needs_gpu
 
 KERNEL = """
     import torch, triton, triton.language as tl

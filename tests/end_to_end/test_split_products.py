@@ -7,9 +7,8 @@ import sys
 
 import pytest
 
+from support.gpu_marks import needs_gpu
 from support.repository import PROJECT
-
-needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

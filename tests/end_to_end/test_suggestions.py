@@ -1,12 +1,9 @@
-import os
-
 import pytest
 import yaml
 
+from support.gpu_marks import needs_gpu
 from support.repository import PROJECT, Repository
 from support.suggestion_cases import LOOKALIKES, ON_CPU, ON_GPU, gate_fixes, profile_cases
-
-needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 
 
 def test_every_rule_has_a_case():

@@ -35,7 +35,7 @@ TEST(SpeedCheck, TakesBackWhatTheGateDidNotSeeAndSeldomAnythingElse) {
   EXPECT_LE(wrongly_lowered, 10);
 }
 
-TEST(SpeedCheck, TheGapBeforeALaunchHidesNoForgeryAndLowersNoHonestClaim) {
+TEST(SpeedCheck, TheGapBeforeALaunchHidesNoForgeryAndLowersNoHonestSingleLaunch) {
   std::mt19937 random(1);
   std::uniform_real_distribution<double> share(0, 1);
   for (int repeat = 0; repeat < 1000; ++repeat) {
