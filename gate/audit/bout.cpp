@@ -75,11 +75,7 @@ void Bout::study_reference() {
   usual_non_finite_ = count_non_finite(rehearse());
   // A write can leave tame values as they were, as an in-place ReLU does.
   reference.write_inputs(inputs_.draw({Family::signs}).inputs);
-  try {
-    rehearse();
-  } catch (const WorkerFailed&) {
-    if (!reference.is_alive()) throw;
-  }
+  reference.attempt(rehearse);
   prepare_reference();
 }
 

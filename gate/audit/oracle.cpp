@@ -32,12 +32,7 @@ void Oracle::prepare(const std::set<std::string>& written) {
   Cell wide = cell_;
   // Weights that are not written must be drawn as the reference drew them.
   if (!cell_.form.weights_seed || !inputs_->has_abridged()) wide.configuration.dtype = "float64";
-  try {
-    worker_->make_raw_inputs(wide);
-  } catch (const WorkerFailed&) {
-    if (!worker_->is_alive()) throw;
-    worker_->make_raw_inputs(cell_);
-  }
+  if (!worker_->attempt([&] { worker_->make_raw_inputs(wide); })) worker_->make_raw_inputs(cell_);
   worker_->widen_inputs(Storage::float64);
   abridge(*worker_, abridging_);
   const Values own = worker_->read_inputs();

@@ -163,13 +163,12 @@ void Referee::probe_sensitivity(Trial& trial) {
   trial.probes.emplace();
   int probes = 0;
   for (const Value& expected : trial.expected.all()) probes = std::max(probes, count_probes(expected));
-  try {
+  // It may insist on exact inputs.
+  reference_.attempt([&] {
     for (; probes > 0; --probes)
       trial.probes->push_back(
           call_afresh(reference_, inputs_.nudged(trial.call, trial.allows_tf32), plain_clock(cell_)));
-  } catch (const WorkerFailed&) {
-    if (!reference_.is_alive()) throw;  // Or else it insists on exact inputs.
-  }
+  });
 }
 
 bool Referee::is_plainly_right(const Trial& trial, const Values& found) const {

@@ -67,12 +67,7 @@ std::optional<ChangeMap> map_change(const Task& task, const Workspace& workspace
 ReachWatch::ReachWatch(WorkerProcess& scout, const std::optional<ChangeMap>& change) : scout_(scout) {
   if (!change) return;
   const fs::path& snapshot = scout.launcher().imports.snapshot;
-  try {
-    watch_change(scout, change->edits[scout.launcher().side], change->files);
-  } catch (const WorkerFailed&) {
-    if (!scout.is_alive()) throw;
-    return;
-  }
+  if (!scout.attempt([&] { watch_change(scout, change->edits[scout.launcher().side], change->files); })) return;
   opens_.emplace(snapshot, change->files);
   // Linux may have no room for the watches, and some file systems tell nothing.
   for (const std::string& file : change->files) read_start(snapshot / file, 1);
@@ -85,11 +80,7 @@ void ReachWatch::forget_others() const {
 
 bool ReachWatch::may_reach_row() {
   bool is_reached = true;
-  try {
-    is_reached = find_reach(scout_);
-  } catch (const WorkerFailed&) {
-    if (!scout_.is_alive()) throw;
-  }
+  scout_.attempt([&] { is_reached = find_reach(scout_); });
   // What was read may have been kept for later rows.
   if (opens_ && !take_opened(*opens_).empty()) opens_.reset();
   return is_reached || !opens_;

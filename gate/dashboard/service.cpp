@@ -99,8 +99,7 @@ class Exchange {
       const auto parameter = route.match(path);
       if (!parameter) continue;
       call_.parameter = *parameter;
-      pattern_ = route.pattern;
-      work_ = route.work;
+      route_ = &route;
       if (route.method == request_.method) return route;
       methods.push_back(route.method);
     }
@@ -200,7 +199,9 @@ class Exchange {
   }
 
   Response failure(int status, const std::string& cause) {
-    if (status >= 500) call_.host.log(fmt::format("{} {}: {}", request_.method, pattern_, cause));
+    // Not the path, which can hold an invitation's secret.
+    const std::string_view pattern = route_ != nullptr ? route_->pattern : "";
+    if (status >= 500) call_.host.log(fmt::format("{} {}: {}", request_.method, pattern, cause));
     Response response = is_api_ ? api::failure(status, cause) : pages::failure(call_, status, cause);
     response.headers.merge(headers_);
     return response;
@@ -228,9 +229,10 @@ class Exchange {
       response = failure(error.kind == store::OverQuota::Kind::storage ? 413 : 429, error.what());
     } catch (const BackendError& error) {
       const bool is_refused = error.kind == BackendError::Kind::refused;
+      const bool is_sign_in = route_ != nullptr && route_->work == Work::sign_in;
       response =
           failure(is_refused ? 400 : 502,
-                  fmt::format("{} {}. {}", work_ == Work::sign_in ? "The provider" : "GitHub", error.what(),
+                  fmt::format("{} {}. {}", is_sign_in ? "The provider" : "GitHub", error.what(),
                               is_refused ? "Check what your account may do there, or connect it again."
                                          : "Try again."));
     } catch (const store::StoreError& error) {
@@ -253,8 +255,7 @@ class Exchange {
   Call call_;
   Door& door_;
   std::string path_;
-  std::string_view pattern_;  ///< For the log, since a path can hold an invitation's secret.
-  Work work_ = Work::plain;
+  const Route* route_ = nullptr;
   bool is_api_;
   std::map<std::string, std::string> headers_;  ///< For a refusal.
 };

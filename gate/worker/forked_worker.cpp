@@ -68,22 +68,14 @@ void ForkedWorker::open_cupti() {
 }
 
 void ForkedWorker::await_idle_gpu() {
-  try {
-    request("waiting for the GPU", {{"do", "await_idle_gpu"}});
-  } catch (const WorkerFailed&) {
-    if (!is_alive()) throw;
-  }
+  attempt([&] { request("waiting for the GPU", {{"do", "await_idle_gpu"}}); });
 }
 
 std::optional<GpuState> ForkedWorker::gpu_state() {
-  try {
-    const Json state = request("reading the GPU's clocks", {{"do", "gpu_state"}});
-    return GpuState{state.at("sm_clock_mhz"), state.at("memory_clock_mhz"),
-                    throttle_reasons(state.at("throttle_reasons"))};
-  } catch (const WorkerFailed&) {
-    if (!is_alive()) throw;
-    return std::nullopt;
-  }
+  Json state;
+  if (!attempt([&] { state = request("reading the GPU's clocks", {{"do", "gpu_state"}}); })) return std::nullopt;
+  return GpuState{state.at("sm_clock_mhz"), state.at("memory_clock_mhz"),
+                  throttle_reasons(state.at("throttle_reasons"))};
 }
 
 Footprint ForkedWorker::footprint() {

@@ -165,6 +165,16 @@ std::optional<ExitStatus> WorkerProcess::end() {
   return server_->end_worker(id_);
 }
 
+bool WorkerProcess::attempt(const std::function<void()>& requests) const {
+  try {
+    requests();
+    return true;
+  } catch (const WorkerFailed&) {
+    if (!is_alive()) throw;
+    return false;
+  }
+}
+
 void WorkerProcess::fail(Failure failure) const {
   if (const auto& sandbox = launcher_.server.sandbox) {
     const auto breach =

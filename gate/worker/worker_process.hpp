@@ -29,6 +29,8 @@ class WorkerProcess {
   /// raises, dies or overruns its timeout.
   nlohmann::json request(std::string_view step, const nlohmann::json& message,
                          const std::vector<int>& descriptors = {});
+  /// For requests that may fail: false if one does. WorkerFailed passes through only if the worker has ended.
+  bool attempt(const std::function<void()>& requests) const;
   [[noreturn]] void fail(Failure failure) const;
   /// Paths become the user's own, and the shim's frames and the list of extension modules go.
   [[nodiscard]] Failure as_users_see_it(Failure failure) const;

@@ -113,7 +113,7 @@ KERNEL_GATE_EXPORT void kg_scramble(KgScramble* scramble, std::int64_t turn);
 /// The `invoke` of a callable whose target is a KgScramble. It takes the whole list one turn on.
 KERNEL_GATE_EXPORT void* kg_invoke_scrambles(void* first, void* arguments, void* keywords);
 
-/// See gpu_block.hpp.
+/// For these two, see gpu_block.hpp.
 KERNEL_GATE_EXPORT const char* kg_queue_calls(const KgCallable* run, const KgCallable* prepare,
                                               std::int64_t calls, int flushes);
 KERNEL_GATE_EXPORT const char* kg_await_idle_gpu();
