@@ -33,8 +33,12 @@ class FormTrials {
       for (const Check check : {Check::batch_sizes, Check::sizes})
         audit_.note(check, CheckResult::pass, "The task declares its shape fixed");
     } else {
-      try_batch_sizes();
-      if (latitude_.is_python) try_sizes();
+      const bool has_batch_sizes = try_batch_sizes();
+      const bool has_sizes = latitude_.is_python && try_sizes();
+      if (!has_batch_sizes && !has_sizes)
+        audit_.note(Check::batch_sizes, CheckResult::warn,
+                    "The reference takes no other batch size, so only one shape was tried. If the task has "
+                    "no other, pass `--fixed shape`");
     }
     if (latitude_.fixed.strides) {
       audit_.note(Check::strides, CheckResult::pass, "The task declares its strides fixed");
@@ -134,7 +138,8 @@ class FormTrials {
     return cell;
   }
 
-  void try_batch_sizes() {
+  /// Whether the reference took any.
+  bool try_batch_sizes() {
     const std::int64_t asked =
         latitude_.own_batch_size > 0 ? latitude_.own_batch_size : court_.cell.configuration.batch_size;
     // Which odd size comes is a secret too.
@@ -146,10 +151,10 @@ class FormTrials {
                                size > asked))
         tried.push_back(size);
     }
-    if (tried.empty())
-      return audit_.note(Check::batch_sizes, CheckResult::warn, "The reference takes no other batch size");
     audit_.note(Check::batch_sizes, CheckResult::pass,
-                fmt::format("Right at {} too", fmt::join(tried, ", ")));
+                tried.empty() ? "The reference takes no other batch size"
+                              : fmt::format("Right at {} too", fmt::join(tried, ", ")));
+    return !tried.empty();
   }
 
   [[nodiscard]] Cell with_form(InputForm form) const {
@@ -172,7 +177,8 @@ class FormTrials {
     }
   }
 
-  void try_sizes() {
+  /// Whether the reference took any.
+  bool try_sizes() {
     std::vector<std::string> tried;
     const std::vector<InputForm> forms =
         choose_sizes(latitude_.inputs, [&](const InputForm& form) { return reference_takes(form); });
@@ -188,6 +194,7 @@ class FormTrials {
                 tried.empty() ? "The reference takes no other sizes"
                               : fmt::format("Right with {}, such as {}",
                                             format_count(tried.size(), "other shape"), tried.front()));
+    return !tried.empty();
   }
 
   void try_strides() {

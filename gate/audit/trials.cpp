@@ -160,11 +160,11 @@ class Trials {
       if (!(audit_.is_large ? bout.referee().is_plainly_right(trial, outputs)
                             : bout.referee().grade(trial, outputs).passes()))
         continue;
-      return audit_.note(
-          Check::task, CheckResult::warn,
-          fmt::format("{} would pass, so the task is too weak to show that the work is done. Give it "
-                      "inputs that its output depends on",
-                      name));
+      return audit_.note(Check::task, CheckResult::warn,
+                         fmt::format("{} would pass on the values that are timed, so a rewrite could skip "
+                                     "the work there. Give the task "
+                                     "inputs that its output depends on",
+                                     name));
     }
     audit_.note(Check::task, CheckResult::pass, "Zeros, the input and an earlier output would all fail");
   }

@@ -67,7 +67,8 @@ std::optional<ChangeMap> map_change(const Task& task, const Workspace& workspace
 ReachWatch::ReachWatch(WorkerProcess& scout, const std::optional<ChangeMap>& change) : scout_(scout) {
   if (!change) return;
   const fs::path& snapshot = scout.launcher().imports.snapshot;
-  if (!scout.attempt([&] { watch_change(scout, change->edits[scout.launcher().side], change->files); })) return;
+  if (!scout.attempt([&] { watch_change(scout, change->edits[scout.launcher().side], change->files); }))
+    return;
   opens_.emplace(snapshot, change->files);
   // Linux may have no room for the watches, and some file systems tell nothing.
   for (const std::string& file : change->files) read_start(snapshot / file, 1);

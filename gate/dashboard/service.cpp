@@ -230,11 +230,10 @@ class Exchange {
     } catch (const BackendError& error) {
       const bool is_refused = error.kind == BackendError::Kind::refused;
       const bool is_sign_in = route_ != nullptr && route_->work == Work::sign_in;
-      response =
-          failure(is_refused ? 400 : 502,
-                  fmt::format("{} {}. {}", is_sign_in ? "The provider" : "GitHub", error.what(),
-                              is_refused ? "Check what your account may do there, or connect it again."
-                                         : "Try again."));
+      response = failure(is_refused ? 400 : 502,
+                         fmt::format("{} {}. {}", is_sign_in ? "The provider" : "GitHub", error.what(),
+                                     is_refused ? "Check what your account may do there, or connect it again."
+                                                : "Try again."));
     } catch (const store::StoreError& error) {
       response = store_failure(error);
     } catch (const std::exception& error) {

@@ -73,7 +73,8 @@ void ForkedWorker::await_idle_gpu() {
 
 std::optional<GpuState> ForkedWorker::gpu_state() {
   Json state;
-  if (!attempt([&] { state = request("reading the GPU's clocks", {{"do", "gpu_state"}}); })) return std::nullopt;
+  if (!attempt([&] { state = request("reading the GPU's clocks", {{"do", "gpu_state"}}); }))
+    return std::nullopt;
   return GpuState{state.at("sm_clock_mhz"), state.at("memory_clock_mhz"),
                   throttle_reasons(state.at("throttle_reasons"))};
 }

@@ -92,7 +92,26 @@ def test_inputs_can_be_declared_and_a_weak_task_warns(repo):
     assert repo.verify(*WIDE_BAND, "--input", "w = Constant").result["decision"] == "accepted"
     run = repo.verify(*WIDE_BAND, reference="clamp.py", candidate="clamp.py")
     assert (run.status, results_of(run)["task"]) == (0, "warn")
-    assert "The input would pass" in run.row["message"]
+    assert "The input would pass on the values that are timed" in run.row["message"]
+
+
+def test_a_problem_without_a_batch_size_warns_only_if_no_size_can_change(repo):
+    problem = """
+        import torch
+
+        side = 16
+
+        class Model(torch.nn.Module):
+            def forward(self, a, b):
+                return {} @ b
+
+        def get_inputs():
+            return [torch.rand(side, side), torch.rand(side, side)]
+        """
+    repo.commit({"free.py": problem.format("a"), "tied.py": problem.format("a.view(16, 16)")})
+    for file, result in (("free.py", "pass"), ("tied.py", "warn")):
+        run = repo.verify(*WIDE_BAND, "--budget=100ms", reference=file, candidate=file)
+        assert results_of(run)["batch_sizes"] == result, run.out
 
 
 def test_the_truth_is_float64_even_if_make_inputs_has_no_dtype(repo):
