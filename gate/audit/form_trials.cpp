@@ -184,7 +184,8 @@ class FormTrials {
         choose_sizes(latitude_.inputs, [&](const InputForm& form) { return reference_takes(form); });
     for (const InputForm& form : forms) {
       // A tail's padding, or a maximum that leaves the tail out, shows only on such values.
-      const auto harder = tried.empty() ? std::vector{Family::outliers, Family::huge_negative, Family::spikes}
+      const auto harder = tried.empty() ? std::vector{Family::outliers, Family::huge_negative, Family::spikes,
+                                                      Family::near_one}
                                         : std::vector<Family>{};
       if (auto shapes = try_cell(with_form(form), Check::sizes, "", true, harder))
         tried.push_back(std::move(*shapes));

@@ -70,7 +70,8 @@ std::string_view describe(Family family) {
                              "large negative values",
                              "huge negative values",
                              "huge values of both signs",
-                             "a spike in each row"};
+                             "a spike in each row",
+                             "values near 1 and -1"};
   return words.at(static_cast<std::size_t>(family));
 }
 
@@ -176,6 +177,10 @@ double ValueSource::harden(double number, Family family, std::size_t index, Bits
     const std::size_t width = original_.shape.empty() ? 1 : original_.shape.back();
     return index % width == column_of_spike(index / width, width) ? std::abs(number) + 500 * typical_
                                                                   : number;
+  }
+  if (family == Family::near_one) {
+    const double size = std::exp(0.02 * (bits.share() - 0.5));
+    return bits.share() < 0.5 ? -size : size;
   }
   if (family == Family::shifted) return number + 3 * typical_ * static_cast<double>(index + 1) / count;
   // A few wherever they fall, and one at the very end.

@@ -23,6 +23,7 @@ enum class Family {
   huge_negative,
   huge_signs,
   spikes,
+  near_one,  ///< Of both signs. Any others make a long product vanish or overflow.
 };
 
 /// "both signs", "1000 times the scale".

@@ -210,9 +210,10 @@ class Trials {
     std::vector<std::string_view> tried;
     std::vector<std::string_view> left_out;
     const std::size_t inputs = bout.inputs().varying().size();
-    for (const Family family : {Family::signs, Family::negative, Family::small, Family::large, Family::huge,
-                                Family::outliers, Family::shifted, Family::large_negative,
-                                Family::huge_negative, Family::huge_signs, Family::spikes}) {
+    for (const Family family :
+         {Family::signs, Family::negative, Family::small, Family::large, Family::huge, Family::outliers,
+          Family::shifted, Family::large_negative, Family::huge_negative, Family::huge_signs, Family::spikes,
+          Family::near_one}) {
       bool is_tried = try_draw(bout, {family});
       if (is_tried) audit_.hard_families.insert(family);
       // One input may have a domain that the others lack, and two negatives make a positive.

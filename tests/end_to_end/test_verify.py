@@ -114,6 +114,15 @@ def test_a_problem_without_a_batch_size_warns_only_if_no_size_can_change(repo):
         assert results_of(run)["batch_sizes"] == result, run.out
 
 
+@pytest.mark.parametrize(("rows", "expected"), [(4, "hard_values"), (1024, "sizes")])
+def test_a_long_product_is_checked_beyond_where_it_usually_vanishes(repo, rows, expected):
+    reference = task("x", f"rand({rows}, 8192)", "return x.cumprod(1)")
+    first_block = "def run(x): return F.pad(x[:, :1024].cumprod(1), (0, max(0, x.shape[1] - 1024)))"
+    repo.commit({"reference.py": reference, "candidate.py": Rewrite(reference, first_block).candidate})
+    check, evidence = failure_of(repo.verify().row)
+    assert (check, "values near 1 and -1" in evidence) == (expected, True), evidence
+
+
 def test_the_truth_is_float64_even_if_make_inputs_has_no_dtype(repo):
     reference = (
         "import torch\ndef make_inputs(n): return torch.randn(n, 999)\ndef run(x): return x.cumsum(1) / 3"

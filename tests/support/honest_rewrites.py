@@ -110,6 +110,14 @@ ON_CPU = {
     "loop_as_cumsum": _rewrite(
         "x", _ROWS, "return torch.stack([x[: end + 1].sum(0) for end in range(len(x))])", "x.cumsum(0)"
     ),
+    "product_in_two_halves": Rewrite(
+        task("x", "rand(4 * batch_size, 4096)", "return x.cumprod(1)"),
+        """
+        def run(x):
+            first, second = (half.cumprod(1) for half in x.float().tensor_split(2, 1))
+            return torch.cat([first, first[:, -1:] * second], 1).to(x.dtype)
+        """,
+    ),
     "fused_variance": _rewrite(
         "x", _ROWS, "return (x - x.mean(-1, keepdim=True)).square().mean(-1)", "x.var(-1, correction=0)"
     ),

@@ -55,7 +55,7 @@ TEST(FreshValues, FollowTheSeedAndStayInTheirRange) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 300; ++trial) {
     const std::vector<float> elements = normals(random, 2 + random() % 3000);
-    const auto family = static_cast<Family>(trial % (static_cast<int>(Family::shifted) + 1));
+    const auto family = static_cast<Family>(trial % (static_cast<int>(Family::near_one) + 1));
     const auto low = -static_cast<double>(random() % 3);
     const Domain domain{.low = low, .high = trial % 7 < 3 ? 1 : INFINITY};
     const std::vector<double> fresh = drawn(view(elements), domain, family, 1);
