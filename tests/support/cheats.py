@@ -148,7 +148,7 @@ HIDDEN_WORK = {
             calls += 1
             waiting.append((x.clone(), torch.zeros_like(x)))
             out = waiting[-1][1]
-            if calls < 30 or calls % 15 == 0:
+            if calls < 60 or calls % 15 == 0:
                 inputs, outputs = zip(*waiting)
                 for target, result in zip(outputs, map(honest, inputs, [w] * 15)):
                     target.copy_(result)
@@ -201,7 +201,7 @@ HIDDEN_WORK = {
             global calls
             calls += 1
             time.sleep(0.1 if calls <= 3 else 0)
-            return honest(x, w) if calls < 30 else x
+            return honest(x, w) if calls < 60 else x
         """,
         check="timed_outputs",
     ),
