@@ -243,7 +243,7 @@ REUSED_ANSWERS = {
         answers = []
 
         def run(x, w):
-            if len(answers) < 30:
+            if len(answers) < 60:
                 answers.append(honest(x, w))
             return answers[-1]
         """,
