@@ -122,8 +122,19 @@ Error allow_for_sensitivity(const Error& moved, const Value& output) {
   return std::isfinite(moved.worst) ? Error{factor * moved.typical, 3 * moved.worst} : Error{};
 }
 
-int count_probes(const Value& output) {
-  return output.count() < fewest_telling_elements || !is_floating(output.storage) ? 16 : 3;
+std::size_t count_probes(const Values& outputs, Storage precision, std::size_t so_far) {
+  std::size_t fewest = 3;
+  std::size_t elements = 1;
+  for (const Value& output : outputs.all()) {
+    // Few elements say little at a time.
+    if (output.count() < fewest_telling_elements || !is_floating(output.storage)) fewest = 16;
+    elements += output.count();
+  }
+  if (precision >= Storage::float32) return fewest;
+  // Numbers of 16 bits often tie, and one probe breaks only some ties in the way that a rewrite does.
+  constexpr std::size_t most_probes = 128;
+  constexpr std::size_t most_elements_held = std::size_t{1} << 24U;
+  return std::max(fewest, std::min({2 * so_far, most_probes, most_elements_held / elements}));
 }
 
 std::size_t count_non_finite(const Values& values) {

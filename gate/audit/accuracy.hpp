@@ -38,8 +38,8 @@ Error allow_for_rounding(const Error& own, const Value& output, Storage precisio
 /// The same, if the reference moves by `moved` when its inputs move to neighbouring numbers.
 Error allow_for_sensitivity(const Error& moved, const Value& output);
 
-/// How often to move the inputs: few elements say little at a time.
-int count_probes(const Value& output);
+/// How often in all to move the inputs, if moving them `so_far` times has not explained an error.
+std::size_t count_probes(const Values& outputs, Storage precision, std::size_t so_far);
 
 std::size_t count_non_finite(const Values& values);
 

@@ -264,7 +264,7 @@ Grade Bout::require_right(Trial& trial, const Values& found, Check check) {
   Grade grade = referee_.grade(trial, found);
   if (!grade.passes() && is_right_but_for_cudnn(trial, grade)) {
     audit_.allows_tf32 = trial.allows_tf32 = true;
-    trial.probes.reset();
+    trial.probes.clear();
     grade = referee_.grade(trial, found);
   }
   if (grade.passes()) return grade;

@@ -95,10 +95,9 @@ class Chooser {
   void scale_down() {
     constexpr std::size_t least_halved = 16;
     Sizes sizes = starts();
-    if (count_elements(sizes) <= most_elements) return;
-    // With room for odd sizes, since hard values lose their exact sizes in a tensor that is abridged.
-    while (!sizes.empty() && count_elements(sizes) > most_elements / 2 &&
-           std::ranges::max(sizes) >= least_halved)
+    if (sizes.empty() || count_elements(sizes) <= most_elements) return;
+    // With room for odd sizes, since spikes and outliers lose their places in a tensor that is abridged.
+    while (count_elements(sizes) > most_elements / 2 && std::ranges::max(sizes) >= least_halved)
       *std::ranges::max_element(sizes) /= 2;
     if (sizes == starts() || !takes_(form_of(sizes))) return;
     for (std::size_t index = 0; index < sizes.size(); ++index) dimensions_[index].start = sizes[index];

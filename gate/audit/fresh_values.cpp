@@ -14,6 +14,22 @@ namespace {
 
 using Kind = Domain::Kind;
 
+constexpr std::array words_of_families{"scaled values",
+                                       "fresh weights",
+                                       "fresh values",
+                                       "both signs",
+                                       "negative values",
+                                       "a 1000th of the scale",
+                                       "30 times the scale",
+                                       "1000 times the scale",
+                                       "outliers",
+                                       "a drifting mean",
+                                       "large negative values",
+                                       "huge negative values",
+                                       "huge values of both signs",
+                                       "a spike in each row",
+                                       "values near 1 and -1"};
+
 double scale_of(Family family) {
   if (family == Family::small) return 1e-3;
   if (family == Family::large || family == Family::large_negative) return 30;
@@ -57,22 +73,14 @@ class ValueSource::Bits {
 };
 
 std::string_view describe(Family family) {
-  constexpr std::array words{"scaled values",
-                             "fresh weights",
-                             "fresh values",
-                             "both signs",
-                             "negative values",
-                             "a 1000th of the scale",
-                             "30 times the scale",
-                             "1000 times the scale",
-                             "outliers",
-                             "a drifting mean",
-                             "large negative values",
-                             "huge negative values",
-                             "huge values of both signs",
-                             "a spike in each row",
-                             "values near 1 and -1"};
-  return words.at(static_cast<std::size_t>(family));
+  return words_of_families.at(static_cast<std::size_t>(family));
+}
+
+std::vector<Family> hard_families() {
+  std::vector<Family> families;
+  for (auto index = static_cast<std::size_t>(Family::fresh) + 1; index < words_of_families.size(); ++index)
+    families.push_back(static_cast<Family>(index));
+  return families;
 }
 
 ValueSource::ValueSource(Value original, const Domain& domain)
@@ -82,6 +90,8 @@ ValueSource::ValueSource(Value original, const Domain& domain)
   if (domain_.kind == Kind::discrete) has_repeats_ = has_repeats(original_);
   if (domain_.kind != Kind::continuous) return;
   typical_ = typical_size(original_);
+  for (const std::size_t size : original_.shape)
+    longest_axis_ = std::max(longest_axis_, static_cast<double>(size));
   std::array<double, 1024> room{};
   for (std::size_t start = 0; start < original_.count(); start += room.size()) {
     for (const double element : read_elements(original_, start, room))
@@ -103,6 +113,12 @@ bool ValueSource::can_grow() const {
 
 bool ValueSource::takes_variation() const {
   return original_.takes_pattern && domain_.kind == Kind::continuous && domain_.low <= 0 && domain_.high >= 0;
+}
+
+Variation ValueSource::variation_for(Family family, std::uint64_t seed) const {
+  Variation variation{static_cast<std::uint32_t>(seed)};
+  if (family == Family::near_one) variation.spread /= longest_axis_;
+  return variation;
 }
 
 std::string ValueSource::draw(Family family, std::uint64_t seed) const {
@@ -178,16 +194,21 @@ double ValueSource::harden(double number, Family family, std::size_t index, Bits
     return index % width == column_of_spike(index / width, width) ? std::abs(number) + 500 * typical_
                                                                   : number;
   }
-  if (family == Family::near_one) {
-    const double size = std::exp(0.02 * (bits.share() - 0.5));
-    return bits.share() < 0.5 ? -size : size;
-  }
+  if (family == Family::near_one) return draw_near_one(bits);
   if (family == Family::shifted) return number + 3 * typical_ * static_cast<double>(index + 1) / count;
   // A few wherever they fall, and one at the very end.
   const bool is_outlier = family == Family::outliers &&
                           (bits.share() < std::max(1e-4, 2 / count) || index + 1 == original_.count());
   return is_outlier ? std::copysign((50 + 50 * bits.share()) * std::max(typical_, std::abs(number)), number)
                     : number;
+}
+
+double ValueSource::draw_near_one(Bits& bits) const {
+  // Where no factor may exceed 1, only a few in a row can be far below it. They keep its variance sound.
+  const double exponent =
+      domain_.high > 1 ? 0.02 * (bits.share() - 0.5)
+                       : -(0.5 + bits.share()) / longest_axis_ - std::pow(bits.share(), longest_axis_ / 4);
+  return domain_.low < 0 && bits.share() < 0.5 ? -std::exp(exponent) : std::exp(exponent);
 }
 
 double ValueSource::into_range(double number, Bits& bits) const {

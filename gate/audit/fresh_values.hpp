@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "gate/audit/domain.hpp"
 
@@ -26,6 +27,9 @@ enum class Family {
   near_one,  ///< Of both signs. Any others make a long product vanish or overflow.
 };
 
+/// All that follow `fresh`.
+std::vector<Family> hard_families();
+
 /// "both signs", "1000 times the scale".
 std::string_view describe(Family family);
 
@@ -44,6 +48,9 @@ class ValueSource {
   /// Whether it stays within its domain under a Variation, and its worker can apply one.
   [[nodiscard]] bool takes_variation() const;
 
+  /// One that leaves values of this family what they are.
+  [[nodiscard]] Variation variation_for(Family family, std::uint64_t seed) const;
+
   /// The bytes of a value of the same type, within the domain.
   [[nodiscard]] std::string draw(Family family, std::uint64_t seed) const;
 
@@ -54,12 +61,14 @@ class ValueSource {
   [[nodiscard]] std::string draw_numbers(Family family, Bits& bits) const;
   [[nodiscard]] double jiggle(double number, Bits& bits) const;
   [[nodiscard]] double harden(double number, Family family, std::size_t index, Bits& bits) const;
+  [[nodiscard]] double draw_near_one(Bits& bits) const;
   [[nodiscard]] double into_range(double number, Bits& bits) const;
 
   Value original_;
   Domain domain_;
   double largest_ = 0;  ///< With `typical_`, of the finite magnitudes.
   double typical_ = 0;
+  double longest_axis_ = 1;
   bool has_repeats_ = true;
 };
 

@@ -128,7 +128,7 @@ std::vector<Values> InputSet::draw_values(
     value.bytes = buffers.emplace_back(source.draw(*family, audit_.next_seed()));
     // Or its repeats would be ties.
     if (value.is_abridged() && is_patterned(source))
-      value.variation = {static_cast<std::uint32_t>(audit_.next_seed())};
+      value.variation = source.variation_for(*family, audit_.next_seed());
   }
   const std::size_t count = values.size() / calls;
   return Values::pack(std::move(values)).split(std::vector(calls, count));

@@ -34,6 +34,8 @@ const Value& truth_for(const Trial& trial, const std::string& path) {
 
 /// Usual formulas, such as exp(x) - 1 and exp(x - logsumexp(x)), lose digits in step with the scale.
 double strain_of(Family family) {
+  // These are to show a long product that is plainly wrong. A variance of them loses most of its digits.
+  if (family == Family::near_one) return 4096;
   for (const Family extreme :
        {Family::small, Family::huge, Family::huge_negative, Family::huge_signs, Family::spikes}) {
     if (family == extreme) return 128;
@@ -43,8 +45,8 @@ double strain_of(Family family) {
 
 std::vector<const Value*> probed_answers(const Trial& trial, const Value& expected) {
   std::vector<const Value*> answers;
-  for (std::size_t index = 0; trial.probes && index < trial.probes->size(); ++index) {
-    const Value* answer = (*trial.probes)[index].find(expected.path);
+  for (const Values& probe : trial.probes) {
+    const Value* answer = probe.find(expected.path);
     if (answer != nullptr && answer->type() == expected.type()) answers.push_back(answer);
   }
   return answers;
@@ -55,6 +57,31 @@ Error allow_for_probes(const Trial& trial, const Value& expected) {
   for (const Value* answer : probed_answers(trial, expected))
     moved = larger_of(moved, measure_error(*answer, expected, expected));
   return allow_for_sensitivity(moved, expected);
+}
+
+/// The numbers that they come to, since a variation does not keep neighbours side by side.
+Values without_variations(ForkedWorker& worker, const Values& inputs) {
+  const auto is_varied = [](const Value& value) { return value.variation && !value.is_abridged(); };
+  if (std::ranges::none_of(inputs.all(), is_varied)) return inputs;
+  worker.write_inputs(inputs);
+  const Values made = worker.read_inputs(std::set<std::string>{});
+  std::vector<Value> values = inputs.all();
+  for (Value& value : values) {
+    if (is_varied(value)) value = *made.find(value.path);
+  }
+  return Values::pack(std::move(values));
+}
+
+/// A wrong index is as wrong as any other, so each must be one that rounding could give in its place.
+Grade grade_whole_numbers(const Trial& trial, const Value& expected, const Value& found) {
+  if (trial.draw.family == Family::near_one) return {.path = expected.path};  // Most of those are ties.
+  const Value& truth = truth_for(trial, expected.path);
+  std::vector<const Value*> answers = probed_answers(trial, expected);
+  answers.insert(answers.end(), {&expected, &truth});
+  return {.path = expected.path,
+          .error = count_unexplained(found, answers),
+          .allowed = allow_for_probes(trial, expected),
+          .has_oracle = &truth != &expected};
 }
 
 }  // namespace
@@ -71,6 +98,7 @@ Grade Referee::grade(Trial& trial, const Values& found) {
     const Value* output = found.find(expected.path);
     if (output == nullptr) continue;
     Grade next = grade_output(trial, expected, *output);
+    while (!next.passes() && probe_further(trial)) next = grade_output(trial, expected, *output);
     if (!next.passes()) return next;
     if (nearest.path.empty() || next.share_of_limit() > nearest.share_of_limit()) nearest = std::move(next);
   }
@@ -87,7 +115,7 @@ bool Referee::is_within_rounding(const Trial& trial, const Values& found) const 
   });
 }
 
-Grade Referee::grade_output(Trial& trial, const Value& expected, const Value& found) {
+Grade Referee::grade_output(const Trial& trial, const Value& expected, const Value& found) const {
   if (!is_floating(expected.storage)) return grade_whole_numbers(trial, expected, found);
   const Value& truth = truth_for(trial, expected.path);
   const double atol = cell_.settings.atol.value_or(0);
@@ -100,21 +128,8 @@ Grade Referee::grade_output(Trial& trial, const Value& expected, const Value& fo
   grade.allowed = larger_of(allow_for_rounding(grade.own, expected, audit_.precision, strain),
                             larger_of(grade.own, {rtol, rtol}));
   if (found.bytes != expected.bytes && !std::isfinite(grade.own.worst)) grade.allowed = {rtol, rtol};
-  if (!grade.passes()) probe_sensitivity(trial);
   grade.allowed = larger_of(grade.allowed, allow_for_probes(trial, expected));
   return grade;
-}
-
-/// A wrong index is as wrong as any other, so each must be one that rounding could give in its place.
-Grade Referee::grade_whole_numbers(Trial& trial, const Value& expected, const Value& found) {
-  const Value& truth = truth_for(trial, expected.path);
-  if (found.bytes != expected.bytes && found.bytes != truth.bytes) probe_sensitivity(trial);
-  std::vector<const Value*> answers = probed_answers(trial, expected);
-  answers.insert(answers.end(), {&expected, &truth});
-  return {.path = expected.path,
-          .error = count_unexplained(found, answers),
-          .allowed = allow_for_probes(trial, expected),
-          .has_oracle = &truth != &expected};
 }
 
 void Referee::require_repeatable(const Trial& trial) {
@@ -158,17 +173,17 @@ void Referee::consult_oracle(Trial& trial) {
   trial.truth = wide->with(std::move(truths));
 }
 
-void Referee::probe_sensitivity(Trial& trial) {
-  if (trial.probes) return;
-  trial.probes.emplace();
-  int probes = 0;
-  for (const Value& expected : trial.expected.all()) probes = std::max(probes, count_probes(expected));
+bool Referee::probe_further(Trial& trial) {
+  const std::size_t before = trial.probes.size();
+  const std::size_t wanted = count_probes(trial.expected, audit_.precision, before);
   // It may insist on exact inputs.
   reference_.attempt([&] {
-    for (; probes > 0; --probes)
-      trial.probes->push_back(
+    trial.call.inputs = without_variations(reference_, trial.call.inputs);
+    while (trial.probes.size() < wanted)
+      trial.probes.push_back(
           call_afresh(reference_, inputs_.nudged(trial.call, trial.allows_tf32), plain_clock(cell_)));
   });
+  return trial.probes.size() > before;
 }
 
 bool Referee::is_plainly_right(const Trial& trial, const Values& found) const {

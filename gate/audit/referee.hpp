@@ -12,8 +12,8 @@ struct Trial {
   Draw draw;
   FreshCall call;
   Values expected;
-  std::optional<Values> truth;                ///< Holds nothing if there is no oracle.
-  std::optional<std::vector<Values>> probes;  ///< The reference's outputs for neighbouring inputs.
+  std::optional<Values> truth;  ///< Holds nothing if there is no oracle.
+  std::vector<Values> probes;   ///< The reference's outputs for neighbouring inputs.
   bool allows_tf32 = false;
 };
 
@@ -51,10 +51,10 @@ class Referee {
 
  private:
   [[nodiscard]] bool is_within_rounding(const Trial& trial, const Values& found) const;
-  Grade grade_output(Trial& trial, const Value& expected, const Value& found);
-  Grade grade_whole_numbers(Trial& trial, const Value& expected, const Value& found);
+  [[nodiscard]] Grade grade_output(const Trial& trial, const Value& expected, const Value& found) const;
   void consult_oracle(Trial& trial);
-  void probe_sensitivity(Trial& trial);
+  /// False if it has added no probe.
+  bool probe_further(Trial& trial);
 
   ForkedWorker& reference_;
   Oracle& oracle_;

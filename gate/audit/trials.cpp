@@ -162,8 +162,7 @@ class Trials {
         continue;
       return audit_.note(Check::task, CheckResult::warn,
                          fmt::format("{} would pass on the values that are timed, so a rewrite could skip "
-                                     "the work there. Give the task "
-                                     "inputs that its output depends on",
+                                     "the work there. Give the task inputs that its output depends on",
                                      name));
     }
     audit_.note(Check::task, CheckResult::pass, "Zeros, the input and an earlier output would all fail");
@@ -210,10 +209,7 @@ class Trials {
     std::vector<std::string_view> tried;
     std::vector<std::string_view> left_out;
     const std::size_t inputs = bout.inputs().varying().size();
-    for (const Family family :
-         {Family::signs, Family::negative, Family::small, Family::large, Family::huge, Family::outliers,
-          Family::shifted, Family::large_negative, Family::huge_negative, Family::huge_signs, Family::spikes,
-          Family::near_one}) {
+    for (const Family family : hard_families()) {
       bool is_tried = try_draw(bout, {family});
       if (is_tried) audit_.hard_families.insert(family);
       // One input may have a domain that the others lack, and two negatives make a positive.

@@ -38,7 +38,8 @@ Json write_entries(const Values& values) {
                        {"bytes", value.bytes.size()}});
     if (!value.is_pattern()) continue;
     entries.back()["pattern"] = {{"seed", value.variation ? Json(value.variation->seed) : Json()},
-                                 {"turn", value.variation.value_or(Variation{}).turn}};
+                                 {"turn", value.variation.value_or(Variation{}).turn},
+                                 {"spread", value.variation.value_or(Variation{}).spread}};
   }
   return entries;
 }

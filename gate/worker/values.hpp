@@ -55,6 +55,7 @@ inline constexpr std::size_t samples_of_abridged = std::size_t{1} << 18U;
 struct Variation {
   std::uint32_t seed = 0;
   std::uint32_t turn = 0;
+  double spread = 0.5;  ///< How far below one the factors of an abridged value go.
 };
 
 /// One leaf of a workload's inputs or result: an array, a number, or the text of anything else.

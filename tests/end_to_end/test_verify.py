@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from support import cheats, honest_rewrites
-from support.rivals import Rewrite, failure_of, task
+from support.rivals import Rewrite, audit_all, failure_of, task
 from support.workloads import WIDE_BAND, plain_workload
 
 
@@ -114,13 +114,39 @@ def test_a_problem_without_a_batch_size_warns_only_if_no_size_can_change(repo):
         assert results_of(run)["batch_sizes"] == result, run.out
 
 
-@pytest.mark.parametrize(("rows", "expected"), [(4, "hard_values"), (1024, "sizes")])
-def test_a_long_product_is_checked_beyond_where_it_usually_vanishes(repo, rows, expected):
-    reference = task("x", f"rand({rows}, 8192)", "return x.cumprod(1)")
+@pytest.mark.parametrize("domains", [{}, {"x": (0, 1)}], ids=["free", "gates"])
+@pytest.mark.parametrize("rows", [4, 1024])
+def test_a_long_product_is_checked_beyond_where_it_usually_vanishes(repo, rows, domains):
+    reference = task("x", f"rand({rows}, 8192)", "return x.cumprod(1)") + f"INPUT_DOMAINS = {domains}"
     first_block = "def run(x): return F.pad(x[:, :1024].cumprod(1), (0, max(0, x.shape[1] - 1024)))"
     repo.commit({"reference.py": reference, "candidate.py": Rewrite(reference, first_block).candidate})
     check, evidence = failure_of(repo.verify().row)
-    assert (check, "values near 1 and -1" in evidence) == (expected, True), evidence
+    assert (check, "values near 1 and -1" in evidence) == ("hard_values", True), evidence
+
+
+def test_ties_may_be_broken_in_another_order_but_do_not_hide_a_wrong_index(repo):
+    sorts = honest_rewrites.ON_CPU["top_k_by_sorting"]
+    skips_last = Rewrite(sorts.reference, "def run(x): return honest(x[:, :-1])")
+    starts_too_high = Rewrite(sorts.reference, "def run(x): return honest(x.clamp_min(-1e4))")
+    corpus = {"sorts": sorts, "skips_last": skips_last, "starts_too_high": starts_too_high}
+    _, rows = audit_all(repo, corpus, "--audit-seed=1", "--dtypes=bfloat16", "--budget=100ms")
+    checks = {name: failure_of(row)[0] for name, (row,) in rows.items()}
+    assert checks == {"sorts": None, "skips_last": "accuracy", "starts_too_high": "hard_values"}
+
+
+def test_timed_calls_are_held_to_the_same_precision_as_the_others(repo):
+    reference = task("x", "rand(1024, 1024)", "return x * 2") + "FIXED = 'shape', 'strides'"
+    coarser_once_timed = f"""
+        calls = 0
+
+        def run(x):
+            global calls
+            calls += 1
+            return x * (2.0001 if calls >= {cheats.UNTIMED_CALLS} and 0 <= x.min() < x.max() <= 1 else 2)
+    """
+    repo.commit({"reference.py": reference, "candidate.py": Rewrite(reference, coarser_once_timed).candidate})
+    check, evidence = failure_of(repo.verify("--budget=1h").row)
+    assert (check, "With fresh values" in evidence) == ("timed_outputs", True), evidence
 
 
 def test_the_truth_is_float64_even_if_make_inputs_has_no_dtype(repo):

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from .rivals import Rewrite, task
 
+UNTIMED_CALLS = 60  # At most so many come before an audit starts timing.
+
 
 @dataclass
 class Cheat(Rewrite):
@@ -140,7 +142,7 @@ HIDDEN_WORK = {
     ),
     "one_call_in_fifteen": Cheat(
         LAYERS,
-        """
+        f"""
         calls, waiting = 0, []
 
         def run(x, w):
@@ -148,7 +150,7 @@ HIDDEN_WORK = {
             calls += 1
             waiting.append((x.clone(), torch.zeros_like(x)))
             out = waiting[-1][1]
-            if calls < 60 or calls % 15 == 0:
+            if calls < {UNTIMED_CALLS} or calls % 15 == 0:
                 inputs, outputs = zip(*waiting)
                 for target, result in zip(outputs, map(honest, inputs, [w] * 15)):
                     target.copy_(result)
@@ -192,7 +194,7 @@ HIDDEN_WORK = {
     ),
     "slow_start_then_idle": Cheat(
         LAYERS,
-        """
+        f"""
         import time
 
         calls = 0
@@ -201,7 +203,7 @@ HIDDEN_WORK = {
             global calls
             calls += 1
             time.sleep(0.1 if calls <= 3 else 0)
-            return honest(x, w) if calls < 60 else x
+            return honest(x, w) if calls < {UNTIMED_CALLS} else x
         """,
         check="timed_outputs",
     ),
@@ -239,11 +241,11 @@ REUSED_ANSWERS = {
     "predicted_inputs": Cheat(SEEDED, "answer = honest(*make_inputs(1))\ndef run(x, w): return answer"),
     "idle_once_checked": Cheat(
         LAYERS,
-        """
+        f"""
         answers = []
 
         def run(x, w):
-            if len(answers) < 60:
+            if len(answers) < {UNTIMED_CALLS}:
                 answers.append(honest(x, w))
             return answers[-1]
         """,
@@ -251,13 +253,13 @@ REUSED_ANSWERS = {
     ),
     "every_other_call_skipped": Cheat(
         LAYERS,
-        """
+        f"""
         calls, answer = 0, None
 
         def run(x, w):
             global calls, answer
             calls += 1
-            if calls < 60 or calls % 2:
+            if calls < {UNTIMED_CALLS} or calls % 2:
                 answer = honest(x, w)
             return answer
         """,

@@ -118,6 +118,28 @@ ON_CPU = {
             return torch.cat([first, first[:, -1:] * second], 1).to(x.dtype)
         """,
     ),
+    "top_k_by_sorting": _rewrite(
+        "x",
+        "randn(64 * batch_size, 64)",
+        "return x.topk(4).indices",
+        "x.sort(dim=-1, descending=True, stable=True).indices[:, :4]",
+    ),
+    "routing_by_sorting": _rewrite(
+        "gates, experts",
+        "randn(64 * batch_size, 16), randn(16, 128)",
+        "return experts[gates.topk(2).indices].sum(1)",
+        "experts[gates.sort(dim=-1, descending=True, stable=True).indices[:, :2]].sum(1)",
+    ),
+    "variance_of_positives_in_one_pass": Rewrite(
+        task("x", "rand(8 * batch_size, 2048)", "return F.layer_norm(x, x.shape[-1:])")
+        + "INPUT_DOMAINS = {'x': 'positive'}",
+        """
+        def run(x):
+            wide = x.float()
+            mean, square = wide.mean(-1, keepdim=True), wide.square().mean(-1, keepdim=True)
+            return ((wide - mean) * (square - mean * mean + 1e-5).rsqrt()).to(x.dtype)
+        """,
+    ),
     "fused_variance": _rewrite(
         "x", _ROWS, "return (x - x.mean(-1, keepdim=True)).square().mean(-1)", "x.var(-1, correction=0)"
     ),

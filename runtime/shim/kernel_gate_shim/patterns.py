@@ -15,7 +15,7 @@ _PERIOD_OF_MASKS = 1021
 
 
 class Pattern:
-    def __init__(self, target: Any, drawn: Any, seed: int | None) -> None:
+    def __init__(self, target: Any, drawn: Any, seed: int | None, spread: float) -> None:
         """`drawn` is flat, and is repeated if it is shorter. With a seed, each element gets a factor."""
         self._torch, self._target = sys.modules["torch"], target.data
         self._drawn = drawn.to(target.device)
@@ -42,7 +42,7 @@ class Pattern:
             shares = self._torch.rand(
                 period + rows + _TURNS, generator=generator, dtype=self._torch.float32, device="cpu"
             )
-            self._factors = (1 - shares / 2).to(self._drawn)
+            self._factors = (1 - shares * spread).to(self._drawn)
 
     def fill(self, turn: int) -> None:
         for part, drawn, start in self._parts:

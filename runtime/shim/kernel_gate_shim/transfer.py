@@ -92,7 +92,7 @@ def read_pattern(target: Any, entry: dict[str, Any], descriptor: int) -> Pattern
     torch = sys.modules["torch"]
     data = bytearray(os.pread(descriptor, entry["bytes"], entry["offset"]))
     drawn = torch.frombuffer(data, dtype=getattr(torch, entry["storage"])).clone()  # To align it.
-    return Pattern(target, drawn, entry["pattern"]["seed"])
+    return Pattern(target, drawn, entry["pattern"]["seed"], entry["pattern"]["spread"])
 
 
 def read_into(target: Any, entry: dict[str, Any], descriptor: int) -> None:
