@@ -70,7 +70,10 @@ void Session::start(const Demand& demand) {
   connection_->write(agent_script(runner_));
   await_job();
   while (const auto message = await(longest_setup_seconds)) {
-    if (message->kind == Kind::refused) refuse(fmt::format("{}\n{}", message->body, log()));
+    if (message->kind == Kind::refused) {
+      hang_up(seconds_to_stop);  // The cause comes on the other stream, and may be behind.
+      refuse(fmt::format("{}\n{}", message->body, log()));
+    }
     if (message->kind == Kind::lacks_program) connection_->write(read_start(own_program, SIZE_MAX).value());
     if (message->kind != Kind::ready) continue;
     since_beat_.emplace();

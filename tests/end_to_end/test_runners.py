@@ -206,6 +206,7 @@ def test_a_wrong_runner_is_refused_with_the_cause(repo, far):
         ("{ssh: box, setup: false || exit 1}", "its setup line failed"),
         (json.dumps({"ssh": "box", "setup": "source typo\nexport A=1"}), "typo: No such file"),
         ("{ssh: box, setup: set -x; export MY_TOKEN=a1b2$((3 * 4))c5d6; false}", "export MY_TOKEN=***"),
+        (json.dumps({"ssh": "box", "setup": "trap '' TERM; (sleep 0.5; echo late) & false"}), "\nlate"),
         ("{slurm: {cpus: 64}}", "Check its `slurm` settings"),
         ("{slurm: {options: --output=log}}", "Leave --output out"),
         ("{ssh: box, python: /no/python}", "there is no Python interpreter '/no/python'"),
