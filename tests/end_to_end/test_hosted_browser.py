@@ -14,6 +14,7 @@ from support.proposals import BENCH
 
 
 def look_at(page, name):
+    page.wait_for_load_state()  # A click does not wait for the next page's stylesheet.
     for width in (380, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name
